@@ -1,0 +1,1 @@
+"""Users' files, benchmark sets and planted shortcuts."""
