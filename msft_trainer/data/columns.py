@@ -1,0 +1,110 @@
+"""Decides which columns hold the text and the label."""
+
+import logging
+from collections.abc import Sequence
+
+import pandas as pd
+
+from msft_trainer.data.header import name_key
+from msft_trainer.errors import UsageError
+
+logger = logging.getLogger(__name__)
+
+_USUAL_TEXTS = (
+    ("text",),
+    ("sentence1", "sentence2"),
+    ("premise", "hypothesis"),
+    ("question1", "question2"),
+    ("text1", "text2"),
+    ("text_a", "text_b"),
+)
+_USUAL_LABELS = ("label", "labels", "gold_label")
+USUAL_NAMES = (*(name for names in _USUAL_TEXTS for name in names), *_USUAL_LABELS)
+_SAMPLE_ROWS = 2_000
+
+
+def find_column(frame: pd.DataFrame, name: str, source: str) -> str:
+    """The frame's own spelling of `name`."""
+    matches = _matches(frame, name)
+    if not matches:
+        raise UsageError(f"{source} has no column {name!r}. {_listing(frame)}")
+    if len(matches) > 1:
+        raise UsageError(f"{source} has {len(matches)} columns called {name!r}. Rename all but one.")
+    return matches[0]
+
+
+def choose_text_columns(frame: pd.DataFrame, named: Sequence[str] | None, label: str | None, source: str) -> list[str]:
+    if named:
+        # "a,b" names two columns, unless a column is really called that.
+        names = [part for name in named for part in ([name] if _matches(frame, name) else name.split(",")) if part]
+        columns = [find_column(frame, name, source) for name in names]
+        if len(columns) not in (1, 2) or len(set(columns)) < len(columns):
+            raise UsageError(f"--text_column_names takes one column, or two different ones for pairs; got {names}.")
+        return columns
+    for usual in _USUAL_TEXTS:
+        if all(_matches(frame, name) for name in usual):
+            return [find_column(frame, name, source) for name in usual]
+    labels = {name_key(name) for name in (label, *_USUAL_LABELS) if name}
+    others = [name for name in frame.columns.unique() if name_key(name) not in labels]
+    prose = [name for name in others if len(others) == 1 or _is_prose(frame[[name]].iloc[:, 0])]
+    if len(prose) != 1:
+        raise UsageError(
+            f"Cannot tell which column of {source} holds the text. {_listing(frame)} "
+            "Name it (or two, for pairs) with --text_column_names."
+        )
+    logger.info("%s: reading the text from the column %r.", source, prose[0])
+    return [find_column(frame, prose[0], source)]
+
+
+def choose_label_column(
+    frame: pd.DataFrame, named: str | None, texts: Sequence[str], source: str, *, required: bool
+) -> str | None:
+    if named and (required or _matches(frame, named)):
+        if (column := find_column(frame, named, source)) in texts:
+            raise UsageError(f"The column {column!r} cannot be both the text and the label.")
+        return column
+    if named:
+        logger.warning("%s has no column %r, so its rows are read without labels.", source, named)
+        return None
+    for usual in _USUAL_LABELS:
+        if _matches(frame, usual) and (column := find_column(frame, usual, source)) not in texts:
+            return column
+    if not required:
+        return None
+    others = [name for name in frame.columns.unique() if name not in texts]
+    classes = [name for name in others if len(others) == 1 or _has_few_values(frame[[name]].iloc[:, 0])]
+    if len(classes) != 1:
+        raise UsageError(
+            f"Cannot tell which column of {source} holds the label. {_listing(frame)} Name it with --label_column_name."
+        )
+    column = find_column(frame, classes[0], source)
+    if column in set(frame[column].astype(str).str.strip()):
+        raise UsageError(
+            f"{source} seems to have no header: {column!r} is a label. Add a first row such as text,label."
+        )
+    logger.info("%s: reading the label from the column %r.", source, column)
+    return column
+
+
+def _matches(frame: pd.DataFrame, name: str) -> list[str]:
+    exact = [column for column in frame.columns if column == name]
+    return exact or [column for column in frame.columns if name_key(column) == name_key(name)]
+
+
+def _listing(frame: pd.DataFrame) -> str:
+    return "Its columns are: " + ", ".join(repr(name[:60]) for name in frame.columns) + "."
+
+
+def _filled(column: pd.Series) -> list[str]:
+    return [text for cell in column.dropna() if (text := str(cell).strip())]
+
+
+def _is_prose(column: pd.Series) -> bool:
+    cells = _filled(column.iloc[:: max(1, len(column) // _SAMPLE_ROWS)])
+    wordy = sum(sum(word[0].isalpha() for word in cell.split()) >= 3 for cell in cells)
+    return wordy > len(cells) / 2 and len(set(cells)) > len(cells) / 10
+
+
+def _has_few_values(column: pd.Series) -> bool:
+    cells = _filled(column)
+    return 2 <= len(set(cells)) <= len(cells) / 2

@@ -1,0 +1,105 @@
+"""Sentences, and declared phrases: finding them in a text and taking them out without a trace."""
+
+import re
+from collections.abc import Sequence
+
+from msft_trainer.errors import UsageError
+
+UNSPACED_LETTERS = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
+"""Thai, Lao, Japanese and Chinese, which have no spaces to mark a whole word."""
+
+_LETTER = rf"[^\W{UNSPACED_LETTERS}]"
+_APOSTROPHE = "['\u2019]"
+_STOPS = ".!?\u2026\u3002\uff01\uff1f"
+_PAUSES = ",;:\u2013\u2014\u3001\uff0c"
+_OPENERS = "\"'([\u201c\u2018"
+_BRACKETS = {"(": ")", "[": "]", '"': '"', "\u201c": "\u201d", "*": "*"}
+
+_SENTENCE_END = re.compile(
+    r"(?<![.!?\u2026])[.!?\u2026]++(?: [.!?\u2026]++)*+[\"')\]\u201d\u2019]*+(?: \))?(?:\s+|(?:\\n)+\s*)"
+    r"|[\u3002\uff01\uff1f]+\s*|\n\s*|(?:\\n)+\s*"
+)
+_ABBREVIATION = re.compile(r"\b(?:mr|mrs|ms|dr|prof|vs|e ?\. ?g|i ?\. ?e) ?$", re.IGNORECASE)
+_PAUSE = rf"(?:[{_PAUSES}]|-+(?=\s|$))"
+_LEADING_PAUSE = re.compile(rf"(?:{_APOSTROPHE}s\b)?[ \t]*({_PAUSE}*)[ \t]*")
+_LEADING_STOP = re.compile(rf"[{_STOPS}]+(?!\w)\s*")
+
+
+def split_sentences(text: str) -> list[str]:
+    """Pieces that join back to `text`, each with its trailing space. Capitals play no part, as many texts have none."""
+    pieces, start = [], 0
+    for end in _SENTENCE_END.finditer(text):
+        before = text[max(0, end.start() - 8) : end.start()]
+        is_dot = end.group().rstrip(" ") == "."
+        # A tokenizer decodes 4.5 as "4. 5".
+        in_number = before.rstrip()[-1:].isdigit() and text[end.end() : end.end() + 1].isdigit()
+        if (is_dot and (in_number or _ABBREVIATION.search(before))) or not text[start : end.start()].strip():
+            continue
+        pieces.append(text[start : end.end()])
+        start = end.end()
+    return [*pieces, text[start:]] if start < len(text) else pieces
+
+
+class Phrases:
+    """Matches whole words, longest phrase first, whatever their case and the spacing around their punctuation."""
+
+    def __init__(self, phrases: Sequence[str]) -> None:
+        self.phrases = [phrases] if isinstance(phrases, str) else list(phrases)
+        if not all(phrase.strip() for phrase in self.phrases):
+            raise UsageError("A shortcut phrase is empty. Give each as a word or a quoted phrase.")
+        # "honestly," declares the word, wherever it stands.
+        bare = {phrase.strip().strip(",;:. ") or phrase.strip() for phrase in self.phrases}
+        patterns = [_pattern(phrase) for phrase in sorted(bare, key=lambda phrase: (-len(phrase), phrase))]
+        self._regex = re.compile(rf"(?:(?<!{_LETTER})|(?!{_LETTER}))(?:{'|'.join(patterns) or '(?!)'})", re.IGNORECASE)
+
+    def found_in(self, text: str) -> bool:
+        return self._regex.search(text) is not None
+
+    def spans(self, text: str) -> list[tuple[int, int]]:
+        return [match.span() for match in self._regex.finditer(text)]
+
+    def erase(self, text: str) -> str:
+        """The text as if the phrases had never been there."""
+        # Closing one gap can bring the words of another phrase together.
+        while match := self._regex.search(text):
+            text = _close_gap(text[: match.start()], match.group(), text[match.end() :])
+        return text
+
+
+def _pattern(phrase: str) -> str:
+    pattern, previous_is_word = "", False
+    for token in re.findall(r"\w+|\S", phrase):
+        is_word = token[0].isalnum() or token[0] == "_"
+        if pattern:
+            # The audit names "well, honestly" by its words alone.
+            pattern += r"(?:\s*,\s*|\s+)" if is_word and previous_is_word else r"\s*"
+        pattern += _APOSTROPHE if re.fullmatch(_APOSTROPHE, token) else re.escape(token)
+        previous_is_word = is_word
+    # "can" is not in "can't".
+    return pattern + (rf"(?!{_LETTER}|{_APOSTROPHE}t\b)" if re.fullmatch(_LETTER, phrase[-1]) else "")
+
+
+def _close_gap(before: str, phrase: str, after: str) -> str:
+    head, tail = before.rstrip(" \t"), after.lstrip(" \t")
+    if head and tail and _BRACKETS.get(head[-1]) == tail[0]:
+        return _close_gap(head[:-1], phrase, tail[1:])
+    pause = _LEADING_PAUSE.match(after)
+    assert pause  # Every part of the pattern is optional.
+    rest = after[pause.end() :]
+    opening = before.rstrip(_OPENERS + " \t")
+    if not opening or opening[-1] in _STOPS + "\n" or opening.endswith("\\n"):
+        if stop := _LEADING_STOP.match(rest):  # The phrase was a sentence of its own.
+            rest = rest[stop.end() :]
+        elif phrase[0].isupper() and not (phrase.isupper() and len(phrase) > 1):
+            rest = rest[:1].upper() + rest[1:]
+        return before + rest if rest else head
+    ends_clause = not rest or rest[0] in _STOPS + ")]\n"
+    trimmed = re.sub(rf"[ \t]*{_PAUSE}+$", "", head[-8:])
+    if trimmed != head[-8:] and (pause.group(1) or ends_clause):  # The pauses were there for the phrase.
+        head = head[:-8] + trimmed
+    elif pause.group(1) and not ends_clause:
+        # "Fine. but honestly, no": the comma goes with the phrase. A stronger pause divides the sentence and stays.
+        return head + (" " + rest if pause.group(1) == "," else after)
+    if ends_clause:
+        return head + (" " if rest and pause.group().endswith(" ") else "") + rest
+    return head + (before[len(before.rstrip(" \t")) :] or (" " if pause.group().endswith(" ") else "")) + rest
