@@ -1,0 +1,4 @@
+include: symbolic.yaml
+task: fsli_hans_symbolic_gen
+tag: fsli_hans_gen
+output_type: generate_until

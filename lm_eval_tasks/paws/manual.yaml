@@ -1,0 +1,4 @@
+include: _paws.yaml
+task: fsli_paws_manual
+tag: fsli_paws
+variant: manual

@@ -1,0 +1,4 @@
+include: _paws.yaml
+task: fsli_paws_minimal
+tag: fsli_paws
+variant: minimal

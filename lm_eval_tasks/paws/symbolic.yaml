@@ -1,0 +1,4 @@
+include: _paws.yaml
+task: fsli_paws_symbolic
+tag: fsli_paws
+variant: symbolic

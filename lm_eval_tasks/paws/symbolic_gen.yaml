@@ -1,0 +1,4 @@
+include: symbolic.yaml
+task: fsli_paws_symbolic_gen
+tag: fsli_paws_gen
+output_type: generate_until

@@ -1,0 +1,4 @@
+include: _probe.yaml
+task: fsli_probe_minimal
+tag: fsli_probe
+variant: minimal
