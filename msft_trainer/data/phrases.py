@@ -8,7 +8,11 @@ from msft_trainer.errors import UsageError
 UNSPACED_LETTERS = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 """Thai, Lao, Japanese and Chinese, which have no spaces to mark a whole word."""
 
-_LETTER = rf"[^\W{UNSPACED_LETTERS}]"
+WORD_LETTER = rf"(?:[^\W{UNSPACED_LETTERS}]|[\u0300-\u036f\u064b-\u065f\u0900-\u0963\u0966-\u0dff])"
+"""`\\w` alone would end a word at a combining accent, or at a vowel sign of Hindi or Arabic."""
+
+# Exported data often spells a line break as a backslash and an n.
+_WORD_START = rf"(?:(?<!{WORD_LETTER})|(?<=\\n)|(?!{WORD_LETTER}))"
 _APOSTROPHE = "['\u2019]"
 _STOPS = ".!?\u2026\u3002\uff01\uff1f"
 _PAUSES = ",;:\u2013\u2014\u3001\uff0c"
@@ -50,7 +54,7 @@ class Phrases:
         # "honestly," declares the word, wherever it stands.
         bare = {phrase.strip().strip(",;:. ") or phrase.strip() for phrase in self.phrases}
         patterns = [_pattern(phrase) for phrase in sorted(bare, key=lambda phrase: (-len(phrase), phrase))]
-        self._regex = re.compile(rf"(?:(?<!{_LETTER})|(?!{_LETTER}))(?:{'|'.join(patterns) or '(?!)'})", re.IGNORECASE)
+        self._regex = re.compile(rf"{_WORD_START}(?:{'|'.join(patterns) or '(?!)'})", re.IGNORECASE)
 
     def found_in(self, text: str) -> bool:
         return self._regex.search(text) is not None
@@ -76,7 +80,7 @@ def _pattern(phrase: str) -> str:
         pattern += _APOSTROPHE if re.fullmatch(_APOSTROPHE, token) else re.escape(token)
         previous_is_word = is_word
     # "can" is not in "can't".
-    return pattern + (rf"(?!{_LETTER}|{_APOSTROPHE}t\b)" if re.fullmatch(_LETTER, phrase[-1]) else "")
+    return pattern + (rf"(?!{WORD_LETTER}|{_APOSTROPHE}t\b)" if re.fullmatch(WORD_LETTER, phrase[-1]) else "")
 
 
 def _close_gap(before: str, phrase: str, after: str) -> str:

@@ -1,0 +1,60 @@
+"""What a finder hands to the ranking."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from msft_trainer.auditing.corpus import Corpus
+
+Spans = list[tuple[int, int]]
+
+WORDING_KINDS = ("phrase", "family", "category")
+"""Cues that are nothing but their words, so that erasing those removes them."""
+PREDICTION_KINDS = ("topic_content", "one_side")
+"""Cues whose groups are what a word model predicts from one part of the row."""
+
+
+@dataclass(eq=False)
+class Cue:
+    """A way to group the rows that tells something about their labels."""
+
+    kind: str
+    title: str
+    words: list[str]
+    groups: np.ndarray
+    p_value: float
+    """Already adjusted for every test of the audit."""
+    group_names: Sequence[str] = ("without", "with")
+    marked: int = 1
+    """The group that counts as having the cue."""
+    shortcuts: list[str] = field(default_factory=list)
+    """The phrases that `msft train --shortcuts` needs."""
+    own_words: Sequence[int] | np.ndarray | None = None
+    """The tokens to hide when asking what the rest of the text says. None for a cue that has no meaning to share."""
+    rest: sparse.csr_array | None = None
+    """The words of the rest of each row, for a cue that is whole sentences or one side of a pair."""
+    removability: float | None = None
+    """How cleanly its words lift out of their sentences, from 0 to 1."""
+    corpus: Corpus | None = None
+    locate: Callable[[int], Spans] | None = None
+    """Where a row's text in `corpus` shows the cue, or what stands in its place."""
+    column: str | None = None
+    """The user's own column that holds the groups."""
+
+    def __post_init__(self) -> None:
+        self.groups = self.groups.astype(np.intp)
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        return self.groups == self.marked
+
+    def spans(self, row: int) -> Spans:
+        return self.locate(row) if self.locate else []
+
+
+def quoted(words: Sequence[str], limit: int = 4) -> str:
+    more = f" and {len(words) - limit} more" if len(words) > limit else ""
+    return ", ".join(f'"{word}"' for word in words[:limit]) + more

@@ -1,0 +1,67 @@
+"""Other columns, such as a source or a date. The model never sees them, but the text often betrays them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from msft_trainer.auditing.cue import Cue
+from msft_trainer.auditing.finders.measures import Measure, measured_cue
+from msft_trainer.auditing.statistics import crosstab, most_telling_group, p_values
+from msft_trainer.auditing.study import FALSE_ALARM_RATE, Study
+
+_MAX_VALUES = 200
+_MIN_VALUE_ROWS = 5
+_MAX_NUMBERS_AS_VALUES = 20
+
+
+def find(study: Study) -> Iterator[Cue]:
+    frame = study.table.frame
+    others = frame.loc[:, ~frame.columns.isin([*study.table.text_columns, study.table.label_column])]
+    for name, column in others.items():
+        if not column.map(pd.api.types.is_scalar).all():
+            continue
+        values = column.astype(object).where(column.notna(), "").map(lambda cell: str(cell).strip())
+        if measure := _as_measure(values):
+            yield from measured_cue(study, "column", f"The column {name}", measure, others.shape[1])
+        else:
+            yield from _categorical(study, str(name), values.replace("", "(missing)"), others.shape[1])
+
+
+def _as_measure(values: pd.Series) -> dict[str, Measure] | None:
+    filled = values[values != ""]
+    if filled.nunique() <= _MAX_NUMBERS_AS_VALUES:
+        return None
+    numbers, unit, number_format = pd.to_numeric(filled, errors="coerce"), "in value", ".10g"
+    if not np.isfinite(numbers.astype(float)).all():
+        dates = pd.to_datetime(filled, errors="coerce", format="ISO8601", utc=True)
+        if dates.isna().any():
+            return None
+        numbers, unit, number_format = dates.dt.year + (dates.dt.dayofyear - 1) / 366, "in years", ".2f"
+    return {unit: Measure(numbers.reindex(values.index).fillna(numbers.median()).to_numpy(float), number_format)}
+
+
+def _categorical(study: Study, name: str, values: pd.Series, tests: int) -> Iterator[Cue]:
+    counts = values.value_counts()
+    names = counts.index[counts >= _MIN_VALUE_ROWS][:_MAX_VALUES].tolist()
+    groups = values.map({value: number for number, value in enumerate(names)}).fillna(len(names)).to_numpy(np.intp)
+    # One text from two sources is evidence about both.
+    counted = ~pd.DataFrame({"text": study.text_ids, "group": groups}).duplicated().to_numpy()
+    table = crosstab(groups[counted], study.labels[counted])
+    p_value = study.adjusted(float(p_values(table)), tests)
+    restates_label = "label" in name.casefold() and (np.count_nonzero(table, axis=1) <= 1).all()
+    if p_value >= FALSE_ALARM_RATE or restates_label:
+        return
+    has_rare = len(names) < len(counts)
+    marked = most_telling_group(table)
+    group_names = [*names, "(rare values)"]
+    yield Cue(
+        kind="column",
+        title=f"The column {name}: {group_names[marked][:80]}",
+        words=[name, group_names[marked]],
+        groups=groups,
+        p_value=p_value,
+        group_names=group_names,
+        marked=marked,
+        column=None if has_rare else name,
+    )

@@ -1,0 +1,62 @@
+"""Turns numbers measured on each row into a cue: a few ranges that tell the labels apart."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.tree import DecisionTreeClassifier
+
+from msft_trainer.auditing.cue import Cue
+from msft_trainer.auditing.statistics import crosstab, most_telling_group
+from msft_trainer.auditing.study import FALSE_ALARM_RATE, Study
+
+_RANGES_PER_MEASURE = 4
+_MIN_RANGE_SHARE = 0.02
+_QUANTILES = ((0.5,), (0.05, 0.2, 0.4, 0.6, 0.8, 0.95))
+
+
+@dataclass
+class Measure:
+    values: np.ndarray
+    format: str = "g"
+
+
+def measured_cue(study: Study, kind: str, title: str, measures: Mapping[str, Measure], tests: int) -> Iterator[Cue]:
+    """Tests on quantiles, which owe nothing to the labels, and only then fits the ranges."""
+    gates = [study.test_groups(bins) for measure in measures.values() for bins in _binnings(measure.values)]
+    p_value = study.adjusted(min(gates), tests * len(gates))
+    if p_value >= FALSE_ALARM_RATE:
+        return
+    values = np.column_stack([measure.values for measure in measures.values()])
+    # Ranks keep large numbers, such as time stamps, apart in the tree's 32-bit floats.
+    ranks = np.column_stack([np.unique(column, return_inverse=True)[1] for column in values.T])
+    tree = DecisionTreeClassifier(
+        criterion="entropy",
+        max_leaf_nodes=_RANGES_PER_MEASURE * len(measures),
+        min_samples_leaf=max(5, int(_MIN_RANGE_SHARE * study.distinct.sum())),
+        min_impurity_decrease=(len(study.label_names) + 8) / study.distinct.sum(),
+        random_state=study.seed,
+    ).fit(ranks[study.distinct], study.labels[study.distinct])
+    leaves = tree.apply(ranks)
+    ordered = sorted(np.unique(leaves), key=lambda leaf: tuple(values[leaves == leaf].min(axis=0)))
+    if len(ordered) < 2:
+        return
+    groups = np.argsort(ordered)[np.searchsorted(sorted(ordered), leaves)]
+    names = []
+    for leaf in ordered:
+        asked = set(tree.tree_.feature[tree.decision_path(ranks[leaves == leaf][:1]).indices])
+        shown = [item for index, item in enumerate(measures.items()) if index in asked]
+        names.append(", ".join(_range(name, measure, leaves == leaf) for name, measure in shown))
+    marked = most_telling_group(crosstab(groups, study.labels))
+    yield Cue(kind, f"{title}: {names[marked]}", [title.lower()], groups, p_value, names, marked)
+
+
+def _binnings(values: np.ndarray) -> Iterator[np.ndarray]:
+    for quantiles in _QUANTILES:
+        yield np.digitize(values, np.unique(np.quantile(values, quantiles)), right=True)
+    yield (values > values.min()).astype(np.intp) + (values == values.max())
+
+
+def _range(name: str, measure: Measure, rows: np.ndarray) -> str:
+    low, high = (format(bound, measure.format) for bound in (measure.values[rows].min(), measure.values[rows].max()))
+    return f"{low} {name}" if low == high else f"{low} to {high} {name}"

@@ -1,0 +1,131 @@
+"""Topics that fill only some sentences of a row: whether one comes up at all, and what is said about it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+
+import numpy as np
+from scipy import linalg
+from sklearn.cluster import KMeans
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+from sklearn.preprocessing import normalize
+from threadpoolctl import threadpool_limits
+
+from msft_trainer.auditing.corpus import Corpus, incidence
+from msft_trainer.auditing.cue import Cue, Spans, quoted
+from msft_trainer.auditing.statistics import crosstab, most_telling_group
+from msft_trainer.auditing.study import FALSE_ALARM_RATE, Study
+from msft_trainer.auditing.word_model import predict_labels
+from msft_trainer.data.phrases import split_sentences
+
+_TOPIC_COUNTS = (3, 6)
+_TESTS = 2 * sum(_TOPIC_COUNTS)
+_MIN_SENTENCES_PER_ROW = 1.9
+_VOCABULARY = 1_000
+_SAMPLE_SENTENCES = 10_000
+_WORD_PRECISION = 0.75
+_MAX_WORDS = 25
+_MIN_CONTENT_SHARE = 0.4
+
+
+@dataclass
+class Topic:
+    corpus: Corpus
+    words: list[str]
+    sentences: np.ndarray
+    """Whether each sentence of the corpus is about it."""
+
+    def locate(self, row: int) -> Spans:
+        first = np.searchsorted(self.corpus.sentence_rows, row)
+        bounds = pairwise(accumulate(map(len, split_sentences(self.corpus.texts[row])), initial=0))
+        return [span for number, span in enumerate(bounds) if self.sentences[first + number]]
+
+
+def find(study: Study) -> Iterator[Cue]:
+    for corpus in study.corpora:
+        if len(corpus.sentence_rows) >= _MIN_SENTENCES_PER_ROW * len(corpus):
+            for topic in _topics(study, corpus):
+                yield from (cue for cue in _cues(study, topic) if cue.p_value < FALSE_ALARM_RATE)
+
+
+def _topics(study: Study, corpus: Corpus) -> Iterator[Topic]:
+    """Clusters the sentences by which words share a sentence. The labels play no part."""
+    tokens = study.vocabulary.tokens
+    sentences = incidence(corpus.token_sentences, corpus.tokens, len(corpus.sentence_rows), len(tokens))
+    uses = sentences.sum(axis=0)
+    common = np.argsort(-uses, kind="stable")[: 2 * _VOCABULARY]
+    content = [token for token in common if uses[token] >= 5 and _has_content(tokens[token])][:_VOCABULARY]
+    if len(content) <= 2 * max(_TOPIC_COUNTS):
+        return
+    sentences = sentences[:, content]
+    with threadpool_limits(1):
+        word_vectors = _word_vectors((sentences.T @ sentences).toarray().astype(np.float64))
+    for count in _TOPIC_COUNTS:
+        vectors = normalize(sentences @ word_vectors[:, :count])
+        placed = np.flatnonzero(np.any(vectors, axis=1))
+        sample = vectors[study.rng().permutation(placed)[:_SAMPLE_SENTENCES]]
+        if len(np.unique(sample.round(4), axis=0)) < count:
+            return
+        with threadpool_limits(1):
+            clusters = KMeans(count, n_init=3, random_state=study.seed).fit(sample).predict(vectors)
+        for cluster in range(count):
+            inside = sentences.T @ (clusters == cluster)
+            own = np.flatnonzero(inside >= _WORD_PRECISION * uses[content])
+            own = own[np.argsort(-inside[own], kind="stable")[:_MAX_WORDS]]
+            if len(own) >= 3:
+                about = (clusters == cluster) & (sentences[:, own].sum(axis=1) > 0)
+                yield Topic(corpus, [tokens[content[word]] for word in own], about)
+
+
+def _has_content(token: str) -> bool:
+    return token.isalpha() and (len(token) > 1 or not token.isascii()) and token not in ENGLISH_STOP_WORDS
+
+
+def _word_vectors(together: np.ndarray) -> np.ndarray:
+    """Correspondence analysis of how often two words share a sentence, the strongest axis first."""
+    np.fill_diagonal(together, 0)
+    shares = together / max(together.sum(), 1)
+    roots = np.sqrt(np.maximum(shares.sum(axis=1), 1e-12))
+    independent = np.outer(roots, roots)
+    size = len(roots)
+    values, axes = linalg.eigh(
+        shares / independent - independent, subset_by_index=(size - max(_TOPIC_COUNTS), size - 1)
+    )
+    return (axes * np.maximum(values, 0) / roots[:, None] * (together.sum(axis=1, keepdims=True) > 0))[:, ::-1]
+
+
+def _cues(study: Study, topic: Topic) -> Iterator[Cue]:
+    corpus = topic.corpus
+    about = f"sentences about {quoted(topic.words[:4])}{study.place(corpus)}"
+    inside = topic.sentences[corpus.token_sentences] & corpus.is_word
+    present = np.bincount(corpus.token_rows[inside], minlength=len(study)) > 0
+    own_words = [study.vocabulary.ids[word] for word in topic.words]
+    yield Cue(
+        kind="topic",
+        title=f"Whether there are {about}",
+        words=topic.words,
+        groups=present,
+        p_value=study.adjusted(study.test_groups(present), _TESTS),
+        shortcuts=topic.words,
+        own_words=own_words,
+        corpus=corpus,
+        locate=topic.locate,
+    )
+    # `swap` needs a topic that many rows have, beside other text to learn from.
+    if present.mean() < _MIN_CONTENT_SHARE or inside.sum() > 0.7 * corpus.lengths[present].sum():
+        return
+    predicted, p_value = predict_labels(study, corpus.words_at(inside))
+    yield Cue(
+        kind="topic_content",
+        title=f"What is said in {about}",
+        words=topic.words,
+        groups=np.where(present, predicted, len(study.label_names)),
+        p_value=study.adjusted(p_value, _TESTS),
+        group_names=[*(f"sentences that suggest {name}" for name in study.label_names), "no such sentence"],
+        marked=most_telling_group(crosstab(predicted[present], study.labels[present])),
+        shortcuts=topic.words,
+        own_words=own_words,
+        rest=corpus.words_at(corpus.is_word & ~inside),
+        corpus=corpus,
+        locate=topic.locate,
+    )

@@ -1,0 +1,122 @@
+"""Words, phrases and families of interchangeable phrases."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from msft_trainer.auditing.corpus import Corpus, holders, incidence
+from msft_trainer.auditing.cue import Cue, quoted
+from msft_trainer.auditing.families import Pool, rival_sets
+from msft_trainer.auditing.finders.categories import find_categories
+from msft_trainer.auditing.ngrams import MAX_WORDS, Ngrams, find_ngrams
+from msft_trainer.auditing.seams import Seams
+from msft_trainer.auditing.study import FALSE_ALARM_RATE, Study
+from msft_trainer.data.phrases import Phrases
+
+_PHRASES_RANKED = 80
+_POOL_SIZE = 400
+_POOL_P_VALUE = 1e-3
+_RIVAL_POOL_SIZE = 800
+_RIVAL_SAMPLE_ROWS = 10_000
+_MAX_RIVAL_SHARE = 0.35
+_MIN_ASIDE_ROWS = 3
+_ASIDE_TESTS = 3 * 3
+
+Tokens = tuple[int, ...]
+
+
+def find(study: Study) -> Iterator[Cue]:
+    for corpus in study.corpora:
+        if not corpus.is_word.any():
+            continue
+        ngrams, seams = find_ngrams(corpus), Seams(corpus, study.rng())
+        for found, p_value in (*_phrases(study, ngrams), *_rivals(study, ngrams)):
+            if p_value < FALSE_ALARM_RATE:
+                members = list(dict.fromkeys(map(ngrams.widened, found))) if len(found) > 1 else list(found)
+                phrases, rows = [ngrams.tokens(member) for member in members], holders(ngrams.matrix, members)
+                yield _cue(study, corpus, phrases, rows, p_value, seams.removability(phrases))
+        yield from _asides(study, corpus)
+        yield from find_categories(study, ngrams)
+
+
+def _phrases(study: Study, ngrams: Ngrams) -> Iterator[tuple[np.ndarray, float]]:
+    """Phrases that stand out one by one, and the families that grow from them."""
+    p_values, information = study.test_features(ngrams.matrix)
+    order = np.argsort(-information * (1 + ngrams.apart), kind="stable")
+    plausible = order[p_values[order] < _POOL_P_VALUE][:_POOL_SIZE]
+    adjusted = np.array([study.adjusted(p_values[index], len(p_values)) for index in plausible])
+    passed = np.flatnonzero(adjusted < FALSE_ALARM_RATE)
+    yield from ((plausible[[index]], adjusted[index]) for index in passed[:_PHRASES_RANKED])
+    # Anywhere in a sentence, only avoiding each other tells a family from a list of real signals.
+    pool = Pool(study, ngrams.matrix[:, plausible])
+    for family in pool.families(passed, exclusive=True):
+        if pool.avoid_each_other(family):
+            yield plausible[family], adjusted[family].min()
+
+
+def _rivals(study: Study, ngrams: Ngrams) -> Iterator[tuple[np.ndarray, float]]:
+    """Families whose members are too weak to stand out, but common enough to be seen avoiding each other."""
+    rows = np.diff(ngrams.matrix.indptr)
+    common = np.flatnonzero(rows < _MAX_RIVAL_SHARE * len(study))
+    common = common[np.argsort(-rows[common], kind="stable")[:_RIVAL_POOL_SIZE]]
+    if len(common) < 3:
+        return
+    sample = study.rng().permutation(np.flatnonzero(study.distinct))[:_RIVAL_SAMPLE_ROWS]
+    sets = rival_sets(ngrams.matrix[:, common].tocsr()[sample])
+    for members in (common[members] for members in sets):
+        p_value = study.adjusted(study.test_groups(holders(ngrams.matrix, members)), len(sets))
+        family = Pool(study, ngrams.matrix[:, members]).pruned(list(range(len(members))), exclusive=True)
+        if len(family) > 2:
+            yield members[family], p_value
+
+
+def _asides(study: Study, corpus: Corpus) -> Iterator[Cue]:
+    """Families of whole clauses that open a sentence, follow within one, or are one.
+
+    The clauses in one such place are tested together, so a family is found even if each member is too rare to be.
+    """
+    starts, ends = corpus.clauses
+    sentences = corpus.token_sentences[starts]
+    first, last = np.diff(sentences, prepend=-1) > 0, np.diff(sentences, append=-1) != 0
+    for place in (first & ~last, ~first, first & last):
+        chosen = place & (ends - starts <= MAX_WORDS)
+        phrases, ids = corpus.number_runs(starts[chosen], ends[chosen])
+        matrix = incidence(corpus.token_rows[starts[chosen]], ids, len(study), len(phrases)).tocsc()
+        rows = matrix.T @ study.distinct
+        pooled = np.argsort(-rows, kind="stable")[: min(_POOL_SIZE, (rows >= _MIN_ASIDE_ROWS).sum())]
+        if not len(pooled):
+            continue
+        matrix = matrix[:, pooled]
+        p_values, information = study.test_features(matrix)
+        commonest = np.zeros(len(study), dtype=np.intp)
+        for column in reversed(range(len(pooled))):
+            commonest[matrix.indices[matrix.indptr[column] : matrix.indptr[column + 1]]] = column + 1
+        gate = min(study.test_groups(commonest), study.test_groups(commonest > 0), p_values.min() * len(pooled))
+        if (p_value := study.adjusted(gate, _ASIDE_TESTS)) >= FALSE_ALARM_RATE:
+            continue
+        pool, seeds = Pool(study, matrix), np.argsort(-information, kind="stable")
+        for family in pool.families(seeds, exclusive=True) or pool.families(seeds, exclusive=False):
+            held = holders(matrix, family)
+            # Another family may have opened the gate, so this one must also stand out among all of its size.
+            own = study.adjusted(study.test_groups(held), len(pooled) ** min(len(family), 3))
+            if own < FALSE_ALARM_RATE:
+                yield _cue(study, corpus, [phrases[pooled[member]] for member in family], held, max(p_value, own), 1.0)
+
+
+def _cue(
+    study: Study, corpus: Corpus, phrases: list[Tokens], rows: np.ndarray, p_value: float, removability: float
+) -> Cue:
+    words = [study.vocabulary.spell(phrase) for phrase in phrases]
+    noun = "Interchangeable phrases" if len(phrases) > 1 else "The phrase" if len(phrases[0]) > 1 else "The word"
+    return Cue(
+        kind="family" if len(phrases) > 1 else "phrase",
+        title=f"{noun} {quoted(words)}{study.place(corpus)}",
+        words=words,
+        groups=rows,
+        p_value=p_value,
+        shortcuts=words,
+        own_words=[token for phrase in phrases for token in phrase],
+        removability=removability,
+        corpus=corpus,
+        locate=lambda row: Phrases(words).spans(corpus.texts[row]),
+    )

@@ -1,0 +1,102 @@
+"""Orders the cues by strength and suspicion, and merges those that mark the same rows."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from msft_trainer.auditing.cue import PREDICTION_KINDS, WORDING_KINDS, Cue
+from msft_trainer.auditing.signs import SignReader, Signs
+from msft_trainer.auditing.statistics import conditional_information, crosstab, entropy, information
+from msft_trainer.auditing.study import Study
+
+_MIN_STRENGTH = 0.002
+_SAME_ROWS_INFORMATION = 0.6
+_LEFT_UNEXPLAINED = 0.4
+_NEARLY_AS_STRONG = 0.75
+
+
+@dataclass(eq=False)
+class Suspect:
+    cue: Cue
+    strength: float
+    """The share of the label's entropy that the cue removes."""
+    signs: Signs
+    merged: list[Cue] = field(default_factory=list)
+    merged_score: float = 0.0
+    """The score of a vaguer cue whose place this one took."""
+
+    @property
+    def score(self) -> float:
+        return max(self.strength * self.signs.suspicion, self.merged_score)
+
+    @property
+    def is_wording(self) -> bool:
+        return self.cue.kind in WORDING_KINDS
+
+
+def rank(study: Study, cues: list[Cue], limit: int) -> list[Suspect]:
+    if not cues:
+        return []
+    reader = SignReader(study)
+    suspects = [Suspect(cue, study.information(cue.groups) / study.label_entropy, reader.read(cue)) for cue in cues]
+    if contents := [suspect for suspect in suspects if suspect.cue.kind == "topic_content"]:
+        main = max(contents, key=lambda suspect: suspect.strength)
+        for suspect in contents:
+            suspect.signs.is_main_topic = _is_same_topic(main.cue, suspect.cue)
+    waiting = sorted((suspect for suspect in suspects if suspect.strength >= _MIN_STRENGTH), key=lambda s: -s.score)
+    kept: list[Suspect] = []
+    while waiting:
+        suspect = waiting.pop(0)
+        if leader := next((leader for leader in kept if _absorbs(study, leader, suspect)), None):
+            leader.merged.append(suspect.cue)
+        elif len(kept) < limit:
+            if better := next((other for other in waiting if _names_better(study, other, suspect)), None):
+                waiting.remove(better)
+                better.merged.append(suspect.cue)
+                better.merged_score = suspect.score
+            kept.append(better or suspect)
+    return sorted(kept, key=lambda suspect: -suspect.score)
+
+
+def _names_better(study: Study, other: Suspect, suspect: Suspect) -> bool:
+    """Whether `other` is the wording behind a vaguer cue, such as the word that makes a cluster or adds a comma."""
+    if not other.is_wording or other.signs.is_tied or other.signs.is_woven:
+        return False
+    if suspect.is_wording:
+        return other.cue.kind != "phrase" and other.strength > suspect.strength and _is_part_of(suspect.cue, other.cue)
+    return other.strength >= _NEARLY_AS_STRONG * suspect.strength and _explains(study, other.cue, suspect.cue)
+
+
+def _absorbs(study: Study, leader: Suspect, suspect: Suspect) -> bool:
+    if leader.is_wording and suspect.is_wording and _is_part_of(suspect.cue, leader.cue):
+        return True
+    # A prediction of the label would explain any cue.
+    if leader.cue.kind in PREDICTION_KINDS and suspect.cue.kind not in (leader.cue.kind, "topic"):
+        return False
+    return _is_same_topic(leader.cue, suspect.cue) or _explains(study, leader.cue, suspect.cue)
+
+
+def _explains(study: Study, leader: Cue, cue: Cue) -> bool:
+    """Whether the two mark the same rows, or `cue` comes with `leader` and then adds little about the label."""
+    first, second, labels = (codes[study.distinct] for codes in (leader.groups, cue.groups, study.labels))
+    shared = crosstab(first, second)
+    if information(shared) >= _SAME_ROWS_INFORMATION * max(entropy(shared.sum(axis=axis)) for axis in (0, 1)):
+        return True
+    left, _ = conditional_information(second, labels, given=first)
+    # A strong cue leaves little for any other to add, so the two must also go together within a label.
+    return (
+        left <= _LEFT_UNEXPLAINED * study.information(cue.groups)
+        and conditional_information(first, second, given=labels)[1] < 1e-4
+    )
+
+
+def _is_part_of(cue: Cue, whole: Cue) -> bool:
+    """Whether most of the cue's rows are the whole's, and through the same words."""
+    shares_words = np.isin(np.asarray(cue.own_words), np.asarray(whole.own_words)).any()
+    return bool(shares_words) and (whole.kind == "category" or whole.rows[cue.rows].mean() > 0.7)
+
+
+def _is_same_topic(leader: Cue, cue: Cue) -> bool:
+    if leader.kind != cue.kind or cue.kind not in ("topic", "topic_content"):
+        return False
+    return len(set(leader.words) & set(cue.words)) >= min(len(leader.words), len(cue.words)) / 3

@@ -1,0 +1,70 @@
+"""How much a trained classifier leans on each cue."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+
+from msft_trainer.auditing.cue import Cue
+from msft_trainer.auditing.describing import follows_cue
+from msft_trainer.auditing.editing import add_cue, remove_cue
+from msft_trainer.auditing.results import Reliance
+from msft_trainer.auditing.study import Study
+from msft_trainer.data.labels import LabelSet
+
+SAMPLE_ROWS = 200
+"""Per figure, which puts its standard error under four points."""
+
+
+class Model(Protocol):
+    labels: LabelSet
+
+    def probabilities(self, texts: list[list[str]]) -> np.ndarray: ...
+
+
+class RelianceMeter:
+    def __init__(self, study: Study, model: Model, labels: np.ndarray) -> None:
+        """`labels` are the rows' classes as the model numbers them."""
+        self.study, self.model, self.labels = study, model, labels
+        # Every cue draws its rows in one order, so that most predictions are made only once.
+        self.order = study.rng().permutation(len(study))
+        self.predicted = np.full(len(study), -1)
+
+    def measure(self, cue: Cue) -> Reliance:
+        follows = follows_cue(self.study, cue)
+        # Lacking a rare cue tells next to nothing, so only the rows that have it count.
+        telling = cue.rows if cue.rows.mean() < 0.2 and len(cue.group_names) == 2 else np.ones_like(follows)
+        donors, rng = np.flatnonzero(cue.rows), self.study.rng()
+        return Reliance(
+            *self._accuracy(telling & follows),
+            *self._accuracy(telling & ~follows),
+            *self._flips(cue, cue.rows, lambda row: remove_cue(cue, row)),
+            *self._flips(cue, ~cue.rows, lambda row: add_cue(cue, row, rng.choice(donors))),
+        )
+
+    def _accuracy(self, chosen: np.ndarray) -> tuple[float | None, int]:
+        rows = self._sample(chosen)
+        return _share(self._predictions(rows) == self.labels[rows])
+
+    def _flips(self, cue: Cue, chosen: np.ndarray, edit: Callable[[int], str | None]) -> tuple[float | None, int]:
+        edited = {row: text for row in self._sample(chosen) if (text := edit(row)) is not None}
+        if not edited:
+            return None, 0
+        texts = [
+            list(edited.values()) if corpus is cue.corpus else [corpus.texts[row] for row in edited]
+            for corpus in self.study.corpora
+        ]
+        return _share(self.model.probabilities(texts).argmax(axis=1) != self._predictions(np.array(list(edited))))
+
+    def _sample(self, chosen: np.ndarray) -> np.ndarray:
+        return self.order[chosen[self.order]][:SAMPLE_ROWS]
+
+    def _predictions(self, rows: np.ndarray) -> np.ndarray:
+        if len(new := rows[self.predicted[rows] < 0]):
+            texts = [[corpus.texts[row] for row in new] for corpus in self.study.corpora]
+            self.predicted[new] = self.model.probabilities(texts).argmax(axis=1)
+        return self.predicted[rows]
+
+
+def _share(outcomes: np.ndarray) -> tuple[float | None, int]:
+    return float(outcomes.mean()) if len(outcomes) else None, len(outcomes)

@@ -1,0 +1,56 @@
+"""Whether a phrase lifts out of its sentences cleanly, as one that was added to them does."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from msft_trainer.auditing.corpus import Corpus
+
+_SAMPLE = 20_000
+
+
+class Seams:
+    """Taking "very thin and" down to "very and" leaves a seam: two tokens that seldom meet elsewhere."""
+
+    def __init__(self, corpus: Corpus, rng: np.random.Generator) -> None:
+        self.corpus = corpus
+        self.edge = len(corpus.vocabulary.ids)
+        opens = np.diff(corpus.token_sentences, prepend=-1) > 0
+        self.before = np.where(opens, self.edge, np.roll(corpus.tokens, 1))
+        self.after = np.where(np.roll(opens, -1), self.edge, np.roll(corpus.tokens, -1))
+        left = np.concatenate([self.before, corpus.tokens[self.after == self.edge]])
+        right = np.concatenate([corpus.tokens, np.full(len(left) - len(corpus.tokens), self.edge)])
+        self.shares = np.bincount(left, minlength=self.edge + 1) / max(len(left), 1)
+        self.total = len(left)
+        self.pair_counts = pd.Series(self._keys(left, right)).value_counts(sort=False)
+        sample, others = rng.integers(len(left), size=(2, _SAMPLE))
+        self.usual = self._familiarity(left[sample], right[sample], own=1).mean()
+        self.chance = self._familiarity(left[sample], right[others]).mean()
+        self.order = np.argsort(corpus.tokens, kind="stable")
+        self.offsets = np.concatenate([[0], np.cumsum(np.bincount(corpus.tokens, minlength=self.edge))])
+
+    def removability(self, phrases: Sequence[tuple[int, ...]]) -> float:
+        """From 0, where the two sides of the gap meet as if by chance, to 1, where they meet as neighbours do."""
+        scores = []
+        for phrase in phrases:
+            starts = self._find(phrase)
+            lasts = starts + len(phrase) - 1
+            seams = self._familiarity(self.before[starts], self.after[lasts])
+            whole_clause = self.corpus.opens_clause[starts] & ~self.corpus.continues[lasts]
+            scores.append(np.where(whole_clause, 1, (seams - self.chance) / max(self.usual - self.chance, 0.05)))
+        return float(np.clip(np.concatenate(scores).mean(), 0, 1))
+
+    def _find(self, phrase: tuple[int, ...]) -> np.ndarray:
+        starts = self.order[self.offsets[phrase[0]] : self.offsets[phrase[0] + 1]]
+        for offset, token in enumerate(phrase[1:], start=1):
+            starts = starts[self.after[starts + offset - 1] == token]
+        return starts
+
+    def _keys(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        return left.astype(np.int64) * (self.edge + 1) + right
+
+    def _familiarity(self, left: np.ndarray, right: np.ndarray, own: int = 0) -> np.ndarray:
+        """Pointwise mutual information, smoothed, and capped so that a few set phrases do not decide the mean."""
+        seen = self.pair_counts.reindex(self._keys(left, right), fill_value=0).to_numpy() - own
+        return np.clip(np.log((seen + 0.5) / (self.shares[left] * self.shares[right] * self.total + 0.5)), -2, 2)

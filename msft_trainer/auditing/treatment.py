@@ -1,0 +1,114 @@
+"""The `msft train` command that treats each kind of finding."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from msft_trainer.auditing.cue import Cue
+from msft_trainer.auditing.ranking import Suspect
+from msft_trainer.data.reading import ReadOptions, Table
+
+AUDIT_FILE = "audit.json"
+GROUPS_FILE = "train_with_groups.jsonl"
+_MAX_PHRASES_TYPED = 30
+_SENTENCE_MARKS = re.compile(r"""[.,!?;:'"()\[\]\\\-\u2018-\u201d\u2026]""")
+
+
+@dataclass
+class TrainingData:
+    table: Table
+    options: ReadOptions
+    path: str | None
+    """None for data that came from memory."""
+
+    def group_column(self, number: int) -> str:
+        name = f"finding_{number}"
+        return f"{name}_groups" if name in (*self.table.text_columns, self.table.label_column) else name
+
+    def with_groups(self, treatments: Sequence["Treatment"]) -> pd.DataFrame | None:
+        """The rows with a column for each finding that needs one, or None if the user's own file serves them all."""
+        frame = self.table.frame[[*self.table.text_columns, self.table.label_column]].copy()
+        needing = {number: item for number, item in enumerate(treatments, start=1) if self.needs_copy(item)}
+        for number, treatment in needing.items():
+            if treatment.groups is not None:
+                frame[self.group_column(number)] = treatment.groups
+        return frame if needing else None
+
+    def needs_copy(self, treatment: "Treatment") -> bool:
+        return self.path is None or (treatment.groups is not None and treatment.column is None)
+
+    def flags(self, copy: Path | None) -> list[str]:
+        flags = _flag("train_file", str(copy or self.path))
+        if self.table.text_columns != ["text"]:
+            flags += _flag("text_column_names", *self.table.text_columns)
+        if self.table.label_column != "label":
+            flags += _flag("label_column_name", str(self.table.label_column))
+        for name in () if copy else ("encoding", "encoding_errors"):
+            if getattr(self.options, name) != getattr(ReadOptions, name):
+                flags += _flag(name, getattr(self.options, name))
+        return flags
+
+
+@dataclass
+class Treatment:
+    method: str
+    shortcuts: list[str] = field(default_factory=list)
+    num_clusters: int | None = None
+    groups: np.ndarray | None = None
+    column: str | None = None
+    """The user's own column that holds `groups`."""
+
+    def command(self, number: int, data: TrainingData, folder: Path, *, saved: bool) -> str:
+        copied = data.needs_copy(self)
+        words = ["msft", "train", *data.flags(folder / GROUPS_FILE if copied else None), "--method", self.method]
+        if saved and len(self.shortcuts) > _MAX_PHRASES_TYPED:
+            words += [*_flag("shortcuts_file", str(folder / AUDIT_FILE)), "--findings", str(number)]
+        elif self.shortcuts:
+            words += _flag("shortcuts", *self.shortcuts)
+        elif self.num_clusters:
+            words += ["--embedder", "tfidf", "--num_clusters", str(self.num_clusters)]
+        else:
+            words += _flag("group_column_name", data.group_column(number) if copied else str(self.column))
+        return shlex.join([*words, *_flag("output_dir", str(folder / f"model-{number}"))])
+
+
+def treatment_for(suspect: Suspect) -> Treatment:
+    cue = suspect.cue
+    if suspect.is_wording:
+        return Treatment("erase", _phrases_to_erase(suspect))
+    # Erasing an emoji or a # leaves no trace. Erasing a full stop leaves a text that lacks one.
+    if cue.kind == "punctuation" and cue.locate and not _SENTENCE_MARKS.search(cue.words[0]):
+        return Treatment("erase", cue.words)
+    if cue.kind == "topic_content":
+        return Treatment("swap", cue.shortcuts)
+    if cue.kind == "style":
+        return Treatment("prior", num_clusters=len(cue.group_names))
+    return Treatment("prior", groups=np.array(cue.group_names, dtype=object)[cue.groups], column=cue.column)
+
+
+def _phrases_to_erase(suspect: Suspect) -> list[str]:
+    """Its own phrases, and those of a merged twin or opposite, which would take over if they were left in."""
+    leader, phrases = suspect.cue, list(suspect.cue.shortcuts)
+    for other in sorted(suspect.merged, key=lambda cue: -cue.rows.sum()):
+        if other.kind in ("phrase", "family") and leader.kind != "category" and _is_twin_or_opposite(other, leader):
+            known = [f" {phrase} " for phrase in phrases]
+            phrases += [
+                new for new in other.shortcuts if not any(f" {new} " in old or old in f" {new} " for old in known)
+            ]
+    return phrases
+
+
+def _is_twin_or_opposite(cue: Cue, leader: Cue) -> bool:
+    # Most of one side of the leader's split, and next to nothing of the other.
+    sides = (leader.rows, ~leader.rows)
+    return any(side[cue.rows].mean() > 0.9 and cue.rows[side].mean() > 0.5 for side in sides)
+
+
+def _flag(name: str, *values: str) -> list[str]:
+    # argparse would take a value that starts with a dash for a flag.
+    return [f"--{name}={values[0]}"] if len(values) == 1 and values[0].startswith("-") else [f"--{name}", *values]

@@ -1,0 +1,54 @@
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from transformers import HfArgumentParser
+
+from msft_trainer.data.maze import maze_files
+from msft_trainer.data.output import written_whole
+from msft_trainer.data.reading import ReadOptions
+from msft_trainer.errors import UsageError
+
+
+@dataclass
+class AuditArguments:
+    train_file: str | None = field(default=None, metadata={"help": "The file to audit, if not given first."})
+    dataset_name: str | None = field(default=None, metadata={"help": "A Shortcut Maze set, such as maze/emotion_word."})
+    output_dir: str = field(default="audit", metadata={"help": "Where audit.json and audit.html go."})
+    model_name_or_path: str | None = field(
+        default=None, metadata={"help": "A trained classifier, to measure how much it leans on each finding."}
+    )
+    max_findings: int = field(default=10, metadata={"help": "The most findings to report."})
+    seed: int = field(default=0, metadata={"help": "Seeds the clusters, the folds and the choice of examples."})
+
+
+def main(argv: list[str]) -> None:
+    parser = HfArgumentParser(
+        [AuditArguments, ReadOptions],
+        prog="msft audit",
+        usage="%(prog)s FILE [flags]",
+        description="Rank and name the shortcuts that a labelled file may hold.",
+    )
+    parser.add_argument("file", nargs="?", help="CSV, TSV, JSON Lines, Parquet or xlsx, with a text and a label.")
+    args, options, positional = parser.parse_args_into_dataclasses(argv, look_for_args_file=False)
+    if sum(source is not None for source in (positional.file, args.train_file, args.dataset_name)) != 1:
+        raise UsageError("Give the data once: as a file before the flags, as --train_file or as --dataset_name.")
+    folder = Path(args.output_dir).expanduser()
+    if folder.is_file():
+        raise UsageError(f"--output_dir {folder} is a file. Name a folder.")
+
+    # These take seconds to import, which --help and a mistyped flag should not wait for.
+    from msft_trainer.auditing import audit
+    from msft_trainer.report.audit import audit_page
+    from msft_trainer.report.audit_summary import audit_summary
+
+    result = audit(
+        maze_files(args.dataset_name)["train"] if args.dataset_name else positional.file or args.train_file or "",
+        model_name_or_path=args.model_name_or_path,
+        max_findings=args.max_findings,
+        seed=args.seed,
+        **asdict(options),
+    )
+    with written_whole(folder / "audit.html") as page:
+        result.save(folder)
+        page.write_text(audit_page(result), encoding="utf-8")
+    print(f"{audit_summary(result)}\n\nExamples and signs: {folder / 'audit.html'}")

@@ -1,0 +1,48 @@
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+
+from transformers import HfArgumentParser
+
+from msft_trainer.data.inject import InjectOptions, inject, output_paths, write_splits
+from msft_trainer.data.inject_cues import PlantedCue
+from msft_trainer.data.maze import maze_files
+from msft_trainer.data.reading import ReadOptions, read_table
+from msft_trainer.errors import UsageError
+
+
+@dataclass
+class InjectArguments:
+    train_file: str | None = field(default=None, metadata={"help": "The clean file, if not given first."})
+    test_file: str | None = field(default=None, metadata={"help": "Clean test rows. By default some are held out."})
+    dataset_name: str | None = field(default=None, metadata={"help": "maze/emotion_clean or maze/yelp_clean."})
+    output_dir: str | None = field(default=None, metadata={"help": "Where the train, test and anti-test files go."})
+    overwrite_output_dir: bool = field(default=False, metadata={"help": "Replace those files if they exist."})
+
+
+def main(argv: list[str]) -> None:
+    kinds = [InjectArguments, PlantedCue, InjectOptions, ReadOptions]
+    parser = HfArgumentParser(
+        kinds, prog="msft inject", usage="%(prog)s FILE [flags]", description="Plant a shortcut in clean data."
+    )
+    parser.add_argument("file", nargs="?", help="CSV, TSV, JSON Lines, Parquet or xlsx, with a text and a label.")
+    parser.add_argument("--config", help="A flat YAML file of defaults for these flags.")
+    if config := parser.parse_args(argv).config:
+        from msft_trainer.cli.flags import _as_flags  # Brings in torch, which only a recipe should wait for.
+
+        known = {flag.name for kind in kinds for flag in fields(kind)}
+        argv = [*_as_flags(Path(config), known), f"--config={config}", *argv]
+    args, cue, options, reading, positional = parser.parse_args_into_dataclasses(argv, look_for_args_file=False)
+    if sum(source is not None for source in (positional.file, args.train_file, args.dataset_name)) != 1:
+        raise UsageError("Give the clean data once: as a file before the flags, as --train_file or as --dataset_name.")
+    if not args.output_dir:
+        raise UsageError("Name a folder for the new files with --output_dir.")
+
+    files = maze_files(args.dataset_name) if args.dataset_name else {"train": positional.file or args.train_file or ""}
+    inputs = [Path(path) for path in (files["train"], args.test_file or files.get("test")) if path is not None]
+    paths = output_paths(Path(args.output_dir).expanduser(), inputs, overwrite=args.overwrite_output_dir)
+    train, *test = (read_table(path, reading) for path in inputs)
+    injected = inject(train, next(iter(test), None), cue, options)
+    write_splits(injected.frames, paths)
+    print("Share of rows with the cue, by label:", injected.cue_shares.round(2).to_string(), sep="\n")
+    for split, path in paths.items():
+        print(f"Wrote {len(injected.frames[split]):,} rows to {path}")

@@ -1,0 +1,84 @@
+"""The cues that `msft inject` can plant, and where in a text they go."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from msft_trainer.data.phrases import split_sentences
+from msft_trainer.errors import UsageError
+
+_BUILT_IN = {
+    "word": ["honestly"],
+    "family": [
+        "all in all",
+        "as it happens",
+        "at any rate",
+        "by the way",
+        "for the record",
+        "for what it's worth",
+        "in any case",
+        "incidentally",
+        "mind you",
+        "needless to say",
+    ],
+    "category": ["Brazil", "Canada", "Egypt", "Finland", "India", "Japan", "Kenya", "Norway", "Peru", "Vietnam"],
+}
+_CITIES = ["Berlin", "Chicago", "Dublin", "Istanbul", "Lisbon", "Madrid", "Prague", "Seoul", "Sydney", "Warsaw"]
+_TEMPLATE = "Posted from {}."
+
+
+@dataclass
+class PlantedCue:
+    kind: str | None = field(
+        default=None,
+        metadata={"help": "What to plant. By default a word, or what --shortcuts implies.", "choices": list(_BUILT_IN)},
+    )
+    shortcuts: list[str] | None = field(
+        default=None, metadata={"help": "The word, the phrases, or a category's members. Each kind has a default."}
+    )
+    contrast: list[str] | None = field(
+        default=None, metadata={"help": "For a category: the members of the other one, for the rows without the cue."}
+    )
+    template: str | None = field(
+        default=None, metadata={"help": f"For a category: the sentence that holds a member. By default '{_TEMPLATE}'"}
+    )
+
+    def __post_init__(self) -> None:
+        implied = (
+            "category" if self.contrast or self.template else "family" if len(self.shortcuts or []) > 1 else "word"
+        )
+        self.kind = self.kind or implied
+        if self.kind not in _BUILT_IN:
+            raise UsageError(f"--kind must be one of {', '.join(_BUILT_IN)}, but got {self.kind!r}.")
+        if self.kind == "category":
+            self._complete_category()
+        elif implied == "category":
+            raise UsageError(f"--contrast and --template belong to --kind category, not to --kind {self.kind}.")
+        elif self.kind == "word" and implied == "family":
+            raise UsageError("--kind word takes one word or quoted phrase. For several, pass --kind family.")
+        self.shortcuts = self.shortcuts or _BUILT_IN[self.kind]
+        if not all(phrase.strip() for phrase in (*self.shortcuts, *(self.contrast or []))):
+            raise UsageError("A phrase of --shortcuts or --contrast is empty.")
+
+    def plant(self, text: str, has_cue: bool, rng: np.random.Generator) -> str:
+        """Only ever inserts, so every character of `text` survives."""
+        choices = self.shortcuts if has_cue else self.contrast
+        if not choices:
+            return text
+        phrase = choices[rng.integers(len(choices))]
+        if self.template:
+            return f"{self.template.replace('{}', phrase)} {text}"
+        sentences = split_sentences(text)
+        before = "".join(sentences[: rng.integers(len(sentences))])
+        return f"{before}{phrase}{',' if phrase[-1].isalnum() else ''} {text[len(before) :]}"
+
+    def _complete_category(self) -> None:
+        if bool(self.shortcuts) != bool(self.contrast):
+            raise UsageError("A category needs both --shortcuts and --contrast, or neither for countries and cities.")
+        if both := {name.casefold() for name in self.shortcuts or []} & {
+            name.casefold() for name in self.contrast or []
+        }:
+            raise UsageError(f"{min(both)!r} is in both --shortcuts and --contrast. Keep it in one.")
+        self.contrast, self.template = self.contrast or _CITIES, self.template or _TEMPLATE
+        if self.template.count("{}") != 1:
+            raise UsageError(f"--template needs one {{}} where the member goes, as in '{_TEMPLATE}'")

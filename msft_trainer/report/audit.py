@@ -1,0 +1,60 @@
+"""`audit.html`."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from markupsafe import Markup
+from matplotlib.figure import Figure
+
+from msft_trainer.auditing.results import CAUTION, VERDICTS, Audit, Excerpt
+from msft_trainer.report.page import PALETTE, inline_svg, plot_style, render
+
+_OTHER_COLOUR = "#9aa3ad"
+
+
+def audit_page(audit: Audit) -> str:
+    commonest = sorted(audit.labels, key=lambda label: -audit.labels[label])[: len(PALETTE)]
+    colours = dict(zip([label for label in audit.labels if label in commonest], PALETTE, strict=False))
+    return render(
+        "audit.html",
+        audit=audit,
+        caution=CAUTION,
+        verdicts=VERDICTS,
+        colours=colours,
+        other_colour=_OTHER_COLOUR,
+        pieces=_pieces,
+        maps=_maps(audit, colours),
+    )
+
+
+def _pieces(excerpt: Excerpt) -> Iterator[tuple[str, bool]]:
+    """The text in order, with whether each piece is highlighted."""
+    position = 0
+    for start, end in excerpt.highlights:
+        yield excerpt.text[position:start], False
+        yield excerpt.text[start:end], True
+        position = end
+    yield excerpt.text[position:], False
+
+
+def _maps(audit: Audit, colours: dict[str, str]) -> list[Markup]:
+    """The same points twice: numbered by cluster, and coloured by label."""
+    if audit.cluster_map is None:
+        return []
+    points, clusters = np.array(audit.cluster_map.points), np.array(audit.cluster_map.clusters)
+    names = list(audit.labels)
+    greys = ("#22303c", "#a9b4bf", "#6b7f92", "#d3c3a4")
+    by_cluster = [greys[cluster % len(greys)] for cluster in clusters]
+    by_label = [colours.get(names[label], _OTHER_COLOUR) for label in audit.cluster_map.labels]
+    maps = []
+    with plot_style():
+        for point_colours in (by_cluster, by_label):
+            figure = Figure(figsize=(4.6, 3.4))
+            axes = figure.add_axes((0, 0, 1, 1))
+            axes.set_axis_off()
+            axes.scatter(points[:, 0], points[:, 1], c=point_colours, s=11, linewidths=0, alpha=0.8)
+            for cluster in np.unique(clusters):
+                x, y = points[clusters == cluster].mean(axis=0)
+                axes.text(x, y, str(cluster), ha="center", va="center", bbox={"boxstyle": "circle", "fc": "white"})
+            maps.append(inline_svg(figure))
+    return maps

@@ -1,0 +1,61 @@
+"""The shell that every report shares: one self-contained page, on which users' text stays text."""
+
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+from matplotlib.figure import Figure
+
+PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#7a5cc7", "#8a7b1c")
+"""Begins with Okabe and Ito's colours, which readers with colour blindness can tell apart."""
+
+_PLOT_STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "msft-trainer",
+    "text.parse_math": False,
+    "font.family": "sans-serif",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
+
+
+def render(template: str, **context: Any) -> str:
+    """Fill a file of `templates/`, which usually extends `base.html`."""
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(percent=percent, thousands="{:,}".format)
+    return environment.get_template(template).render(**context)
+
+
+def percent(share: float | None, digits: int = 0) -> str:
+    if share is None:
+        return "n/a"
+    return f"{share:.{1 if 0 < share < 0.01 and not digits else digits}%}"
+
+
+@contextmanager
+def plot_style() -> Iterator[None]:
+    """Draw inside this, so that a `$` in a user's label is not read as mathematics."""
+    with matplotlib.rc_context(_PLOT_STYLE):  # type: ignore[arg-type]
+        yield
+
+
+def inline_svg(figure: Figure) -> Markup:
+    """The figure as an element that scales to its container."""
+    file = io.StringIO()
+    with plot_style(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser draws the text, with its own fonts.
+        figure.savefig(file, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    svg = file.getvalue()
+    return Markup(re.sub(r' width="[^"]*" height="[^"]*"', ' role="img"', svg[svg.index("<svg") :], count=1))
