@@ -12,7 +12,7 @@ from lm_eval._cli.run import Run
 from lm_eval.config.evaluate_config import EvaluatorConfig
 from lm_eval.utils import setup_logging
 
-from lm_eval_tasks.options import Options, unknown_option
+from lm_eval_tasks.options import refuse_unread_keys
 from lm_eval_tasks.summary import Row, summarize
 from lm_eval_tasks.task import FSLITask
 from msft_trainer.errors import UsageError
@@ -68,7 +68,7 @@ class _Evaluation:
         for task in tasks:
             task.check_shots(task.config.num_fewshot if settings["num_fewshot"] is None else settings["num_fewshot"])
         if len(tasks) == len(loaded["tasks"]):
-            _refuse_unread_metadata(settings["metadata"], settings["model_args"])
+            refuse_unread_keys(settings["metadata"], settings["model_args"])
 
         changes = {"tasks": _outermost(loaded), "log_samples": settings["log_samples"] or bool(tasks)}
         if settings["model"] == "hf":
@@ -81,13 +81,6 @@ class _Evaluation:
             if not settings["log_samples"]:
                 del results["samples"]
         return results
-
-
-def _refuse_unread_metadata(metadata: dict[str, Any], model_args: dict[str, Any]) -> None:
-    """A task cannot tell a stray key from a model argument or another task's option. Here it is known."""
-    for key in metadata:
-        if key not in model_args and key not in Options.known():
-            raise unknown_option(key)
 
 
 def _outermost(loaded: dict[str, Any]) -> list[Any]:

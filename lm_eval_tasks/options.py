@@ -10,6 +10,7 @@ from msft_trainer.errors import UsageError
 # lm-eval merges the model's arguments into the metadata, so only a prefix tells a misspelt option from one of those.
 PREFIX = "fsli_"
 
+_HARNESS_KEYS = ("version", "config_source")
 _LABEL_SETS = ("balanced", "natural", "symbolic")
 
 
@@ -29,7 +30,7 @@ class Options:
         for key in metadata:
             is_meant_for_us = key.startswith("fsli") or get_close_matches(key, names, cutoff=0.85)
             if is_meant_for_us and key not in cls.known():
-                raise unknown_option(key)
+                raise _unknown_option(key)
         return cls(**{name: metadata[PREFIX + name] for name in names if PREFIX + name in metadata})
 
     @classmethod
@@ -55,5 +56,12 @@ class Options:
             raise UsageError(f"{PREFIX}{name} must be {expected}; got {getattr(self, name)!r}.")
 
 
-def unknown_option(key: str) -> UsageError:
+def refuse_unread_keys(metadata: Mapping[str, Any], model_args: Mapping[str, Any]) -> None:
+    """For a run of FSLI tasks alone, where a key that is neither an option nor the model's has no reader."""
+    for key in metadata:
+        if key not in (*Options.known(), *model_args, *_HARNESS_KEYS):
+            raise _unknown_option(key)
+
+
+def _unknown_option(key: str) -> UsageError:
     return UsageError(f"--metadata has the unknown option {key!r}. The known ones are: {', '.join(Options.known())}.")

@@ -15,11 +15,11 @@ from lm_eval_tasks import estimates, filters
 from lm_eval_tasks.context_window import ContextWindow, find_window
 from lm_eval_tasks.demonstrations import DemonstrationPool
 from lm_eval_tasks.documents import Document
-from lm_eval_tasks.evaluated_model import is_hf, model_under_evaluation
 from lm_eval_tasks.label_sets import LabelPair, LabelSets
 from lm_eval_tasks.metrics import Metrics, Outcome
-from lm_eval_tasks.options import PREFIX, Options
+from lm_eval_tasks.options import PREFIX, Options, refuse_unread_keys
 from lm_eval_tasks.prompts import BETWEEN_EXAMPLES, Prompt, show, write_instruction
+from lm_eval_tasks.running_evaluation import current_model, current_model_args, current_tasks, is_hf
 from lm_eval_tasks.untied_weights import restore_untied_weights
 from lm_eval_tasks.variants import VARIANTS, find_variant
 from msft_trainer.errors import UsageError
@@ -121,7 +121,9 @@ class FSLITask(ConfigurableTask):
 
     def build_all_requests(self, **settings: Any) -> None:
         self.check_shots(self.config.num_fewshot)
-        model = model_under_evaluation()
+        model, model_args = current_model(), current_model_args()
+        if model_args is not None and all(isinstance(task, FSLITask) for task in current_tasks()):
+            refuse_unread_keys(self.config.metadata or {}, model_args)
         self._refuse_long_prompts(model, settings)
         if is_hf(model):
             restore_untied_weights(model)

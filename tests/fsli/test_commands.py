@@ -35,7 +35,7 @@ def test_tasks_path_imports_nothing_heavy():
 
 def test_eval_gives_the_stock_commands_figures_and_ends_with_the_table(saved_model, tmp_path, monkeypatch, capsys):
     flags = ["--model", "hf", "--model_args", f"pretrained={saved_model}", "--tasks", "fsli_probe", "--limit", "4"]
-    flags += ["--num_fewshot", "2", "--device", "cpu", "--metadata", "fsli_wording=1"]
+    flags += ["--num_fewshot", "2", "--device", "cpu", "--metadata", '{"fsli_wording": 1}']
     stock_flags = ["--include_path", str(TASKS_PATH), "--output_path", str(tmp_path / "stock")]
     monkeypatch.setattr(sys, "argv", ["lm_eval", *flags, *stock_flags])
     cli_evaluate()
@@ -70,7 +70,7 @@ def test_eval_keeps_the_users_include_path_from_a_config_file(saved_model, tmp_p
         ("--tasks fsli_hands", "Tasks not found: fsli_hands"),
         ("--tasks fsli_paws_qqp", "paws_qqp/dev_and_test.tsv is not in MSFT_DATA_DIR"),
         ("--tasks fsli_probe --num_fewshot 0", "cannot run at 0 shots"),
-        ("--tasks fsli_probe --metadata colour=red", "unknown option 'colour'. The known ones are: fsli_constraint"),
+        ('--tasks fsli_probe --metadata {"colour":1}', "unknown option 'colour'. The known ones are: fsli_constraint"),
         ("--tasks fsli_probe --config missing.yaml", "Config file not found"),
     ],
 )

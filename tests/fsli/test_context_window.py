@@ -60,6 +60,13 @@ def test_a_limit_that_nothing_fits(tokenizer):
         evaluate(watched("llama", tokenizer, 10)[0], "fsli_probe_manual", limit=2)
 
 
+def test_a_completions_api_with_a_tokenizer_is_checked_before_any_request(saved_model, monkeypatch):
+    monkeypatch.setattr("requests.post", lambda *args, **kwargs: pytest.fail("a request was sent"))
+    model_args = {"model": str(saved_model), "tokenizer_backend": "huggingface", "max_length": 101}
+    with pytest.raises(UsageError, match="limit is 100"):
+        evaluate("local-completions", "fsli_probe_manual", model_args=model_args, limit=2)
+
+
 def test_a_backend_that_hides_its_limit_gets_a_warning(monkeypatch):
     warnings = []
     monkeypatch.setattr(task_module.logger, "warning", warnings.append)

@@ -1,7 +1,8 @@
 import re
 
 import pytest
-from fsli.support import answers_shown, load
+from datasets import Dataset
+from fsli.support import answers_shown, evaluate, load
 
 from msft_trainer.errors import UsageError
 
@@ -67,6 +68,23 @@ def test_shared_demonstrations(shared, distinct):
 def test_an_unknown_option_lists_the_known_ones(key):
     with pytest.raises(UsageError, match=f"unknown option '{key}'.*fsli_constraint, .*fsli_whole_set"):
         load("fsli_probe_manual", **{key: True})
+
+
+def test_any_other_key_is_refused_unless_the_model_or_another_task_may_read_it():
+    settings = {"model_args": "speed=3", "metadata": {"speed": 3, "colour": "red"}, "limit": 1}
+    with pytest.raises(UsageError, match="unknown option 'colour'"):
+        evaluate("dummy", "fsli_probe_manual", **settings)
+
+    other = {
+        "task": "other",
+        "custom_dataset": lambda colour, **metadata: {"test": Dataset.from_list([{"text": colour}])},
+        "test_split": "test",
+        "output_type": "multiple_choice",
+        "doc_to_text": "text",
+        "doc_to_choice": ["a", "b"],
+        "doc_to_target": 0,
+    }
+    assert evaluate("dummy", ["fsli_probe_manual", other], **settings)["samples"]["other"][0]["doc"] == {"text": "red"}
 
 
 def test_model_arguments_are_not_taken_for_options():
