@@ -1,1 +1,60 @@
-"""Find the shortcut a text classifier has learnt, train past it, and see whether that worked."""
+"""Find the shortcut a text classifier has learnt, train past it, and see whether that worked.
+
+The names exported here are the public interface. They load on first use, which keeps `msft --help` quick.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from msft_trainer.auditing import audit as audit
+    from msft_trainer.callback import StretchCallback as StretchCallback
+    from msft_trainer.methods import AfrConfig as AfrConfig
+    from msft_trainer.methods import DfrConfig as DfrConfig
+    from msft_trainer.methods import DroConfig as DroConfig
+    from msft_trainer.methods import EraseConfig as EraseConfig
+    from msft_trainer.methods import JttConfig as JttConfig
+    from msft_trainer.methods import LlrConfig as LlrConfig
+    from msft_trainer.methods import NflCoConfig as NflCoConfig
+    from msft_trainer.methods import NflCpConfig as NflCpConfig
+    from msft_trainer.methods import PriorConfig as PriorConfig
+    from msft_trainer.methods import SelfConfig as SelfConfig
+    from msft_trainer.methods import StretchConfig as StretchConfig
+    from msft_trainer.methods import SwapConfig as SwapConfig
+    from msft_trainer.plan import Plan as Plan
+    from msft_trainer.plan import PlanConfig as PlanConfig
+    from msft_trainer.trainer import MitigationTrainer as MitigationTrainer
+    from msft_trainer.trainer import StretchTrainer as StretchTrainer
+
+_EXPORTS = {
+    "auditing": ["audit"],
+    "callback": ["StretchCallback"],
+    "methods": [
+        "AfrConfig",
+        "DfrConfig",
+        "DroConfig",
+        "EraseConfig",
+        "JttConfig",
+        "LlrConfig",
+        "NflCoConfig",
+        "NflCpConfig",
+        "PriorConfig",
+        "SelfConfig",
+        "StretchConfig",
+        "SwapConfig",
+    ],
+    "plan": ["Plan", "PlanConfig"],
+    "trainer": ["MitigationTrainer", "StretchTrainer"],
+}
+_MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = sorted(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,55 @@
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from transformers import HfArgumentParser
+from transformers.utils import logging as transformers_logging
+
+from msft_trainer.classifier import Classifier
+from msft_trainer.cli.tables import scores_table
+from msft_trainer.data.output import write_json
+from msft_trainer.data.reading import ReadOptions, read_table
+from msft_trainer.data.writing import write_table
+from msft_trainer.errors import UsageError
+from msft_trainer.experiment.prediction import predict
+from msft_trainer.hardware import keep_freed_memory
+
+FORMAT_VERSION = 1
+_RESULTS_FILE = "predict_results.json"
+
+
+@dataclass
+class PredictArguments:
+    model_name_or_path: str = field(metadata={"help": "A trained classifier or LoRA adapter: a folder or a Hub name."})
+    output_dir: str = field(metadata={"help": "Where the predictions and their scores go."})
+    test_file: str | None = field(default=None, metadata={"help": "The file to label, if not given first."})
+    output_format: str = field(
+        default="csv",
+        metadata={"help": "The predictions' format.", "choices": ["csv", "tsv", "jsonl", "parquet", "xlsx"]},
+    )
+    max_seq_length: int | None = field(default=None, metadata={"help": "By default the length that it trained with."})
+    bf16: bool = field(default=False, metadata={"help": "Compute in bf16, and only close calls in full precision."})
+
+
+def main(argv: list[str]) -> None:
+    parser = HfArgumentParser(
+        [PredictArguments, ReadOptions], prog="msft predict", description="Label a file, and score it if it has labels."
+    )
+    parser.add_argument("file", nargs="?", help="The file to label: CSV, TSV, JSON Lines, Parquet or xlsx.")
+    args, options, positional = parser.parse_args_into_dataclasses(argv, look_for_args_file=False)
+    if (positional.file is None) == (args.test_file is None):
+        raise UsageError("Give the file to label once: first, or as --test_file.")
+    output = Path(args.output_dir) / f"predictions.{args.output_format}"
+    for path in (output, output.with_name(_RESULTS_FILE)):
+        if path.exists():
+            raise UsageError(f"{path} already exists. Choose another --output_dir, or delete it.")
+    table = read_table(positional.file or args.test_file, options, for_prediction=True)
+
+    transformers_logging.disable_progress_bar()
+    keep_freed_memory()
+    classifier = Classifier(args.model_name_or_path, max_seq_length=args.max_seq_length, bf16=args.bf16)
+    frame, scores = predict(classifier, table)
+    write_table(frame, output, for_spreadsheet=True)
+    if scores:
+        write_json(output.with_name(_RESULTS_FILE), {"format_version": FORMAT_VERSION, **scores})
+        print(scores_table(scores, {"file": ""}))
+    print(f"Wrote {len(frame):,} predictions to {output}")

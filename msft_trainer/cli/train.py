@@ -1,0 +1,20 @@
+from msft_trainer.cli.flags import parse_settings
+from msft_trainer.cli.tables import scores_table
+from msft_trainer.experiment.directory import RESULTS_FILE
+from msft_trainer.experiment.recipe import Recipe
+from msft_trainer.experiment.training import train
+
+_SPLITS = {"validation": "eval_", "test": "test_", "anti-test": "anti_"}
+
+
+def main(argv: list[str]) -> None:
+    recipe = Recipe.from_settings(parse_settings("train", "Train one classifier, and score it.", argv))
+    recipe.method.configs()
+    recipe.method.check_options_apply(recipe.method.method or [])
+    results = train(recipe)
+    if results is None:
+        return
+    print(f"\n{scores_table(results, _SPLITS)}")
+    if "delta" in results:
+        print(f"delta (test - anti-test): {100 * results['delta']:.1f} points")
+    print(f"The model and {RESULTS_FILE} are in {recipe.training['output_dir']}")

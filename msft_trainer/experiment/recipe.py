@@ -1,0 +1,179 @@
+"""The settings of one training run. Each field is a flag of `msft train`, and a key of a recipe's YAML."""
+
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Self
+
+from transformers import TrainingArguments
+
+from msft_trainer.data.findings import declared_shortcuts
+from msft_trainer.data.reading import ReadOptions
+from msft_trainer.errors import UsageError
+from msft_trainer.hardware import bf16_is_faster, has_accelerator
+from msft_trainer.methods import METHODS, StretchConfig, build_methods, method_class
+from msft_trainer.methods.base import MethodConfig, Role
+from msft_trainer.methods.declared import DeclaredConfig
+from msft_trainer.plan import PlanConfig
+from msft_trainer.validation import check_count, check_number
+
+DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+GROUP_COLUMN = "msft_group"
+TRAINING_DEFAULTS = {"per_device_train_batch_size": 16, "per_device_eval_batch_size": 16, "bf16": None}
+
+
+def _flag(help: str, default: Any = None) -> Any:
+    return field(default=default, metadata={"help": help})
+
+
+def _like(config: type, name: str) -> Any:
+    original = next(candidate for candidate in fields(config) if candidate.name == name)
+    return field(default=original.default, metadata=original.metadata)
+
+
+@dataclass
+class DataArguments(ReadOptions):
+    train_file: str | None = _flag("The training rows: CSV, TSV, JSON Lines, Parquet or xlsx.")
+    validation_file: str | None = _flag("Rows for evaluation during training, and for methods that need held-out rows.")
+    test_file: str | None = _flag("Rows to score the model on.")
+    anti_test_file: str | None = _flag("Rows to score the model on, in which the shortcut is reversed.")
+    dataset_name: str | None = _flag("A Hub data set, or a Shortcut Maze set such as maze/emotion_author.")
+    dataset_config_name: str | None = _flag("The Hub data set's configuration.")
+    group_column_name: str | None = _flag("A column whose values are the groups, in place of clusters.")
+    max_seq_length: int | None = _flag("Texts are cut at this many tokens. By default the model's limit, up to 512.")
+
+    def __post_init__(self) -> None:
+        if (self.train_file is None) == (self.dataset_name is None):
+            raise UsageError("Give the training data as one of --train_file and --dataset_name.")
+
+
+@dataclass
+class ModelArguments:
+    model_name_or_path: str = _flag("A Hub model or a folder.", DEFAULT_MODEL)
+    use_peft: bool = _flag("Train a LoRA adapter and the head, and not the whole model.", False)
+    lora_r: int = _flag("LoRA's rank.", 16)
+    lora_alpha: int = _flag("LoRA's scale, which has nothing to do with --alpha.", 32)
+    lora_dropout: float = _flag("LoRA's dropout.", 0.05)
+    lora_target_modules: list[str] | None = _flag("The modules to adapt, or all-linear. By default peft's choice.")
+
+    def __post_init__(self) -> None:
+        check_count("lora_r", self.lora_r)
+        check_number("lora_dropout", self.lora_dropout, low=0, high=1)
+
+
+@dataclass
+class MethodArguments:
+    method: list[str] | None = _flag(f"One of {', '.join(METHODS)}; or several, to combine them.")
+    alpha: float | None = _flag("stretch's ratio: 0.5 by default, and 1 is plain training.")
+    method_options: list[str] | None = _flag("Other settings of the methods, as in prior.tau=0.5 stretch.layer=output.")
+    shortcuts: list[str] | None = _flag("Words or phrases to erase or swap. For other methods they define the groups.")
+    shortcuts_file: str | None = _flag("An audit.json to take the shortcuts from.")
+    findings: list[int] | None = _flag("The numbers of the findings to take from --shortcuts_file.")
+    num_clusters: int | None = _like(PlanConfig, "num_clusters")
+    embedder: str = _like(PlanConfig, "embedder")
+    missing_label: str = _like(PlanConfig, "missing_label")
+    plan_seed: int = _like(PlanConfig, "seed")
+    average_last_epochs: int | None = _flag("Also score the test files after each of the last N epochs, and average.")
+
+    def __post_init__(self) -> None:
+        if self.findings and not self.shortcuts_file:
+            raise UsageError("--findings picks from an audit. Give that with --shortcuts_file audit.json.")
+        if self.shortcuts_file:
+            self.shortcuts = [*(self.shortcuts or []), *declared_shortcuts(self.shortcuts_file, self.findings)] or None
+            self.shortcuts_file = self.findings = None
+        if self.method:
+            self.method = [name for names in self.method for name in names.split("+")]
+        if self.average_last_epochs is not None:
+            check_count("average_last_epochs", self.average_last_epochs)
+
+    def options(self) -> dict[str, dict[str, Any]]:
+        """The settings given for each method."""
+        options: dict[str, dict[str, Any]] = {} if self.alpha is None else {"stretch": {"alpha": self.alpha}}
+        for option in self.method_options or []:
+            key, is_assignment, value = option.partition("=")
+            method, _, name = key.partition(".")
+            if not is_assignment or not name:
+                raise UsageError(
+                    f"--method_options takes method.setting=value, as in prior.tau=0.5, but got {option!r}."
+                )
+            known = [
+                setting.name for setting in fields(method_class(method).config_class) if setting.name != "shortcuts"
+            ]
+            if name not in known:
+                raise UsageError(f"{method} has no option {name!r}. Its options are: {', '.join(known) or 'none'}.")
+            options.setdefault(method, {})[name] = _parsed(value)
+        return options
+
+    def check_options_apply(self, methods: list[str]) -> None:
+        if unused := [name for name in self.options() if name not in methods]:
+            raise UsageError(
+                f"Settings were given for {unused[0]}, which is not among the methods. Add it, or remove them "
+                "from --alpha and --method_options."
+            )
+
+    def configs(self) -> list[MethodConfig]:
+        if not self.method:
+            raise UsageError(f"Choose a --method: {', '.join(METHODS)}. `none` is plain training.")
+        configs = []
+        for name in self.method:
+            config_class, options = method_class(name).config_class, self.options().get(name, {})
+            if issubclass(config_class, DeclaredConfig):
+                options["shortcuts"] = self.shortcuts or []
+            configs.append(config_class(**options))
+        build_methods(configs)
+        return configs
+
+    @property
+    def stretch_alpha(self) -> float | None:
+        return next((config.alpha for config in self.configs() if isinstance(config, StretchConfig)), None)
+
+
+@dataclass
+class Recipe:
+    data: DataArguments
+    model: ModelArguments
+    method: MethodArguments
+    training: dict[str, Any]
+    """The `TrainingArguments` that were given."""
+
+    @classmethod
+    def from_settings(cls, settings: dict[str, Any]) -> Self:
+        rest = dict(settings)
+
+        def take(kind: type) -> Any:
+            return kind(**{flag.name: rest.pop(flag.name) for flag in fields(kind) if flag.name in rest})
+
+        return cls(take(DataArguments), take(ModelArguments), take(MethodArguments), rest)
+
+    def settings(self) -> dict[str, Any]:
+        return {**asdict(self.data), **asdict(self.model), **asdict(self.method), **self.training}
+
+    def plan_config(self) -> PlanConfig:
+        method = self.method
+        rewrites_text = any(method_class(name).role == Role.TEXT for name in method.method or [])
+        return PlanConfig(
+            groups=GROUP_COLUMN if self.data.group_column_name else None,
+            shortcuts=None if rewrites_text or self.data.group_column_name else method.shortcuts,
+            num_clusters=method.num_clusters,
+            embedder=method.embedder,
+            missing_label=method.missing_label,
+            seed=method.plan_seed,
+        )
+
+    def training_arguments(self) -> TrainingArguments:
+        given = {"use_cpu": not has_accelerator(), **TRAINING_DEFAULTS, **self.training}
+        if given["bf16"] is None:
+            given["bf16"] = not given.get("fp16") and bf16_is_faster(on_cpu=given["use_cpu"])
+        if given["use_cpu"]:
+            given.setdefault("dataloader_pin_memory", False)
+        try:
+            return TrainingArguments(**given)
+        except ValueError as error:
+            raise UsageError(str(error)) from error
+
+
+def _parsed(value: str) -> Any:
+    for kind in (int, float):
+        try:
+            return kind(value)
+        except ValueError:
+            continue
+    return value

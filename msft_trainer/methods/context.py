@@ -1,0 +1,96 @@
+"""What a method may read about the run that it is part of."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Self, TypeVar
+
+import numpy as np
+import torch
+from accelerate.utils import broadcast_object_list
+from torch.utils.data import IterableDataset
+from transformers import Trainer
+
+from msft_trainer.errors import UsageError
+from msft_trainer.modeling import evaluating, logits_of, separate_random_state
+from msft_trainer.plan import Plan
+from msft_trainer.plan.reading import LABEL_KEYS, Collate, fetch
+
+Result = TypeVar("Result")
+
+
+@dataclass
+class Source:
+    """A data set and the collator that turns its items into batches."""
+
+    dataset: Any
+    collate: Collate
+
+    @classmethod
+    def of(cls, loader: Any) -> Self:
+        refuse_streaming(loader.dataset)
+        return cls(loader.dataset, loader.collate_fn)
+
+
+@dataclass
+class Context:
+    trainer: Trainer
+    model: Any
+    plan: Plan
+    source: Source
+
+    @property
+    def seed(self) -> int:
+        return self.trainer.args.seed
+
+    def tensor(self, values: Any, dtype: torch.dtype = torch.float32) -> torch.Tensor:
+        return torch.as_tensor(values, dtype=dtype, device=self.trainer.args.device)
+
+    def batches(self, source: Source, rows: np.ndarray) -> Iterator[dict[str, Any]]:
+        """The model's inputs for `rows`, in order and without labels."""
+        size = self.trainer.args.per_device_eval_batch_size
+        for start in range(0, len(rows), size):
+            batch = source.collate(fetch(source.dataset, rows[start : start + size].tolist()))
+            yield {
+                key: value.to(self.model.device) if torch.is_tensor(value) else value
+                for key, value in batch.items()
+                if key not in label_keys(self.trainer)
+            }
+
+    @torch.no_grad()
+    def logits(self, model: Any, source: Source, rows: np.ndarray) -> torch.Tensor:
+        with evaluating(model):
+            return torch.cat([logits_of(model(**batch)).float().cpu() for batch in self.batches(source, rows)])
+
+    def once(self, work: Callable[[], Result]) -> Result:
+        return on_main_process(self.trainer, work, self.seed)
+
+
+def label_keys(trainer: Trainer) -> Sequence[str]:
+    return list(dict.fromkeys([*trainer.label_names, *LABEL_KEYS]))
+
+
+def refuse_streaming(dataset: Any) -> None:
+    if isinstance(dataset, IterableDataset) or not (hasattr(dataset, "__len__") and hasattr(dataset, "__getitem__")):
+        raise UsageError(
+            "Streaming data cannot be planned: every row must be seen before the first step. Load the data set "
+            "without streaming=True, or collect it with Dataset.from_list(list(stream))."
+        )
+
+
+def on_main_process(trainer: Trainer, work: Callable[[], Result], seed: int) -> Result:
+    """Runs `work` on one process, apart from the run's random state. All processes get its result or its error."""
+    outcome: list[Any] = [None, None]
+    if trainer.is_world_process_zero():
+        try:
+            with separate_random_state(seed, trainer.args.device):
+                outcome[0] = work()
+        except Exception as error:
+            # Without this the other processes would wait for a result that never comes.
+            kind = UsageError if isinstance(error, UsageError) else RuntimeError
+            if trainer.args.world_size > 1:
+                broadcast_object_list([None, kind(f"The main process failed: {error}")])
+            raise
+    result, failure = broadcast_object_list(outcome) if trainer.args.world_size > 1 else outcome
+    if failure is not None:
+        raise failure
+    return result

@@ -1,0 +1,56 @@
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+
+from msft_trainer.methods.base import Forward, Method, MethodConfig, Role
+from msft_trainer.methods.context import Context
+from msft_trainer.plan.counting import cell_ids
+from msft_trainer.validation import check_number
+
+
+@dataclass(kw_only=True)
+class DroConfig(MethodConfig):
+    """Group DRO (Sagawa et al. 2020) over the (group, label) cells, which are sampled evenly.
+
+    The loss is the cells' mean losses weighted by q. q moves after each optimizer step and not before it, so that a
+    step is the same however its rows are split over batches and processes.
+    """
+
+    step_size: float = field(default=0.01, metadata={"help": "q is multiplied by exp(step_size * the cell's loss)."})
+
+    def __post_init__(self) -> None:
+        check_number("step_size", self.step_size, low=0)
+
+
+class Dro(Method[DroConfig]):
+    name = "dro"
+    role = Role.BALANCE
+    config_class = DroConfig
+
+    def prepare(self, context: Context) -> None:
+        self._context = context
+        cells = cell_ids(context.plan.clusters, context.plan.labels)
+        sizes = np.bincount(cells)
+        self._chances = 1 / (sizes[cells] * len(sizes))
+        self._cells = context.tensor(cells, torch.long)
+        self.state["log_q"] = context.tensor(self.state.get("log_q", np.full(len(sizes), -np.log(len(sizes)))))
+
+    def select_rows(self, epoch: int) -> np.ndarray:
+        count = len(self._chances)
+        return np.random.default_rng([self._context.seed, epoch]).choice(count, count, p=self._chances)
+
+    def begin_step(self, rows: torch.Tensor) -> None:
+        log_q = self.state["log_q"]
+        self._sizes = torch.zeros_like(log_q).index_add(0, self._cells[rows], log_q.new_ones(len(rows))).clamp(min=1)
+        self._weights = log_q.exp() * len(rows) / self._sizes
+        self._loss_sums = torch.zeros_like(log_q)
+
+    def edit_losses(self, losses: torch.Tensor, forward: Forward) -> torch.Tensor:
+        cells = self._cells[forward.rows]
+        self._loss_sums.index_add_(0, cells, losses.detach())
+        return losses * self._weights[cells]
+
+    def end_step(self) -> None:
+        cell_losses = self._context.trainer.accelerator.reduce(self._loss_sums, "sum") / self._sizes
+        self.state["log_q"] = (self.state["log_q"] + self.config.step_size * cell_losses).log_softmax(dim=0)

@@ -1,0 +1,39 @@
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import torch
+
+from msft_trainer.methods.anchor import Anchored
+from msft_trainer.methods.base import Forward, MethodConfig
+from msft_trainer.modeling import evaluating
+from msft_trainer.validation import check_number
+
+
+@dataclass(kw_only=True)
+class NflCoConfig(MethodConfig):
+    """NFL with constrained outputs (Chew et al. 2023): keeps each token's last-layer state near the pretrained one.
+
+    Each row's loss gains `strength` times the mean of 1 - cosine over its tokens, padding left out.
+    """
+
+    strength: float = field(default=100.0, metadata={"help": "The paper's lambda."})
+
+    def __post_init__(self) -> None:
+        check_number("strength", self.strength, low=0)
+
+
+class NflCo(Anchored[NflCoConfig]):
+    name = "nfl_co"
+    config_class = NflCoConfig
+    forward_options: ClassVar[dict[str, Any]] = {"output_hidden_states": True}
+
+    def edit_losses(self, losses: torch.Tensor, forward: Forward) -> torch.Tensor:
+        with torch.no_grad(), evaluating(self._model):
+            pretrained = torch.func.functional_call(self._model, self.state, kwargs=forward.inputs)
+        distances = 1 - torch.cosine_similarity(_last_states(forward.outputs), _last_states(pretrained), dim=-1)
+        mask = forward.inputs.get("attention_mask", torch.ones_like(distances))
+        return losses + self.config.strength * (distances * mask).sum(dim=1) / mask.sum(dim=1).clamp(min=1)
+
+
+def _last_states(outputs: Any) -> torch.Tensor:
+    return (outputs.get("hidden_states") or outputs["decoder_hidden_states"])[-1].float()

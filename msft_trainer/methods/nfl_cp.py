@@ -1,0 +1,44 @@
+from dataclasses import dataclass, field
+
+import torch
+from peft.tuners.lora import LoraLayer
+
+from msft_trainer.methods.anchor import Anchored
+from msft_trainer.methods.base import Forward, MethodConfig
+from msft_trainer.methods.context import Context
+from msft_trainer.validation import check_number
+
+
+@dataclass(kw_only=True)
+class NflCpConfig(MethodConfig):
+    """NFL with constrained parameters (Chew et al. 2023): keeps the backbone's weights near the pretrained ones.
+
+    The loss gains `strength` times their squared distance. Under LoRA that is the squared size of the update.
+    """
+
+    strength: float = field(default=15_000.0, metadata={"help": "The paper's lambda, which nearly freezes the model."})
+
+    def __post_init__(self) -> None:
+        check_number("strength", self.strength, low=0)
+
+
+class NflCp(Anchored[NflCpConfig]):
+    name = "nfl_cp"
+    config_class = NflCpConfig
+
+    def prepare(self, context: Context) -> None:
+        super().prepare(context)
+        self._lora_layers = [module for module in context.model.modules() if isinstance(module, LoraLayer)]
+
+    def edit_losses(self, losses: torch.Tensor, forward: Forward) -> torch.Tensor:
+        updates = [weight - self.state[name] for name, weight in self._weights.items() if ".lora_" not in name]
+        with torch.autocast(losses.device.type, enabled=False):
+            updates += [
+                layer.get_delta_weight(adapter)
+                for layer in self._lora_layers
+                for adapter in layer.active_adapters
+                if adapter in layer.r
+            ]
+        return losses + self.config.strength * sum(
+            update.float().square().sum().to(losses.device) for update in updates
+        )

@@ -1,0 +1,13 @@
+from msft_trainer.methods.base import Method, MethodConfig, Role
+
+
+class PlainConfig(MethodConfig):
+    pass
+
+
+class Plain(Method[PlainConfig]):
+    """Stock training. The plan is still made, for the logs and the figures by group."""
+
+    name = "none"
+    role = Role.WHOLE_RUN
+    config_class = PlainConfig

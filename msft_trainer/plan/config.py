@@ -1,0 +1,52 @@
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from msft_trainer.errors import UsageError
+from msft_trainer.validation import check_choice, check_count, checked_phrases
+
+EMBEDDERS = ("word_embeddings", "tfidf", "encoder")
+MISSING_LABEL_READINGS = ("excess", "ignore")
+
+
+@dataclass(kw_only=True)
+class PlanConfig:
+    """How the training rows are grouped, and which of them count as excess.
+
+    ```python
+    PlanConfig(num_clusters=4)          # k-means on the word embeddings
+    PlanConfig(groups="source")         # a column of the data set
+    PlanConfig(shortcuts=["honestly"])  # rows with and without a phrase
+    ```
+    """
+
+    num_clusters: int | None = field(
+        default=None, metadata={"help": "Number of k-means clusters. By default the elbow over 1 to 12."}
+    )
+    groups: str | Sequence[Any] | None = field(
+        default=None, metadata={"help": "A column name, or one value per training row, in place of clusters."}
+    )
+    shortcuts: Sequence[str] | None = field(
+        default=None, metadata={"help": "Group the rows by which of these phrases they hold, in place of clusters."}
+    )
+    embedder: str = field(default="word_embeddings", metadata={"help": f"What is clustered: {', '.join(EMBEDDERS)}."})
+    missing_label: str = field(
+        default="excess",
+        metadata={
+            "help": "When a cluster lacks a label, 'excess' marks the whole cluster, as the paper does, and 'ignore' "
+            "balances the labels that are present."
+        },
+    )
+    seed: int = field(default=0, metadata={"help": "Seeds the clusters and the choice of excess rows."})
+
+    def __post_init__(self) -> None:
+        if self.num_clusters is not None:
+            check_count("num_clusters", self.num_clusters)
+        if self.shortcuts is not None:
+            self.shortcuts = checked_phrases("PlanConfig", self.shortcuts)
+        check_choice("embedder", self.embedder, EMBEDDERS)
+        check_choice("missing_label", self.missing_label, MISSING_LABEL_READINGS)
+        check_count("seed", self.seed, low=0)
+        given = [name for name in ("num_clusters", "groups", "shortcuts") if getattr(self, name) is not None]
+        if len(given) > 1:
+            raise UsageError(f"{' and '.join(given)} each decide the groups. Pass only one of them.")

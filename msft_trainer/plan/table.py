@@ -1,0 +1,32 @@
+"""The plan as a short table for the terminal."""
+
+import numpy as np
+
+_MAX_CLUSTERS = 20
+_MAX_LABELS = 8
+
+
+def format_table(
+    cluster_names: list[str], label_names: list[str], counts: np.ndarray, excess: np.ndarray, words: list[list[str]]
+) -> str:
+    sizes = counts.sum(axis=1)
+    labels = np.sort(np.argsort(-counts.sum(axis=0), kind="stable")[:_MAX_LABELS])
+    clusters = np.sort(np.argsort(-sizes, kind="stable")[:_MAX_CLUSTERS])
+
+    def line(name: str, label_counts: np.ndarray, excess_rows: float, typical: list[str]) -> list[str]:
+        size = label_counts.sum()
+        return [name, str(size), *map(str, label_counts[labels]), f"{excess_rows / size:.0%}", ", ".join(typical)]
+
+    lines = [["cluster", "size", *(label_names[label] for label in labels), "excess", "typical words"]]
+    lines += [line(cluster_names[c], counts[c], excess[c], words[c]) for c in clusters if sizes[c]]
+    lines.append(line("all", counts.sum(axis=0), excess.sum(), []))
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    text = [
+        "  ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:]), typical]).rstrip()
+        for name, *figures, typical in lines
+    ]
+    if (len(clusters), len(labels)) != counts.shape:
+        text.append(
+            f"Showing the largest {len(clusters)} of {len(sizes)} clusters and {len(labels)} of {len(label_names)} labels."
+        )
+    return "\n".join(text)

@@ -1,0 +1,1 @@
+"""The one implementation behind `MitigationTrainer`, `StretchTrainer` and `StretchCallback`."""

@@ -1,0 +1,49 @@
+"""What a checkpoint holds beside the plan, so that a resumed run equals an unbroken one."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from safetensors.torch import load_file, save
+
+from msft_trainer.data.output import write_json, written_whole
+from msft_trainer.errors import UsageError
+from msft_trainer.plan.plan import DAMAGE, FOLDER, check_version, unreadable
+
+FORMAT_VERSION = 1
+
+
+@dataclass
+class RunState:
+    settings: dict[str, Any]
+    fingerprint: str
+    tensors: dict[str, torch.Tensor] = field(default_factory=dict)
+
+    def save(self, checkpoint: Path) -> None:
+        with written_whole(checkpoint / FOLDER / "run.safetensors") as scratch:
+            scratch.write_bytes(save({name: tensor.cpu().contiguous() for name, tensor in self.tensors.items()}))
+        description = {"format_version": FORMAT_VERSION, "settings": self.settings, "fingerprint": self.fingerprint}
+        write_json(checkpoint / FOLDER / "run.json", description)
+
+    @classmethod
+    def load(cls, checkpoint: Path) -> Self:
+        folder = checkpoint / FOLDER
+        try:
+            description = json.loads((folder / "run.json").read_text(encoding="utf-8"))
+            check_version(description, FORMAT_VERSION, folder)
+            return cls(description["settings"], description["fingerprint"], load_file(folder / "run.safetensors"))
+        except DAMAGE as error:
+            raise unreadable(folder, error) from error
+
+    def check_resumable_as(self, now: "RunState", checkpoint: Path) -> None:
+        if self.fingerprint != now.fingerprint:
+            raise UsageError(
+                f"The training data has changed since {checkpoint} was saved, so its plan no longer fits the rows. "
+                "Restore the data, its order and its tokenization, or start a new run."
+            )
+        # A setting that a later release added is not in an old checkpoint, and must not stop it from resuming.
+        if changed := [name for name, value in self.settings.items() if now.settings.get(name) != value]:
+            was = ", ".join(f"{name}={self.settings[name]!r}" for name in changed)
+            raise UsageError(f"{checkpoint} was trained with {was}. Resume with the same settings, or start a new run.")

@@ -1,0 +1,202 @@
+"""One training run: its plan, its methods, and their place in the Trainer's loop."""
+
+import logging
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from accelerate.utils import extract_model_from_parallel
+from transformers import Trainer, TrainerCallback
+
+from msft_trainer.errors import UsageError
+from msft_trainer.methods.base import Method
+from msft_trainer.methods.context import Context, Source
+from msft_trainer.plan import Plan, PlanConfig
+from msft_trainer.training.accuracy import EpochAccuracy
+from msft_trainer.training.hooks import BatchHooks
+from msft_trainer.training.loader import ROWS_KEY, NumberedRows
+from msft_trainer.training.planning import plan_run
+
+logger = logging.getLogger(__name__)
+
+
+class Run(TrainerCallback):
+    def __init__(self, trainer: Trainer, methods: list[Method[Any]], config: PlanConfig, resume: Path | None) -> None:
+        self.trainer = trainer
+        self.methods = methods
+        self.plan: Plan | None = None
+        self.batch_rows: torch.Tensor | None = None
+        """The rows of the training batch that is running now."""
+        self.loss_is_pending = False
+        self._config = config
+        self._resume = resume
+        self._patches = ExitStack()
+        self._selector = next(iter(self.using("select_rows")), None)
+        self._editor = next(iter(self.using("edit_embeddings")), None)
+        self.loss_editors = self.using("edit_logits", "edit_losses")
+
+    def using(self, *hooks: str) -> list[Method[Any]]:
+        return [method for method in self.methods if any(map(method.uses, hooks))]
+
+    def prepare(self, loader: Any) -> None:
+        """Plan from the Trainer's loader over all rows, and prepare the methods."""
+        trainer = self.trainer
+        if isinstance(loader.dataset, NumberedRows):
+            raise UsageError("This Trainer is mitigated twice. Use one of MitigationTrainer and StretchCallback, once.")
+        self._source = Source.of(loader)
+        self._model = extract_model_from_parallel(trainer.model, keep_torch_compile=False)
+        planned = plan_run(trainer, self._model, self._source, self.methods, self._config, self._resume)
+        self.plan, self._state, self._rewriter = planned.plan, planned.state, planned.rewriter
+
+        saved, self._state.tensors = self._state.tensors, {}
+        self._accuracy = EpochAccuracy(self.plan, trainer.accelerator, trainer.args.device)
+        if saved and trainer.is_world_process_zero():
+            self._accuracy.counts.copy_(saved["accuracy"])
+        context = Context(trainer, self._model, self.plan, self._source)
+        for method in self.methods:
+            prefix = f"{method.name}."
+            method.state = {name.removeprefix(prefix): saved[name] for name in saved if name.startswith(prefix)}
+            method.prepare(context)
+
+    def rows(self, epoch: int) -> np.ndarray:
+        return np.arange(len(self._source.dataset)) if self._selector is None else self._selector.select_rows(epoch)
+
+    def close(self) -> None:
+        self._patches.close()
+
+    def on_train_begin(self, args: Any, state: Any, control: Any, *, train_dataloader: Any, **_: Any) -> None:
+        self.close()  # auto_find_batch_size begins again after running out of memory.
+        if self.plan is None:
+            if self._selector is not None:
+                raise UsageError(
+                    f"{self._selector.name} chooses the training rows, so get_train_dataloader must call super(). "
+                    "Override _get_train_sampler to change their order."
+                )
+            self.prepare(train_dataloader)
+        self._warn_of_scaled_loss()
+        self._trainer_state = state
+        self._epoch = int(state.epoch or 0)
+        self._hooks = BatchHooks(self._model, self._editor)
+        self._all_finite = torch.tensor(True, device=args.device)
+        self._numbered = NumberedRows(self._source, self.rows(self._epoch), self._rewriter)
+        self._numbered.install(train_dataloader)
+        self._patches.callback(self._numbered.uninstall, train_dataloader)
+        self._wrap("training_step", self._training_step)
+        self._wrap("save_model", self._save_model)
+        if args.torch_compile or any(_is_compiled(module) for module in self.trainer.model.modules()):
+            # A graph compiled earlier would be reused, without the hooks.
+            torch.compiler.reset()
+
+    def on_epoch_begin(self, *_: Any, **__: Any) -> None:
+        self._numbered.begin_epoch(self._epoch, self.rows(self._epoch))
+        self._epoch += 1
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        for method in self.methods:
+            method.end_step()
+        # Here and not only in on_epoch_end, so that a checkpoint of an epoch's last step holds that epoch's log.
+        if float(state.epoch).is_integer():
+            self._log_accuracy(control)
+
+    def on_epoch_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self._log_accuracy(control)
+
+    def on_train_end(self, *_: Any, **__: Any) -> None:
+        self.close()
+
+    def _wrap(self, name: str, wrapper: Callable[..., Any]) -> None:
+        """Wrap a method of this one Trainer, which reaches a subclass's own version too."""
+        attributes, original = vars(self.trainer), getattr(self.trainer, name)
+        self._patches.callback(
+            partial(attributes.update, {name: original}) if name in attributes else partial(attributes.pop, name)
+        )
+
+        def wrapped(*args: Any, **kwargs: Any) -> Any:
+            # A callback is not told of an interrupt, so its wrappers can outlast the run that they belong to.
+            if self.trainer.state is not self._trainer_state:
+                self.close()
+                return original(*args, **kwargs)
+            return wrapper(original, *args, **kwargs)
+
+        attributes[name] = wrapped
+
+    def _training_step(self, step: Callable[..., Any], model: Any, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        if ROWS_KEY not in inputs:
+            raise RuntimeError("A training batch has lost its row numbers. Keep all of its keys in get_batch_samples.")
+        inputs = dict(inputs)
+        # nn.DataParallel must split the rows along with the batch.
+        rows = (inputs[ROWS_KEY] if self.trainer.args.n_gpu > 1 else inputs.pop(ROWS_KEY)).to(self.trainer.args.device)
+        self.batch_rows, self.loss_is_pending = rows, bool(self.loss_editors)
+        try:
+            with self._hooks.attached(rows):
+                loss = step(model, inputs, *args, **kwargs)
+        finally:
+            self.batch_rows = None
+        self._check_methods_acted()
+        for predicted in self._hooks.predictions:
+            self._accuracy.add(*predicted)
+        if self._editor is not None:
+            self._all_finite &= loss.isfinite().all()
+            if self.trainer.args.logging_nan_inf_filter:  # Then the Trainer waits for the device anyway.
+                self._check_finite()
+        return loss
+
+    def _check_methods_acted(self) -> None:
+        if self._editor is not None and not self._hooks.edited:
+            raise RuntimeError(
+                "The stretch did not act on this step, so training would be plain. The forward pass must call the "
+                "module that get_input_embeddings() returns, or be given inputs_embeds as a keyword argument."
+            )
+        if self.loss_is_pending:
+            raise RuntimeError(
+                f"{self.loss_editors[0].name} did not act on this step, so training would be plain. An override of "
+                "compute_loss must call super().compute_loss; or pass your loss as compute_loss_func."
+            )
+
+    def _check_finite(self) -> None:
+        if self._editor is not None and not self._all_finite:
+            raise UsageError(
+                f"The loss is no longer finite, with alpha={self._editor.config.alpha:g}. Choose an alpha nearer to 1, "
+                "lower the learning rate, or train in bf16 or fp32 and not fp16."
+            )
+
+    def _save_model(
+        self, save: Callable[..., None], output_dir: str | None = None, _internal_call: bool = False
+    ) -> None:
+        # on_save would be too late: by then the checkpoint looks complete, and older ones have been deleted.
+        if _internal_call and output_dir is not None:
+            self._check_finite()
+            tensors = {
+                f"{method.name}.{name}": value for method in self.methods for name, value in method.state.items()
+            }
+            self._state.tensors = {"accuracy": self._accuracy.total(), **tensors}
+            if self.trainer.args.should_save and self.plan is not None:
+                self.plan.save(output_dir)
+                self._state.save(Path(output_dir))
+        save(output_dir, _internal_call=_internal_call)
+
+    def _log_accuracy(self, control: Any) -> None:
+        self._check_finite()
+        if accuracy := self._accuracy.pop():
+            should_log = control.should_log
+            self.trainer.log(accuracy)
+            control.should_log = should_log  # Logging clears it, which would swallow this step's loss.
+
+    def _warn_of_scaled_loss(self) -> None:
+        trainer = self.trainer
+        factor = trainer.args.gradient_accumulation_steps * trainer.args.world_size
+        if factor > 1 and trainer.model_accepts_loss_kwargs and trainer.compute_loss_func is None:
+            logger.warning(
+                "Like the stock Trainer, this run multiplies a classification head's loss and gradients by %d "
+                "(accumulation steps x processes). To avoid that, set model.accepts_loss_kwargs = False before you "
+                "build the Trainer.",
+                factor,
+            )
+
+
+def _is_compiled(module: torch.nn.Module) -> bool:
+    return hasattr(module, "_orig_mod") or module._compiled_call_impl is not None
