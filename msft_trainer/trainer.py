@@ -20,6 +20,7 @@ from msft_trainer.plan import Plan, PlanConfig
 from msft_trainer.training.loader import ROWS_KEY
 from msft_trainer.training.lora import with_adapter
 from msft_trainer.training.loss import edited_loss
+from msft_trainer.training.planning import is_sharded
 from msft_trainer.training.run import Run
 from msft_trainer.validation import check_instance
 
@@ -44,6 +45,9 @@ class MitigationTrainer(Trainer):
     Attributes:
         plan: The `Plan` of the latest `train()`, or `None` before it.
     """
+
+    _owns_batches = False
+    """Set where this package built the model and the collator, and so need not match the stock Trainer's steps."""
 
     def __init__(
         self,
@@ -89,7 +93,7 @@ class MitigationTrainer(Trainer):
         self._plan_config = plan or PlanConfig()
         self._run: Run | None = None
         # Stretching alone must match the stock Trainer bit for bit, even where that scales the loss wrongly.
-        self._has_stock_loss = {method.name for method in methods} <= {"none", "stretch"}
+        self._has_stock_loss = not self._owns_batches and {method.name for method in methods} <= {"none", "stretch"}
         if not self._has_stock_loss:
             self.model_accepts_loss_kwargs = False
 
@@ -101,6 +105,8 @@ class MitigationTrainer(Trainer):
         )
         resume = Path(checkpoint) if isinstance(checkpoint, str | os.PathLike) else None
         self._run = run = Run(self, build_methods(self._method), self._plan_config, resume)
+        is_fixed_graph = self.args.torch_compile or self.args.ddp_static_graph or is_sharded(self)
+        run.splits_batches = self._owns_batches and self.args.device.type == "cpu" and not is_fixed_graph
         self.add_callback(run)
         try:
             output = super().train(resume_from_checkpoint, *args, **kwargs)

@@ -1,6 +1,5 @@
 """Parses the flags of the commands that train, with a recipe's YAML as their defaults."""
 
-import argparse
 import json
 from collections.abc import Collection
 from dataclasses import fields
@@ -20,9 +19,7 @@ class _Parser(HfArgumentParser):
         raise UsageError(f"{message}. See `{self.prog} --help`.")
 
 
-def parse_settings(
-    command: str, description: str, argv: list[str], own: Collection[type] = (), without: Collection[str] = ()
-) -> dict[str, Any]:
+def parse_settings(command: str, description: str, argv: list[str], own: Collection[type] = ()) -> dict[str, Any]:
     """The settings that differ from their defaults. A flag overrides the same key in `--config`."""
     kinds = [*own, DataArguments, ModelArguments, MethodArguments, TrainingArguments]
     parser = _Parser(
@@ -30,9 +27,6 @@ def parse_settings(
     )
     parser.add_argument("--config", help="A flat YAML file of defaults for these flags.")
     parser.set_defaults(**TRAINING_DEFAULTS)
-    for action in parser._actions:
-        if action.dest in without:
-            action.help = argparse.SUPPRESS
     defaults = vars(parser.parse_args([]))
     if config := parser.parse_args(argv).config:
         argv = [*_as_flags(Path(config), {flag.name for kind in kinds for flag in fields(kind)}), *argv]

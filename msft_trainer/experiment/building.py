@@ -22,6 +22,10 @@ from msft_trainer.trainer import MitigationTrainer
 _PAD_MULTIPLE = 8
 
 
+class RecipeTrainer(MitigationTrainer):
+    _owns_batches = True
+
+
 def build_trainer(
     recipe: Recipe, splits: Splits, args: TrainingArguments
 ) -> tuple[MitigationTrainer, dict[str, Dataset]]:
@@ -37,10 +41,10 @@ def build_trainer(
     encoded = {split: _encode(splits, split, tokenizer, max_length) for split in splits.tables}
 
     set_seed(args.seed)
-    model, untrained = load_quietly(name, config=config, ignore_mismatched_sizes=True, dtype=torch.float32)
-    # Classification heads ignore num_items_in_batch, so the Trainer must do the averaging.
-    model.accepts_loss_kwargs = False
-    trainer = MitigationTrainer(
+    # On a CPU the fused attention trains in fp32 whatever it is given, and the plain one is faster.
+    attention = {"attn_implementation": "eager"} if args.use_cpu and args.bf16 else {}
+    model, untrained = load_quietly(name, config=config, ignore_mismatched_sizes=True, dtype=torch.float32, **attention)
+    trainer = RecipeTrainer(
         model,
         args,
         DataCollatorWithPadding(tokenizer, pad_to_multiple_of=None if max_length % _PAD_MULTIPLE else _PAD_MULTIPLE),

@@ -9,7 +9,7 @@ from msft_trainer.errors import UsageError
 
 RESULTS_FILE = "all_results.json"
 PREDICTIONS_FILE = "predictions.json"
-_MODEL_FILES = ("config.json", "adapter_config.json")
+MODEL_FILES = ("config.json", "adapter_config.json")
 
 
 def checkpoint_to_resume(output_dir: Path, asked: str | None) -> str | None:
@@ -23,7 +23,7 @@ def checkpoint_to_resume(output_dir: Path, asked: str | None) -> str | None:
         raise UsageError(
             f"{output_dir} holds an unfinished run. Go on with --resume_from_checkpoint last, or choose another --output_dir."
         )
-    if last is None and any((output_dir / name).exists() for name in _MODEL_FILES):
+    if last is None and any((output_dir / name).exists() for name in MODEL_FILES):
         raise UsageError(f"{output_dir} already holds a model. Choose another --output_dir, or delete that one.")
     if asked is None or asked.lower() in ("last", "true"):
         return None if last is None else str(last)

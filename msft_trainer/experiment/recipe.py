@@ -1,6 +1,7 @@
 """The settings of one training run. Each field is a flag of `msft train`, and a key of a recipe's YAML."""
 
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields
+from pathlib import Path
 from typing import Any, Self
 
 from transformers import TrainingArguments
@@ -17,7 +18,15 @@ from msft_trainer.validation import check_count, check_number
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 GROUP_COLUMN = "msft_group"
-TRAINING_DEFAULTS = {"per_device_train_batch_size": 16, "per_device_eval_batch_size": 16, "bf16": None}
+TRAINING_DEFAULTS = {
+    "per_device_train_batch_size": 16,
+    "per_device_eval_batch_size": 16,
+    "bf16": None,
+    "learning_rate": None,
+}
+"""`None` stands for a default that depends on the machine or the model."""
+# At TrainingArguments' 5e-5, this small model has not learnt the rarer classes after three epochs.
+_DEFAULT_MODEL_LEARNING_RATE = 1e-4
 
 
 def _flag(help: str, default: Any = None) -> Any:
@@ -143,8 +152,11 @@ class Recipe:
 
         return cls(take(DataArguments), take(ModelArguments), take(MethodArguments), rest)
 
-    def settings(self) -> dict[str, Any]:
-        return {**asdict(self.data), **asdict(self.model), **asdict(self.method), **self.training}
+    @property
+    def output_dir(self) -> Path:
+        if not self.training.get("output_dir"):
+            raise UsageError("Give an --output_dir for the models and their figures.")
+        return Path(self.training["output_dir"]).expanduser()
 
     def plan_config(self) -> PlanConfig:
         method = self.method
@@ -162,6 +174,11 @@ class Recipe:
         given = {"use_cpu": not has_accelerator(), **TRAINING_DEFAULTS, **self.training}
         if given["bf16"] is None:
             given["bf16"] = not given.get("fp16") and bf16_is_faster(on_cpu=given["use_cpu"])
+        if given["learning_rate"] is None:
+            is_default_model = self.model.model_name_or_path == DEFAULT_MODEL
+            given["learning_rate"] = (
+                _DEFAULT_MODEL_LEARNING_RATE if is_default_model else TrainingArguments.learning_rate
+            )
         if given["use_cpu"]:
             given.setdefault("dataloader_pin_memory", False)
         try:

@@ -37,9 +37,7 @@ def train(
 ) -> dict[str, Any] | None:
     """Returns what it wrote to `all_results.json`; on all processes but the main one, nothing."""
     started = time.perf_counter()
-    if not recipe.training.get("output_dir"):
-        raise UsageError("Give an --output_dir for the model and its figures.")
-    output_dir = Path(recipe.training["output_dir"]).expanduser()
+    output_dir = recipe.output_dir
     recipe.method.configs()
     recipe.plan_config()
     resume = checkpoint_to_resume(output_dir, recipe.training.get("resume_from_checkpoint"))

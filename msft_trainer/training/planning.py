@@ -75,6 +75,10 @@ def plan_run(
     return Planned(plan, state, rewriter)
 
 
+def is_sharded(trainer: Trainer) -> bool:
+    return trainer.is_fsdp_enabled or trainer.is_deepspeed_enabled or trainer.is_distributed_loading_by_transformers
+
+
 def _check_task(config: Any) -> None:
     problem = getattr(config, "problem_type", None)
     if problem == "regression" or getattr(config, "num_labels", None) == 1:
@@ -92,9 +96,7 @@ def _check_sharding(trainer: Trainer, methods: list[Method[Any]], config: PlanCo
     needy = [method.name for method in methods if method.needs_whole_model]
     if config.embedder == "encoder" and not is_resuming:
         needy.append("the encoder embedder")
-    if needy and (
-        trainer.is_fsdp_enabled or trainer.is_deepspeed_enabled or trainer.is_distributed_loading_by_transformers
-    ):
+    if needy and is_sharded(trainer):
         raise UsageError(f"As set, {needy[0]} needs the whole model on each process. Use DDP, not FSDP or DeepSpeed.")
 
 

@@ -19,6 +19,7 @@ from msft_trainer.plan import Plan, PlanConfig
 from msft_trainer.training.accuracy import EpochAccuracy
 from msft_trainer.training.hooks import BatchHooks
 from msft_trainer.training.loader import ROWS_KEY, NumberedRows
+from msft_trainer.training.pieces import split_by_length
 from msft_trainer.training.planning import plan_run
 
 logger = logging.getLogger(__name__)
@@ -32,6 +33,8 @@ class Run(TrainerCallback):
         self.batch_rows: torch.Tensor | None = None
         """The rows of the training batch that is running now."""
         self.loss_is_pending = False
+        self.splits_batches = False
+        """Only for a trainer whose loss weighs each batch by its rows."""
         self._config = config
         self._resume = resume
         self._patches = ExitStack()
@@ -127,6 +130,14 @@ class Run(TrainerCallback):
     def _training_step(self, step: Callable[..., Any], model: Any, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         if ROWS_KEY not in inputs:
             raise RuntimeError("A training batch has lost its row numbers. Keep all of its keys in get_batch_samples.")
+        if not self.splits_batches:
+            return self._run_batch(step, model, inputs, *args, **kwargs)
+        *earlier, last = split_by_length(inputs)
+        with self.trainer.accelerator.no_sync(model):  # Processes differ in their number of pieces.
+            loss = sum(self._run_batch(step, model, piece, *args, **kwargs) for piece in earlier)
+        return loss + self._run_batch(step, model, last, *args, **kwargs)
+
+    def _run_batch(self, step: Callable[..., Any], model: Any, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         inputs = dict(inputs)
         # nn.DataParallel must split the rows along with the batch.
         rows = (inputs[ROWS_KEY] if self.trainer.args.n_gpu > 1 else inputs.pop(ROWS_KEY)).to(self.trainer.args.device)

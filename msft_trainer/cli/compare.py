@@ -1,0 +1,38 @@
+import sys
+from dataclasses import fields
+
+from msft_trainer.cli.flags import parse_settings
+from msft_trainer.cli.tables import aligned
+from msft_trainer.data.output import write_text
+from msft_trainer.experiment.comparison import compare
+from msft_trainer.experiment.recipe import Recipe
+from msft_trainer.experiment.sweep import SweepArguments
+from msft_trainer.report.compare import comparison_page
+from msft_trainer.report.compare_table import ranking, table
+
+_DESCRIPTION = "Train methods x seeds on one data set, and report which worked. Run it again to resume."
+
+
+def main(argv: list[str]) -> None:
+    settings = parse_settings("compare", _DESCRIPTION, argv, own=[SweepArguments])
+    sweep = SweepArguments(
+        **{flag.name: settings.pop(flag.name) for flag in fields(SweepArguments) if flag.name in settings}
+    )
+    compare_and_report(Recipe.from_settings(settings), sweep)
+
+
+def compare_and_report(recipe: Recipe, sweep: SweepArguments) -> None:
+    comparison = compare(recipe, sweep)
+    page = recipe.output_dir / "compare.html"
+    write_text(page, comparison_page(comparison))
+
+    titles, lines = table(comparison)
+    if lines:
+        rows = [[line.name, *(" ".join(cell).strip() for cell in line.cells)] for line in lines]
+        print(f"\n{aligned([['%', *titles], *rows])}\n")
+    for line in lines:
+        if line.marks:
+            print(f"{line.name} against none: {'; '.join(text for text, _ in line.marks)}")
+    print(ranking(comparison), *comparison["cautions"], f"The report is {page}", sep="\n")
+    if failed := sum(run["error"] is not None for run in comparison["runs"]):
+        sys.exit(f"{failed} of {len(comparison['runs'])} runs failed. Running the command again retries them.")

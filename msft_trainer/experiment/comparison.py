@@ -1,0 +1,80 @@
+"""Methods x seeds on one data set."""
+
+import os
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from msft_trainer.data.output import write_json
+from msft_trainer.errors import UsageError
+from msft_trainer.experiment.recipe import Recipe
+from msft_trainer.experiment.scheduling import run_jobs
+from msft_trainer.experiment.splits import Splits
+from msft_trainer.experiment.summary import Finished, summarise
+from msft_trainer.experiment.sweep import SweepArguments, lay_out
+from msft_trainer.methods.prior import MIN_LABEL_INFORMATION
+
+FORMAT_VERSION = 1
+COMPARISON_FILE = "compare.json"
+
+
+def compare(recipe: Recipe, sweep: SweepArguments) -> dict[str, Any]:
+    """Trains the runs that are not yet finished, and returns what it wrote to `compare.json`."""
+    if int(os.environ.get("WORLD_SIZE", "1")) > 1:
+        raise UsageError("msft compare starts its own processes. Run it without accelerate launch.")
+    output_dir = recipe.output_dir
+    splits = Splits.load(recipe.data)
+    if "anti" not in splits.tables:
+        splits = splits.with_held_out(recipe.method.plan_seed)
+    jobs = lay_out(recipe, sweep, splits, output_dir)
+    recipe.training_arguments()  # A bad flag should fail once, here.
+
+    output_dir.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(output_dir / ".lock", timeout=0):
+            failures = run_jobs(jobs, splits, sweep.jobs)
+    except Timeout as error:
+        raise UsageError(
+            f"Another comparison is running in {output_dir}. Wait, or choose another --output_dir."
+        ) from error
+
+    finished = defaultdict(list)
+    for job in jobs:
+        if job.is_finished:
+            finished[job.name].append(Finished.load(job.folder))
+    summary = summarise(finished)
+    summary["cautions"] += [
+        f"The groups explain {entry['label_information']:.1%} of the label, so {entry['name']} can do next to nothing. "
+        "Run `msft audit` to name the shortcut, then try erase or swap."
+        for entry in summary["methods"]
+        if "prior" in entry["method"].split("+") and entry["label_information"] < MIN_LABEL_INFORMATION
+    ]
+    comparison = {
+        "format_version": FORMAT_VERSION,
+        "data": recipe.data.dataset_name or Path(str(recipe.data.train_file)).name,
+        "model": recipe.model.model_name_or_path,
+        "labels": splits.labels.names,
+        "rows": {name: len(table.frame) for name, table in splits.tables.items()},
+        "groups": _group_source(recipe),
+        "training": {key: value for key, value in recipe.training.items() if key not in ("output_dir", "hub_token")},
+        **summary,
+        "runs": [
+            {
+                "name": job.name,
+                "seed": job.seed,
+                "folder": f"runs/{job.folder.name}",
+                "error": failures.get(job.folder.name),
+            }
+            for job in jobs
+        ],
+    }
+    write_json(output_dir / COMPARISON_FILE, comparison)
+    return comparison
+
+
+def _group_source(recipe: Recipe) -> str:
+    if recipe.data.group_column_name:
+        return f"the column {recipe.data.group_column_name}"
+    return "the declared shortcuts" if recipe.method.shortcuts else "the plan's clusters"

@@ -1,0 +1,120 @@
+"""Lays out the runs of a comparison. A run's folder is named by all that decides its result."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, field, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from msft_trainer.classifier import load_config
+from msft_trainer.errors import UsageError
+from msft_trainer.experiment.directory import RESULTS_FILE
+from msft_trainer.experiment.recipe import Recipe
+from msft_trainer.experiment.splits import Splits
+from msft_trainer.validation import check_count
+
+PAPER_ALPHAS = (0.1, 0.5, 2.0, 10.0, 100.0, 1000.0)
+PLAIN = "none"
+_NO_BEARING_ON_RESULTS = ("output_dir", "disable_tqdm", "report_to", "run_name", "log_level", "resume_from_checkpoint")
+
+
+@dataclass
+class SweepArguments:
+    methods: list[str] | None = field(
+        default=None,
+        metadata={
+            "help": "The methods to set beside plain training; erase+prior combines two. Default: stretch prior."
+        },
+    )
+    seeds: list[int] | None = field(
+        default=None, metadata={"help": "Each method trains once per seed. Default: 0 1 2."}
+    )
+    alpha_grid: bool = field(default=False, metadata={"help": "Also run stretch at each alpha of the paper's grid."})
+    alphas: list[float] | None = field(default=None, metadata={"help": "Also run stretch at each of these alphas."})
+    jobs: int | None = field(
+        default=None, metadata={"help": "Runs side by side. By default as many as the cores or GPUs and memory allow."}
+    )
+
+    def __post_init__(self) -> None:
+        for seed in self.seeds or []:
+            check_count("Each of --seeds", seed, low=0)
+        if self.jobs is not None:
+            check_count("--jobs", self.jobs)
+
+
+@dataclass
+class Job:
+    name: str
+    """The line of the table that this run belongs to."""
+    seed: int
+    recipe: Recipe
+    folder: Path
+
+    @property
+    def is_finished(self) -> bool:
+        return (self.folder / RESULTS_FILE).exists()
+
+
+def lay_out(recipe: Recipe, sweep: SweepArguments, splits: Splits, output_dir: Path) -> list[Job]:
+    """The jobs, seed by seed, so that a comparison cut short has something for every method."""
+    variants = _variants(recipe, sweep)
+    shared = {"data": splits.fingerprint(), "model": _model_identity(recipe.model.model_name_or_path)}
+    seeds = sweep.seeds or ([recipe.training["seed"]] if "seed" in recipe.training else [0, 1, 2])
+    jobs = []
+    for seed in dict.fromkeys(seeds):
+        for name, variant in variants.items():
+            training = {key: value for key, value in recipe.training.items() if key not in _NO_BEARING_ON_RESULTS}
+            seeded = replace(variant, training={**training, "seed": seed})
+            folder = output_dir / "runs" / f"{name.replace(' ', '-')}-seed{seed}-{_digest(seeded, shared)}"
+            seeded.training = {
+                **recipe.training,
+                **seeded.training,
+                "output_dir": str(folder),
+                "disable_tqdm": True,
+                "resume_from_checkpoint": "last",
+            }
+            jobs.append(Job(name, seed, seeded, folder))
+    return jobs
+
+
+def _variants(recipe: Recipe, sweep: SweepArguments) -> dict[str, Recipe]:
+    if sweep.methods and recipe.method.method:
+        raise UsageError("Give the methods to compare as --methods alone, without --method.")
+    alphas = [*(PAPER_ALPHAS if sweep.alpha_grid else []), *(sweep.alphas or [])]
+    names = sweep.methods or recipe.method.method or ([] if alphas else ["stretch", "prior"])
+    choices = {name: (name.split("+"), recipe.method.alpha) for name in [PLAIN, *names]}
+    if alphas:
+        if "stretch" in choices:
+            alphas.append(replace(recipe.method, method=choices.pop("stretch")[0]).stretch_alpha or 0.0)
+        choices |= {f"stretch alpha={alpha:g}": (["stretch"], alpha) for alpha in sorted(alphas)}
+    recipe.method.check_options_apply([method for methods, _ in choices.values() for method in methods])
+    variants = {
+        name: replace(recipe, method=replace(recipe.method, method=methods, alpha=alpha))
+        for name, (methods, alpha) in choices.items()
+    }
+    for variant in variants.values():
+        variant.method.configs()
+    return variants
+
+
+def _digest(recipe: Recipe, shared: dict[str, Any]) -> str:
+    decisive = {
+        **shared,
+        "release": version("msft-trainer"),
+        "model_arguments": asdict(recipe.model),
+        "max_seq_length": recipe.data.max_seq_length,
+        "methods": [[type(config).__name__, asdict(config)] for config in recipe.method.configs()],
+        "plan": asdict(recipe.plan_config()),
+        "scoring": [recipe.method.shortcuts, recipe.method.average_last_epochs],
+        "training": recipe.training,
+    }
+    return hashlib.sha256(json.dumps(decisive, sort_keys=True, default=str).encode()).hexdigest()[:10]
+
+
+def _model_identity(name_or_path: str) -> Any:
+    config = load_config(name_or_path)
+    if not Path(name_or_path).is_dir():
+        return getattr(config, "_commit_hash", None)
+    files = sorted(path for path in Path(name_or_path).iterdir() if path.is_file())
+    return [[path.name, path.stat().st_size, path.stat().st_mtime_ns] for path in files]

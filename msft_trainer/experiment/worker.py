@@ -1,0 +1,66 @@
+"""One run of a comparison, in a process of its own."""
+
+import logging
+import multiprocessing
+import os
+import shutil
+import sys
+import traceback
+from typing import Any
+
+import torch
+from filelock import FileLock
+from threadpoolctl import threadpool_limits
+from transformers import TrainerCallback
+from transformers.utils import logging as transformers_logging
+
+from msft_trainer.errors import UsageError
+from msft_trainer.experiment.directory import MODEL_FILES, checkpoints
+from msft_trainer.experiment.splits import Splits
+from msft_trainer.experiment.sweep import Job
+from msft_trainer.experiment.training import train
+
+LOG_FILE = "train.log"
+ERROR_FILE = "error.txt"
+_TRAINING_SHARE = 0.9
+
+
+class _Progress(TrainerCallback):
+    def __init__(self, shared_value: Any) -> None:
+        self._shared = shared_value
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self._shared.value = _TRAINING_SHARE * state.global_step / state.max_steps
+        parent = multiprocessing.parent_process()
+        if parent is not None and not parent.is_alive():
+            sys.exit("The comparison was stopped.")
+
+
+def work(job: Job, splits: Splits, threads: int, gpu: str | None, progress: Any) -> None:
+    if gpu is not None:
+        os.environ["CUDA_VISIBLE_DEVICES"] = gpu
+    torch.set_num_threads(threads)
+    threadpool_limits(threads)
+    transformers_logging.disable_progress_bar()
+    # A run left over from a comparison that was killed may still be ending.
+    with FileLock(job.folder / ".lock"), (job.folder / LOG_FILE).open("a", encoding="utf-8") as log:
+        for stream in (1, 2):
+            os.dup2(log.fileno(), stream)
+        logging.basicConfig(format="%(message)s")
+        try:
+            if not job.is_finished:
+                _clear_unresumable(job)
+                train(job.recipe, splits, scored=("held_out", "test", "anti"), callbacks=[_Progress(progress)])
+        except Exception as error:
+            traceback.print_exc()
+            cause = str(error) if isinstance(error, UsageError) else f"{type(error).__name__}: {error}"
+            (job.folder / ERROR_FILE).write_text(cause, encoding="utf-8")
+            sys.exit(1)
+        for checkpoint in checkpoints(job.folder):
+            shutil.rmtree(checkpoint)
+
+
+def _clear_unresumable(job: Job) -> None:
+    """A model without figures is this same run's, killed while it was being scored."""
+    for name in MODEL_FILES:
+        (job.folder / name).unlink(missing_ok=True)

@@ -1,0 +1,128 @@
+"""`compare.html`."""
+
+from itertools import cycle, product
+from typing import Any
+
+from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from msft_trainer.report.compare_table import ranking, table
+from msft_trainer.report.page import PALETTE, inline_svg, plot_style, render
+
+_SIZE = (5.6, 4.0)
+_TITLES = {
+    "test_accuracy": "test",
+    "anti_accuracy": "anti-test",
+    "held_out_worst_group_accuracy": "held-out worst group",
+    "held_out_accuracy": "held-out",
+}
+
+Entry = dict[str, Any]
+
+
+def comparison_page(comparison: dict[str, Any]) -> str:
+    methods = comparison["methods"]
+    titles, lines = table(comparison)
+    styles = {
+        entry["name"]: {"color": colour, "marker": marker}
+        for entry, (marker, colour) in zip(methods, cycle(product("os^D", PALETTE)), strict=False)
+    }
+    with plot_style():
+        plots = {
+            "scatter": _scatter(methods, styles, comparison["ranked_by"]) if methods else None,
+            "alpha": _alpha_curve(methods),
+            "epochs": _training_accuracy(methods, styles) if methods else None,
+        }
+    failed = [run for run in comparison["runs"] if run["error"]]
+    return render(
+        "compare.html",
+        comparison=comparison,
+        titles=titles,
+        lines=lines,
+        ranking=ranking(comparison),
+        plots=plots,
+        failed=failed,
+    )
+
+
+def _axes() -> tuple[Figure, Axes]:
+    figure = Figure(figsize=_SIZE, layout="constrained")
+    axes = figure.subplots()
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.grid(color="#e9edf1")
+    axes.set_axisbelow(True)
+    return figure, axes
+
+
+def _finished(figure: Figure) -> Markup:
+    figure.legend(loc="outside right upper", frameon=False, fontsize="small")
+    return inline_svg(figure)
+
+
+def _scatter(methods: list[Entry], styles: dict[str, Any], ranked_by: str) -> Markup:
+    x, y = (
+        ("test_accuracy", "anti_accuracy")
+        if ranked_by == "anti"
+        else ("held_out_accuracy", "held_out_worst_group_accuracy")
+    )
+    figures = methods[0]["figures"]
+    if x not in figures or y not in figures:
+        return Markup()
+    figure, axes = _axes()
+    axes.axline((0, 0), slope=1, color="#aab3bd", linestyle=":", label="no gap")
+    for entry in methods:
+        across, up, style = entry["figures"][x], entry["figures"][y], styles[entry["name"]]
+        axes.scatter(across["values"], up["values"], s=16, alpha=0.45, linewidths=0, **style)
+        axes.scatter(across["mean"], up["mean"], s=70, edgecolors="white", label=entry["name"], **style)
+    if ranked_by == "anti":
+        majority = [figures[f"{split}_majority_accuracy"]["mean"] for split in ("test", "anti")]
+        axes.scatter(*majority, marker="x", color="#1b2530", label="majority")
+    lowest = min(value for entry in methods for value in entry["figures"][x]["values"])
+    lowest = min(lowest, figures[x.replace("accuracy", "majority_accuracy")]["mean"])
+    axes.set(
+        xlabel=f"{_TITLES[x]} accuracy",
+        ylabel=f"{_TITLES[y]} accuracy",
+        xlim=(max(lowest - 0.1, -0.02), 1.02),
+        ylim=(-0.02, 1.02),
+    )
+    axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    return _finished(figure)
+
+
+def _alpha_curve(methods: list[Entry]) -> Markup | None:
+    points = {entry["alpha"]: entry for entry in methods if entry["method"] == "stretch"}
+    if len(points) < 2:
+        return None
+    points = {1.0: entry for entry in methods if entry["method"] == "none"} | points
+    alphas = sorted(points)
+    figure, axes = _axes()
+    keys = [key for key in _TITLES if key in methods[0]["figures"]]
+    for key, colour in zip(keys, PALETTE, strict=False):
+        figures = [points[alpha]["figures"][key] for alpha in alphas]
+        means, spreads = [figure["mean"] for figure in figures], [figure["sd"] or 0 for figure in figures]
+        axes.errorbar(alphas, means, spreads, marker="o", capsize=3, color=colour, label=_TITLES[key])
+    axes.set(
+        xscale="log" if alphas[0] > 0 else "symlog",
+        xlabel="alpha (1 is plain training)",
+        ylabel="accuracy",
+        ylim=(0, 1.02),
+    )
+    axes.set_xticks(alphas, [f"{alpha:g}" for alpha in alphas])
+    axes.minorticks_off()
+    return _finished(figure)
+
+
+def _training_accuracy(methods: list[Entry], styles: dict[str, Any]) -> Markup:
+    shown = [entry for entry in methods if entry["method"] == "none" or entry["alpha"] is not None]
+    figure, axes = _axes()
+    for entry in shown if len(shown) > 1 else methods:
+        label = entry["name"]
+        for kind, line in (("excess", "-"), ("non_excess", "--")):
+            if curve := entry["training_accuracy"][kind]:
+                axes.plot(*zip(*curve, strict=True), linestyle=line, markersize=4, label=label, **styles[entry["name"]])
+                label = None
+    axes.set(xlabel="epoch", ylabel="training accuracy", ylim=(0, 1.02))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return _finished(figure)
