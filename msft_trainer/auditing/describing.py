@@ -1,12 +1,13 @@
 """Turns a ranked suspect into a finding that a person can judge: figures, signs and examples."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from msft_trainer.auditing.cue import Cue
 from msft_trainer.auditing.finders.styles import Clustering, cluster_names
 from msft_trainer.auditing.ranking import Suspect
 from msft_trainer.auditing.results import ClusterMap, Example, Excerpt, Finding, Group
-from msft_trainer.auditing.signs import Signs
 from msft_trainer.auditing.statistics import crosstab, expected_counts
 from msft_trainer.auditing.study import FOLDS, Study
 
@@ -14,20 +15,24 @@ _EXAMPLES = 3
 _EXCERPT_CHARACTERS = 360
 _MERGED_SHOWN = 8
 _MAP_POINTS = 1_000
+_TELLING_STRENGTH = 0.03
+"""Clean data has many weaker cues that show the signs of a shortcut by accident."""
+_FORM_KINDS = ("length", "case", "punctuation")
 
 
 def describe(study: Study, suspect: Suspect, number: int, shortcuts: list[str]) -> Finding:
     cue = suspect.cue
     accuracy, balanced_accuracy = accuracy_alone(study, cue.groups)
-    examples, counter_examples = _examples(study, cue)
+    # A column has no words of its own, so it shows those of the style that it leaves in the text.
+    style = next((other for other in suspect.merged if other.kind == "style" and cue.kind == "column"), None)
+    shown = replace(cue, words=cue.words + style.words, corpus=style.corpus, locate=style.locate) if style else cue
+    examples, counter_examples = _examples(study, shown)
     verdict, signs = _judge(suspect)
-    styles = [other for other in suspect.merged if other.kind == "style" and cue.kind == "column"]
-    traces = [word for style in styles for word in style.words]
     return Finding(
         number=number,
         kind=cue.kind,
         title=cue.title,
-        words=[*cue.words, *traces],
+        words=shown.words,
         shortcuts=shortcuts,
         verdict=verdict,
         signs=signs,
@@ -92,11 +97,13 @@ def _groups(study: Study, groups: np.ndarray, names: list[str]) -> list[Group]:
 
 
 def _judge(suspect: Suspect) -> tuple[str, list[str]]:
-    signs: Signs = suspect.signs
+    signs = suspect.signs
     if suspect.cue.kind == "column":
         return "shortcut", ["The model does not see this column, but can learn any trace that it leaves in the text."]
     if not signs.has_meaning:
-        return "shortcut", ["It predicts the label without regard to what the text means."]
+        return "shortcut" if suspect.strength >= _TELLING_STRENGTH else "unclear", [
+            "It predicts the label without regard to what the text means."
+        ]
     said = []
     if signs.lifts_out:
         said.append("It lifts cleanly out of its sentences, as added words do.")
@@ -112,11 +119,13 @@ def _judge(suspect: Suspect) -> tuple[str, list[str]]:
         said.append("No other topic predicts the label as well, so this may be what the label is about.")
     elif suspect.cue.kind == "topic_content":
         said.append("Another topic predicts the label better. If the label is not about this one, it is a shortcut.")
+    shows_in_form = suspect.cue.kind == "style" and any(other.kind in _FORM_KINDS for other in suspect.merged)
+    if shows_in_form:
+        said.append("It shows in length, letter case or punctuation too, as a style does.")
     if signs.is_tied or signs.is_woven:
         return "unclear" if signs.lifts_out else "signal", said
-    is_suspicious = signs.lifts_out or (suspect.cue.kind in ("style", "one_side") and signs.is_detached)
-    # Any word stands alone now and then, so a cue that is this weak proves little by doing so.
-    return "shortcut" if is_suspicious and suspect.strength >= 0.03 else "unclear", said
+    is_suspicious = signs.lifts_out or ((shows_in_form or suspect.cue.kind == "one_side") and signs.is_detached)
+    return "shortcut" if is_suspicious and suspect.strength >= _TELLING_STRENGTH else "unclear", said
 
 
 def _examples(study: Study, cue: Cue) -> tuple[list[Example], list[Example]]:
@@ -138,6 +147,11 @@ def _example(study: Study, cue: Cue, row: int) -> Example:
         text, spans = corpus.texts[row], cue.spans(row) if corpus is cue.corpus else []
         start = max(0, min(spans[0][0] - _EXCERPT_CHARACTERS // 4, len(text) - _EXCERPT_CHARACTERS)) if spans else 0
         end = start + _EXCERPT_CHARACTERS
+        # Cut between words, where there is a space nearby.
+        start, end = (
+            max(text.rfind(" ", max(start - 20, 0), start) + 1, start - 20, 0),
+            max(text.find(" ", end, end + 20), end),
+        )
         opening, closing = "\u2026" * (start > 0), "\u2026" * (end < len(text))
         shift = len(opening) - start
         highlights = [(first + shift, min(last, end) + shift) for first, last in spans if first < end]

@@ -7,7 +7,7 @@ from scipy.special import chdtri
 from msft_trainer.auditing.statistics import g_statistic
 from msft_trainer.auditing.study import Study
 
-_SEEDS = 8
+_SEEDS = 32
 _MEETING_RATE = 0.1
 """How often interchangeable phrases share a row, as a share of what chance would give."""
 
@@ -18,18 +18,18 @@ def rival_sets(matrix: sparse.csr_array) -> list[list[int]]:
     avoidance = _avoidance(matrix, np.outer(rows, rows) / matrix.shape[0])
     bar = np.log(matrix.shape[1]) + 1
     found: list[list[int]] = []
-    for seed in np.argsort(-np.sort(avoidance, axis=1)[:, -3:].sum(axis=1), kind="stable")[: 4 * _SEEDS].tolist():
+    for seed in np.argsort(-np.sort(avoidance, axis=1)[:, -3:].sum(axis=1), kind="stable")[:_SEEDS].tolist():
         if any(seed in members for members in found):
             continue
         members = [seed]
         while True:
             fits = avoidance[members].sum(axis=0)
             fits[members] = -np.inf
-            # One pair alone seldom clears the bar, so the second member is taken on trust.
-            if fits.max() <= (bar if len(members) > 1 else 0):
+            # One pair alone seldom clears the bar, so the first members are taken on trust.
+            if fits.max() <= (bar if len(members) > 2 else 0):
                 break
             members.append(int(fits.argmax()))
-        if len(members) > 2:
+        if len(members) > 2 and avoidance[members][:, members].sum(axis=1).min() > bar:
             found.append(members)
     return found
 

@@ -1,5 +1,6 @@
 """Orders the cues by strength and suspicion, and merges those that mark the same rows."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,6 +14,7 @@ _MIN_STRENGTH = 0.002
 _SAME_ROWS_INFORMATION = 0.6
 _LEFT_UNEXPLAINED = 0.4
 _NEARLY_AS_STRONG = 0.75
+_HELD_OUT_STRENGTH = 0.5
 
 
 @dataclass(eq=False)
@@ -50,20 +52,25 @@ def rank(study: Study, cues: list[Cue], limit: int) -> list[Suspect]:
         if leader := next((leader for leader in kept if _absorbs(study, leader, suspect)), None):
             leader.merged.append(suspect.cue)
         elif len(kept) < limit:
-            if better := next((other for other in waiting if _names_better(study, other, suspect)), None):
+            if names := [other for other in waiting if _names_better(study, other, suspect)]:
+                better = max(names, key=lambda other: (other.cue.kind == "category", other.score))
                 waiting.remove(better)
                 better.merged.append(suspect.cue)
-                better.merged_score = suspect.score
-            kept.append(better or suspect)
+                better.merged_score = 0 if better.signs.is_woven else suspect.score
+                suspect = better
+            kept.append(suspect)
     return sorted(kept, key=lambda suspect: -suspect.score)
 
 
 def _names_better(study: Study, other: Suspect, suspect: Suspect) -> bool:
     """Whether `other` is the wording behind a vaguer cue, such as the word that makes a cluster or adds a comma."""
-    if not other.is_wording or other.signs.is_tied or other.signs.is_woven:
+    if not other.is_wording or (other.signs.is_tied and not suspect.is_wording):
         return False
     if suspect.is_wording:
-        return other.cue.kind != "phrase" and other.strength > suspect.strength and _is_part_of(suspect.cue, other.cue)
+        # A category names both sides of its split. Its strength is held out, which a family's is not.
+        needed = {"category": _HELD_OUT_STRENGTH, "family": 1}.get(other.cue.kind, math.inf) * suspect.strength
+        is_wider = other.strength > needed and suspect.cue.kind != "category" and not other.signs.is_woven
+        return is_wider and _is_part_of(suspect.cue, other.cue)
     return other.strength >= _NEARLY_AS_STRONG * suspect.strength and _explains(study, other.cue, suspect.cue)
 
 
@@ -72,6 +79,8 @@ def _absorbs(study: Study, leader: Suspect, suspect: Suspect) -> bool:
         return True
     # A prediction of the label would explain any cue.
     if leader.cue.kind in PREDICTION_KINDS and suspect.cue.kind not in (leader.cue.kind, "topic"):
+        return False
+    if leader.cue.kind == "style" and suspect.cue.kind == "topic_content" and suspect.signs.is_detached:
         return False
     return _is_same_topic(leader.cue, suspect.cue) or _explains(study, leader.cue, suspect.cue)
 

@@ -7,7 +7,8 @@ import pandas as pd
 
 from msft_trainer.auditing.corpus import Corpus
 
-_SAMPLE = 20_000
+_SAMPLE = 100_000
+_BENEFIT_OF_DOUBT = 0.1
 
 
 class Seams:
@@ -25,21 +26,29 @@ class Seams:
         self.total = len(left)
         self.pair_counts = pd.Series(self._keys(left, right)).value_counts(sort=False)
         sample, others = rng.integers(len(left), size=(2, _SAMPLE))
-        self.usual = self._familiarity(left[sample], right[sample], own=1).mean()
         self.chance = self._familiarity(left[sample], right[others]).mean()
+        # How familiar each token's successor usually is. After some tokens anything goes, and a seam cannot show.
+        familiarity = self._familiarity(left[sample], right[sample], own=1)
+        sums, counts = (np.bincount(left[sample], weights, self.edge + 1) for weights in (familiarity, None))
+        self.usual = (sums + familiarity.mean()) / (counts + 1)
         self.order = np.argsort(corpus.tokens, kind="stable")
         self.offsets = np.concatenate([[0], np.cumsum(np.bincount(corpus.tokens, minlength=self.edge))])
 
     def removability(self, phrases: Sequence[tuple[int, ...]]) -> float:
         """From 0, where the two sides of the gap meet as if by chance, to 1, where they meet as neighbours do."""
-        scores = []
-        for phrase in phrases:
-            starts = self._find(phrase)
-            lasts = starts + len(phrase) - 1
-            seams = self._familiarity(self.before[starts], self.after[lasts])
-            whole_clause = self.corpus.opens_clause[starts] & ~self.corpus.continues[lasts]
-            scores.append(np.where(whole_clause, 1, (seams - self.chance) / max(self.usual - self.chance, 0.05)))
-        return float(np.clip(np.concatenate(scores).mean(), 0, 1))
+        found = [self._find(phrase) for phrase in phrases]
+        starts = np.concatenate(found)
+        lasts = np.concatenate([first + len(phrase) - 1 for first, phrase in zip(found, phrases, strict=True)])
+        # A clause of its own leaves no seam.
+        within = ~self.corpus.opens_clause[starts] | self.corpus.continues[lasts]
+        if not within.any():
+            return 1.0
+        before, after = self.before[starts[within]], self.after[lasts[within]]
+        seam, usual = (
+            max(values.mean() - self.chance + _BENEFIT_OF_DOUBT, 1e-9)
+            for values in (self._familiarity(before, after), np.maximum(self.usual[before], self.chance))
+        )
+        return float(1 - within.mean() * max(1 - seam / usual, 0))
 
     def _find(self, phrase: tuple[int, ...]) -> np.ndarray:
         starts = self.order[self.offsets[phrase[0]] : self.offsets[phrase[0] + 1]]

@@ -36,7 +36,7 @@ class Signs:
 
     @property
     def is_tied(self) -> bool:
-        return self.tie is not None and abs(self.tie) > max(2.5 * self.tie_error, 0.1)
+        return self.tie is not None and abs(self.tie) > max(3 * self.tie_error, 0.1)
 
     @property
     def is_detached(self) -> bool:
@@ -95,6 +95,10 @@ class SignReader:
         spread = np.linalg.norm(cue_side) * np.sqrt(self.holders * (1 - self.holders / len(self.rows)))
         correlations = np.abs(self.words.T @ cue_side.astype(np.float32)) / np.maximum(spread, 1e-9)
         visible = correlations < max(_PART_OF_CUE_CORRELATION, 4 / np.sqrt(len(self.rows)))
+        if cue.kind == "style":  # A style has many words that are too rare to correlate, yet absent from other rows.
+            for side in (cue.rows[self.rows], ~cue.rows[self.rows]):
+                chance = self.holders * side.mean()
+                visible &= (chance < 5) | (self.words.T @ side.astype(np.float32) > chance / 10)
         visible[np.asarray(cue.own_words, dtype=np.intp)] = False
         return visible.astype(np.float32)
 
@@ -107,5 +111,5 @@ class SignReader:
         total = np.sum(sums, axis=0)
         leaning = np.zeros(len(self.rows))
         for words, fold, own in zip(fold_words, self.folds, sums, strict=True):
-            leaning[fold] = words @ (visible * (total - own) / (self.holders + 10)) / np.sqrt(words @ visible + 1)
+            leaning[fold] = words @ (visible * (total - own) / (self.holders + 10))
         return leaning

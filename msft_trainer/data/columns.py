@@ -46,7 +46,9 @@ def choose_text_columns(frame: pd.DataFrame, named: Sequence[str] | None, label:
             return [find_column(frame, name, source) for name in usual]
     labels = {name_key(name) for name in (label, *_USUAL_LABELS) if name}
     others = [name for name in frame.columns.unique() if name_key(name) not in labels]
-    prose = [name for name in others if len(others) == 1 or _is_prose(frame[[name]].iloc[:, 0])]
+    columns = {name: frame[[name]].iloc[:, 0] for name in others}
+    # With no rival, short texts will do, as long as they are not a handful of repeated values.
+    prose = [name for name, cells in columns.items() if _is_prose(cells) or (len(others) == 1 and _is_varied(cells))]
     if len(prose) != 1:
         raise UsageError(
             f"Cannot tell which column of {source} holds the text. {_listing(frame)} "
@@ -103,6 +105,11 @@ def _is_prose(column: pd.Series) -> bool:
     cells = _filled(column.iloc[:: max(1, len(column) // _SAMPLE_ROWS)])
     wordy = sum(sum(word[0].isalpha() for word in cell.split()) >= 3 for cell in cells)
     return wordy > len(cells) / 2 and len(set(cells)) > len(cells) / 10
+
+
+def _is_varied(column: pd.Series) -> bool:
+    cells = _filled(column)
+    return len({cell for cell in cells if any(map(str.isalpha, cell))}) > len(cells) / 2
 
 
 def _has_few_values(column: pd.Series) -> bool:

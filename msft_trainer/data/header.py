@@ -37,8 +37,9 @@ def find_header(rows: Rows, expected: Collection[str]) -> Header:
         return Header(0, 0, 0)
     first_full = next(header for header in headers if header.width >= min(2, widths[len(widths) // 2]))
     best = max(headers, key=lambda header: header.expected_names)
-    # One such name alone may be a value, such as the class "text". A real header's names do not recur below it.
-    is_value = best.expected_names == 1 and best.position > first_full.position and best.width == first_full.width
+    # One such name alone may be a value, such as the class "text". A header is near the top and does not recur.
+    recurs = any(keys.intersection(names) for names in filled[best.position + 1 :])
+    is_value = best.expected_names == 1 and best.position > first_full.position and (recurs or best.position > 5)
     return best if best.expected_names and not is_value and (best.width > 1 or best.position == 0) else first_full
 
 

@@ -1,5 +1,6 @@
 """A data set's classes, in the user's own spelling."""
 
+import logging
 import re
 import unicodedata
 from collections import Counter, defaultdict
@@ -11,11 +12,13 @@ import numpy as np
 from msft_trainer.data.reading import Table
 from msft_trainer.errors import UsageError
 
+logger = logging.getLogger(__name__)
+
 MAX_CLASSES = 5_000
 _MAX_FRACTIONAL_CLASSES = 101
 _ALWAYS_PLAUSIBLE_CLASSES = 20
 # A comma is a decimal one unless three digits follow. "007" is a code, not the number 7.
-_NUMBER = re.compile(r"[+-]?((0|[1-9]\d*)(\.\d*|,(?!\d{3}$)\d+)?|\.\d+)", re.ASCII)
+_NUMBER = re.compile(r"[+-]?((0|[1-9]\d*)(\.\d*|,(?!\d{3}$)\d+)?|\.\d+)(e[+-]\d\d?)?", re.ASCII)
 _WRITTEN_LIST = re.compile(r"\[.*,.*\]", re.DOTALL)
 
 
@@ -40,9 +43,13 @@ class LabelSet:
         """The table's classes under their commonest spelling: in numeric order if all are numbers, else A to Z."""
         labels = [label for label in _labels(table) if label is not None]
         spellings = defaultdict(list)
-        for label, _ in Counter(labels).most_common():
+        counts = Counter(labels)
+        for label, _ in counts.most_common():
             spellings[label_key(label)].append(label)
         _check_classes(table, list(spellings), len(labels))
+        lone = [names[0] for names in spellings.values() if len(names) == counts[names[0]] == 1]
+        if 0 < len(lone) < len(spellings):
+            logger.warning("%s: one row each has the label %s. Is that a typo or a total?", table.source, _some(lone))
         numeric = all(isinstance(key, Decimal) for key in spellings)
         return cls(spellings[key][0] for key in sorted(spellings, key=Decimal if numeric else str))
 
@@ -65,6 +72,7 @@ class LabelSet:
 def label_key(label: str) -> Decimal | str:
     """Equal for two spellings of one class."""
     plain = " ".join(unicodedata.normalize("NFKC", label).casefold().replace("\N{MINUS SIGN}", "-").split())
+    plain = re.sub(r"(?<=\w)\.$", "", plain)
     return Decimal(plain.replace(",", ".")) if _NUMBER.fullmatch(plain) else plain
 
 

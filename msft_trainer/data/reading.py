@@ -16,6 +16,8 @@ from msft_trainer.errors import UsageError
 logger = logging.getLogger(__name__)
 
 MAX_TEXT_CHARACTERS = 1_000_000
+_NUMERAL = re.compile(r"[+-]?\d[\d.,]*")
+_GAP = re.compile(r"nan?|n/a|null|none|-?inf(inity)?|[-?]|#[a-z/0]+[!?]?", re.IGNORECASE)
 
 
 @dataclass
@@ -148,6 +150,11 @@ def _as_labels(column: pd.Series) -> pd.Series:
         None if missing else (str(cell).strip() or None) if pd.api.types.is_scalar(cell) else cell
         for cell, missing in zip(cells, column.isna(), strict=True)
     ]
+    # "N/A" and "None" can be classes among words, but among numbers they mark a gap.
+    spelt = {label for label in labels if isinstance(label, str)}
+    gaps = {label for label in spelt if _GAP.fullmatch(label)}
+    if gaps and len(spelt - gaps) > 1 and all(_NUMERAL.fullmatch(label) for label in spelt - gaps):
+        labels = [None if isinstance(label, str) and label in gaps else label for label in labels]
     return pd.Series(labels, index=column.index, dtype=object)
 
 

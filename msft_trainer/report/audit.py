@@ -54,7 +54,7 @@ def _maps(audit: Audit, colours: dict[str, str]) -> list[Markup]:
             axes.set_axis_off()
             axes.scatter(points[:, 0], points[:, 1], c=point_colours, s=11, linewidths=0, alpha=0.8)
             for cluster in np.unique(clusters):
-                x, y = points[clusters == cluster].mean(axis=0)
+                x, y = np.median(points[clusters == cluster], axis=0)
                 axes.text(x, y, str(cluster), ha="center", va="center", bbox={"boxstyle": "circle", "fc": "white"})
             maps.append(inline_svg(figure))
     return maps

@@ -37,7 +37,7 @@ def _as_measure(values: pd.Series) -> dict[str, Measure] | None:
         dates = pd.to_datetime(filled, errors="coerce", format="ISO8601", utc=True)
         if dates.isna().any():
             return None
-        numbers, unit, number_format = dates.dt.year + (dates.dt.dayofyear - 1) / 366, "in years", ".2f"
+        numbers, unit, number_format = dates.dt.year + (dates.dt.day_of_year - 1) / 366, "in years", ".2f"
     return {unit: Measure(numbers.reindex(values.index).fillna(numbers.median()).to_numpy(float), number_format)}
 
 

@@ -16,7 +16,8 @@ from msft_trainer.plan.rows import Rows
 
 _SAMPLE_ROWS = 4_000
 _MIN_ROWS = 20
-_WORDS = 10
+_MIN_WORDS, _WORDS = 4, 10
+_TYPICAL_Z = 4
 _WORTH_MORE_CLUSTERS = 1.25
 
 
@@ -52,6 +53,9 @@ def cluster_rows(study: Study) -> Clustering | None:
 
 def find(study: Study, clustering: Clustering | None) -> Iterator[Cue]:
     if clustering is None or clustering.p_value >= FALSE_ALARM_RATE:
+        return
+    # A cluster that one or two words make is no style, and the search for wording names it better.
+    if max(map(len, clustering.words)) < _MIN_WORDS:
         return
     if len(clustering.words) == 2:  # Either one splits the rows alike, so name the one that has words of its own.
         marked = int(clustering.word_scores.argmax())
@@ -90,7 +94,9 @@ def _typical_words(study: Study, clusters: np.ndarray) -> tuple[list[list[str]],
         inside = clusters == cluster
         held = study.words.T @ inside.astype(np.float32)
         share, elsewhere = held / max(inside.sum(), 1), (everywhere - held + 1) / ((~inside).sum() + 1)
-        scores = share * np.log(np.maximum(share / elsewhere, 1))
+        chance = everywhere * inside.mean()
+        is_typical = held - chance > _TYPICAL_Z * np.sqrt(chance * (1 - inside.mean()) * (1 - everywhere / len(study)))
+        scores = share * np.log(np.maximum(share / elsewhere, 1)) * is_typical
         best = [token for token in np.argsort(-scores, kind="stable")[:_WORDS] if scores[token] > 0]
         words.append([study.vocabulary.tokens[token] for token in best])
         sharpness.append(scores[best].sum())

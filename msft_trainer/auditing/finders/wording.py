@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from msft_trainer.auditing.corpus import Corpus, holders, incidence
 from msft_trainer.auditing.cue import Cue, quoted
@@ -34,9 +35,16 @@ def find(study: Study) -> Iterator[Cue]:
             if p_value < FALSE_ALARM_RATE:
                 members = list(dict.fromkeys(map(ngrams.widened, found))) if len(found) > 1 else list(found)
                 phrases, rows = [ngrams.tokens(member) for member in members], holders(ngrams.matrix, members)
-                yield _cue(study, corpus, phrases, rows, p_value, seams.removability(phrases))
+                if not _is_one_word(corpus, phrases, rows):
+                    yield _cue(study, corpus, phrases, rows, p_value, seams.removability(phrases))
         yield from _asides(study, corpus)
         yield from find_categories(study, ngrams)
+
+
+def _is_one_word(corpus: Corpus, phrases: list[Tokens], rows: np.ndarray) -> bool:
+    """Whether a family, such as "so good" and "very good", is only the uses of the word that they share."""
+    shared = list(set.intersection(*map(set, phrases))) if len(phrases) > 1 else []
+    return bool(shared) and corpus.words[:, shared].sum(axis=0).min() < 2 * rows.sum()
 
 
 def _phrases(study: Study, ngrams: Ngrams) -> Iterator[tuple[np.ndarray, float]]:
@@ -48,8 +56,10 @@ def _phrases(study: Study, ngrams: Ngrams) -> Iterator[tuple[np.ndarray, float]]
     passed = np.flatnonzero(adjusted < FALSE_ALARM_RATE)
     yield from ((plausible[[index]], adjusted[index]) for index in passed[:_PHRASES_RANKED])
     # Anywhere in a sentence, only avoiding each other tells a family from a list of real signals.
+    eligible = _may_be_members(ngrams, plausible)
+    plausible, adjusted = plausible[eligible], adjusted[eligible]
     pool = Pool(study, ngrams.matrix[:, plausible])
-    for family in pool.families(passed, exclusive=True):
+    for family in pool.families(np.flatnonzero(adjusted < FALSE_ALARM_RATE), exclusive=True):
         if pool.avoid_each_other(family):
             yield plausible[family], adjusted[family].min()
 
@@ -59,6 +69,7 @@ def _rivals(study: Study, ngrams: Ngrams) -> Iterator[tuple[np.ndarray, float]]:
     rows = np.diff(ngrams.matrix.indptr)
     common = np.flatnonzero(rows < _MAX_RIVAL_SHARE * len(study))
     common = common[np.argsort(-rows[common], kind="stable")[:_RIVAL_POOL_SIZE]]
+    common = common[_may_be_members(ngrams, common)]
     if len(common) < 3:
         return
     sample = study.rng().permutation(np.flatnonzero(study.distinct))[:_RIVAL_SAMPLE_ROWS]
@@ -68,6 +79,12 @@ def _rivals(study: Study, ngrams: Ngrams) -> Iterator[tuple[np.ndarray, float]]:
         family = Pool(study, ngrams.matrix[:, members]).pruned(list(range(len(members))), exclusive=True)
         if len(family) > 2:
             yield members[family], p_value
+
+
+def _may_be_members(ngrams: Ngrams, indices: np.ndarray) -> np.ndarray:
+    """Rules out the likes of "the" and "for the", which stand in for the phrases that hold them."""
+    spelt = (ngrams.corpus.vocabulary.spell(ngrams.tokens(index)).split() for index in indices)
+    return np.array([any(len(word) > 3 or word not in ENGLISH_STOP_WORDS for word in words) for words in spelt], bool)
 
 
 def _asides(study: Study, corpus: Corpus) -> Iterator[Cue]:
