@@ -44,12 +44,19 @@ class Cue:
     column: str | None = None
     """The user's own column that holds the groups."""
 
+    held_out_groups: np.ndarray | None = None
+    """Each row's group as the other rows' labels decide it, where its own label had a large say in `groups`."""
+
     def __post_init__(self) -> None:
         self.groups = self.groups.astype(np.intp)
 
     @cached_property
     def rows(self) -> np.ndarray:
         return self.groups == self.marked
+
+    @property
+    def scored_groups(self) -> np.ndarray:
+        return self.groups if self.held_out_groups is None else self.held_out_groups
 
     def spans(self, row: int) -> Spans:
         return self.locate(row) if self.locate else []

@@ -22,7 +22,7 @@ _FORM_KINDS = ("length", "case", "punctuation")
 
 def describe(study: Study, suspect: Suspect, number: int, shortcuts: list[str]) -> Finding:
     cue = suspect.cue
-    accuracy, balanced_accuracy = accuracy_alone(study, cue.groups)
+    accuracy, balanced_accuracy = accuracy_alone(study, cue.scored_groups)
     # A column has no words of its own, so it shows those of the style that it leaves in the text.
     style = next((other for other in suspect.merged if other.kind == "style" and cue.kind == "column"), None)
     shown = replace(cue, words=cue.words + style.words, corpus=style.corpus, locate=style.locate) if style else cue
@@ -132,7 +132,7 @@ def _examples(study: Study, cue: Cue) -> tuple[list[Example], list[Example]]:
     """Rows with the cue and a label that it favours; then rows that have one of the two without the other."""
     table = crosstab(cue.groups, study.labels)
     favoured = (table > expected_counts(table))[cue.marked][study.labels]
-    order = study.rng().permutation(np.flatnonzero(study.distinct))
+    order = study.rng().permutation(np.unique(study.text_ids, return_index=True)[1])
 
     def some(rows: np.ndarray) -> list[Example]:
         return [_example(study, cue, row) for row in order[rows[order]][:_EXAMPLES]]

@@ -47,8 +47,8 @@ class Pool:
     def __init__(self, study: Study, matrix: sparse.csc_array) -> None:
         self.counts = study.counts(matrix)
         self.base = (study.label_counts + 0.5) / (study.label_counts + 0.5).sum()
-        distinct = matrix.tocsr()[study.distinct]
-        self.avoidance = _avoidance(distinct, (self.counts / np.maximum(study.label_counts, 1)) @ self.counts.T)
+        counted = matrix.tocsr()[study.counted]
+        self.avoidance = _avoidance(counted, (self.counts / np.maximum(study.label_counts, 1)) @ self.counts.T)
         # Among many candidates, one fits by luck unless the bar rises with their number.
         self.bar = np.log(max(matrix.shape[1], 1)) + 1
 

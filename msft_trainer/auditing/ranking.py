@@ -40,7 +40,9 @@ def rank(study: Study, cues: list[Cue], limit: int) -> list[Suspect]:
     if not cues:
         return []
     reader = SignReader(study)
-    suspects = [Suspect(cue, study.information(cue.groups) / study.label_entropy, reader.read(cue)) for cue in cues]
+    suspects = [
+        Suspect(cue, study.information(cue.scored_groups) / study.label_entropy, reader.read(cue)) for cue in cues
+    ]
     if contents := [suspect for suspect in suspects if suspect.cue.kind == "topic_content"]:
         main = max(contents, key=lambda suspect: suspect.strength)
         for suspect in contents:
@@ -70,12 +72,16 @@ def _names_better(study: Study, other: Suspect, suspect: Suspect) -> bool:
         # A category names both sides of its split. Its strength is held out, which a family's is not.
         needed = {"category": _HELD_OUT_STRENGTH, "family": 1}.get(other.cue.kind, math.inf) * suspect.strength
         is_wider = other.strength > needed and suspect.cue.kind != "category" and not other.signs.is_woven
-        return is_wider and _is_part_of(suspect.cue, other.cue)
+        return is_wider and _is_part_of(suspect.cue, other.cue) and not _is_frame_of(suspect.cue, other.cue)
     return other.strength >= _NEARLY_AS_STRONG * suspect.strength and _explains(study, other.cue, suspect.cue)
 
 
 def _absorbs(study: Study, leader: Suspect, suspect: Suspect) -> bool:
+    if _is_frame_of(suspect.cue, leader.cue):
+        return False
     if leader.is_wording and suspect.is_wording and _is_part_of(suspect.cue, leader.cue):
+        return True
+    if leader.cue.kind == suspect.cue.kind == "punctuation" and leader.cue.words[0] in suspect.cue.words[0]:
         return True
     # A prediction of the label would explain any cue.
     if leader.cue.kind in PREDICTION_KINDS and suspect.cue.kind not in (leader.cue.kind, "topic"):
@@ -87,7 +93,7 @@ def _absorbs(study: Study, leader: Suspect, suspect: Suspect) -> bool:
 
 def _explains(study: Study, leader: Cue, cue: Cue) -> bool:
     """Whether the two mark the same rows, or `cue` comes with `leader` and then adds little about the label."""
-    first, second, labels = (codes[study.distinct] for codes in (leader.groups, cue.groups, study.labels))
+    first, second, labels = (codes[study.counted] for codes in (leader.groups, cue.groups, study.labels))
     shared = crosstab(first, second)
     if information(shared) >= _SAME_ROWS_INFORMATION * max(entropy(shared.sum(axis=axis)) for axis in (0, 1)):
         return True
@@ -103,6 +109,11 @@ def _is_part_of(cue: Cue, whole: Cue) -> bool:
     """Whether most of the cue's rows are the whole's, and through the same words."""
     shares_words = np.isin(np.asarray(cue.own_words), np.asarray(whole.own_words)).any()
     return bool(shares_words) and (whole.kind == "category" or whole.rows[cue.rows].mean() > 0.7)
+
+
+def _is_frame_of(cue: Cue, category: Cue) -> bool:
+    """Having the stock phrase at all is another cue than what fills it, and erasing the fillers would leave it."""
+    return cue.kind == "phrase" and category.kind == "category" and (cue.rows == (category.groups > 0)).mean() > 0.95
 
 
 def _is_same_topic(leader: Cue, cue: Cue) -> bool:

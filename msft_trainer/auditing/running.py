@@ -122,9 +122,11 @@ def _model_labels(model: Model, table: Table, label_set: LabelSet) -> np.ndarray
 
 def _notes(study: Study, *, has_model: bool) -> list[str]:
     notes = [f"Rows skipped for having {reason}: {count:,}." for reason, count in study.table.skipped.items()]
-    if repeats := int((~study.distinct).sum()):
-        notes.append(f"Rows that repeat an earlier text, and so add no evidence: {repeats:,}.")
-    if study.distinct.sum() < _FEW_ROWS:
+    if repeats := int((~study.counted).sum()):
+        notes.append(f"Rows that repeat an earlier text and were not counted as evidence: {repeats:,}.")
+    if study.counted.sum() > study.text_ids.max() + 1:
+        notes.append("Most rows repeat a text. If they are copies, weak findings may be chance.")
+    if study.counted.sum() < _FEW_ROWS:
         notes.append("With so few distinct rows, only a very strong shortcut can be told from chance.")
     if has_model:
         notes.append("If the model was trained on these rows, it does better against a cue here than on new ones.")

@@ -9,6 +9,12 @@ from msft_trainer.auditing.corpus import Corpus
 
 _SAMPLE = 100_000
 _BENEFIT_OF_DOUBT = 0.1
+_ENOUGH_LEFT = 0.4
+
+
+def room_to_remove(corpus: Corpus, rows: np.ndarray, words: float) -> float:
+    """1 where a cue of this many words leaves a text behind, falling to 0 where it is the text."""
+    return float(np.clip((1 - words / corpus.lengths[rows].mean()) / _ENOUGH_LEFT, 0, 1))
 
 
 class Seams:

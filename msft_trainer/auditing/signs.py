@@ -1,8 +1,8 @@
 """Signs that tell a shortcut from a real signal. None is proof.
 
-A real signal is part of what a text says, so among rows of one label it goes with the rest of the text: a three-star
-review that says "great" is warmer throughout, and a joke marked "lol" needs fewer other funny words. A cue that came
-from elsewhere knows the label and nothing more.
+A real signal is part of what a text says, so among rows of one label it often varies with the rest of the text: a
+joyful comment that says "glad" needs fewer other happy words. A cue that came from elsewhere knows the label and
+nothing more.
 """
 
 import math
@@ -66,7 +66,7 @@ class Signs:
 class SignReader:
     def __init__(self, study: Study) -> None:
         self.study = study
-        self.rows = np.flatnonzero(study.distinct)
+        self.rows = np.flatnonzero(study.counted)
         self.labels, self.words = study.labels[self.rows], study.words[self.rows]
         self.holders = self.words.sum(axis=0)
         self.folds = [np.flatnonzero(study.folds[self.rows] == fold) for fold in range(FOLDS)]

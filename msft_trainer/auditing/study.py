@@ -26,9 +26,9 @@ class Study:
         self.label_entropy = entropy(np.bincount(self.labels))
         self.vocabulary = Vocabulary()
         self.corpora = [Corpus(name, table.frame[name].tolist(), self.vocabulary) for name in table.text_columns]
-        # A repeated text is no new evidence: tests count it once, and its copies share a fold.
         self.text_ids = pd.factorize(pd.Series(list(zip(*table.texts, strict=True))))[0]
-        self.distinct = ~pd.Series(self.text_ids).duplicated().to_numpy()
+        self.counted = _counted_rows(self.text_ids)
+        # Copies of a text share a fold.
         self.folds = (self.rng().permutation(self.text_ids.max() + 1) % FOLDS)[self.text_ids]
 
     def __len__(self) -> int:
@@ -44,8 +44,8 @@ class Study:
 
     @cached_property
     def label_matrix(self) -> sparse.csr_array:
-        """Each distinct row's label, one-hot."""
-        rows = np.flatnonzero(self.distinct)
+        """Each counted row's label, one-hot."""
+        rows = np.flatnonzero(self.counted)
         return incidence(rows, self.labels[rows], len(self), len(self.label_names))
 
     @cached_property
@@ -53,7 +53,7 @@ class Study:
         return self.label_matrix.sum(axis=0).astype(np.float64)
 
     def counts(self, features: sparse.sparray) -> np.ndarray:
-        """For each feature, the labels of the distinct rows that have it."""
+        """For each feature, the labels of the counted rows that have it."""
         return (features.T @ self.label_matrix).toarray().astype(np.float64)
 
     def test_features(self, features: sparse.csc_array) -> tuple[np.ndarray, np.ndarray]:
@@ -68,7 +68,7 @@ class Study:
 
     def test_groups(self, groups: np.ndarray, rows: np.ndarray | None = None) -> float:
         """The p-value of groups that were formed without a look at the labels of `rows`."""
-        counted = self.distinct if rows is None else self.distinct & rows
+        counted = self.counted if rows is None else self.counted & rows
         return float(p_values(crosstab(groups[counted], self.labels[counted])))
 
     def adjusted(self, p_value: float, tests: int) -> float:
@@ -76,8 +76,18 @@ class Study:
         return min(1.0, float(p_value) * tests * len(self.corpora) * SEARCHES)
 
     def information(self, groups: np.ndarray) -> float:
-        return float(information(crosstab(groups[self.distinct], self.labels[self.distinct])))
+        return float(information(crosstab(groups[self.counted], self.labels[self.counted])))
 
     def place(self, corpus: Corpus) -> str:
         """The end of a title, naming the side of a pair."""
         return f" in {corpus.name}" if len(self.corpora) > 1 else ""
+
+
+def _counted_rows(text_ids: np.ndarray) -> np.ndarray:
+    """The rows that count as evidence. A copied row is none.
+
+    Where most rows are repeats, as with templates or short messages, how often a text comes is the data itself. Then
+    only the repeats that every text has are left out.
+    """
+    copies, earlier = np.bincount(text_ids), pd.Series(text_ids).groupby(text_ids).cumcount().to_numpy()
+    return earlier == 0 if 2 * len(copies) >= len(text_ids) else earlier % copies.min() == 0

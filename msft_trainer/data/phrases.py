@@ -65,8 +65,10 @@ class Phrases:
     def erase(self, text: str) -> str:
         """The text as if the phrases had never been there."""
         # Closing one gap can bring the words of another phrase together.
-        while match := self._regex.search(text):
+        reach, position = 2 * max(map(len, self.phrases), default=0) + 20, 0
+        while match := self._regex.search(text, position):
             text = _close_gap(text[: match.start()], match.group(), text[match.end() :])
+            position = max(match.start() - reach, 0)
         return text
 
 

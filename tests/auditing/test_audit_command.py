@@ -113,3 +113,19 @@ def test_every_printed_command_is_one_that_msft_train_accepts(reviews):
         (("prior",), "finding_1"),
         (("erase",), None),
     }
+
+
+def test_the_command_measures_a_saved_classifier(reviews, capsys):
+    import tiny
+
+    model = tiny.model()
+    model.classifier.weight.data.zero_()
+    model.classifier.bias.data[1] = 1
+    model.save_pretrained("always_1")
+    tiny.tokenizer().save_pretrained("always_1")
+    reviews.cue = np.where(reviews.labels, np.arange(400) < 360, np.arange(400) < 60)
+    reviews.frame(lambda text: f"honestly, {text}").to_csv("data.csv")
+    main(["data.csv", "--model_name_or_path", "always_1", "--max_findings", "1"])
+    # Of the 50 rows that go against the cue, 20 have the label 1.
+    assert "40% against it. Predictions that flip: 0% on removing it, 0% on adding it." in capsys.readouterr().out
+    assert "right against it (50 rows)" in Path("audit/audit.html").read_text()

@@ -160,6 +160,13 @@ def test_shuffled_labels_give_no_finding_even_when_rows_are_repeated(reviews, se
     assert audit(pd.concat([frame] * 5)).findings == []
 
 
+def test_a_cue_is_found_among_a_few_templates(reviews):
+    reviews.texts = [
+        f"the {reviews.rng.choice(['food', 'room', 'view'])} was {['bad', 'good'][y]}." for y in reviews.labels
+    ]
+    assert ["honestly"] in [finding.words for finding in audit(reviews.frame("Honestly, {}".format)).findings[:3]]
+
+
 @pytest.mark.parametrize("texts", [["a", "b"], ["same"] * 60, ["!" * n for n in range(1, 61)], [*map(str, range(60))]])
 def test_degenerate_data_gives_no_finding_and_says_why(texts):
     result = audit(pd.DataFrame({"text": texts, "label": [0, 1] * (len(texts) // 2)}))

@@ -7,6 +7,7 @@ import numpy as np
 from msft_trainer.auditing.corpus import Corpus
 from msft_trainer.auditing.cue import Cue, Spans, quoted
 from msft_trainer.auditing.ngrams import Ngrams
+from msft_trainer.auditing.seams import room_to_remove
 from msft_trainer.auditing.statistics import crosstab, leading_axis
 from msft_trainer.auditing.study import FALSE_ALARM_RATE, Study
 from msft_trainer.data.phrases import Phrases
@@ -29,7 +30,7 @@ def find_categories(study: Study, ngrams: Ngrams) -> Iterator[Cue]:
             fillers, ids = ngrams.corpus.number_runs(starts, ends)
             filler_of = np.zeros(len(study), dtype=np.intp)
             filler_of[ngrams.corpus.token_rows[starts]] = ids + 1
-            uses = np.bincount(filler_of[study.distinct], minlength=len(fillers) + 1)
+            uses = np.bincount(filler_of[study.counted], minlength=len(fillers) + 1)
             recurring = (filler_of > 0) & (uses[filler_of] > 1)
             # In free prose what comes next is seldom the same twice.
             if recurring.sum() < _MIN_RECURRING_SHARE * rows[index] or (uses[1:] > 1).sum() < _MIN_FILLERS:
@@ -51,7 +52,8 @@ def _blanks(corpus: Corpus, frame: tuple[int, ...]) -> dict[bool, tuple[np.ndarr
 
     opened, closed = holds_frame(starts), holds_frame(ends - len(frame))
     # After "Location:" the blank is the next clause.
-    is_heading = (ends - starts)[opened] == len(frame)
+    following = corpus.tokens[np.minimum(starts[opened] + len(frame), len(corpus.tokens) - 1)]
+    is_heading = following == corpus.vocabulary.ids.get(":", -1)
     filled = np.minimum(opened + is_heading, len(starts) - 1)
     in_sentence = corpus.token_sentences[starts[filled]] == corpus.token_sentences[starts[opened]]
     after = np.where(filled > opened, starts[filled], starts[opened] + len(frame))[in_sentence]
@@ -73,9 +75,11 @@ def _cue(
     _, label_scores, _ = leading_axis(crosstab(filler_of[filled], study.labels[filled]))
     scores = np.zeros(len(study))
     scores[filled] = label_scores[study.labels[filled]]
-    totals = np.bincount(filler_of, scores * study.distinct, minlength=len(fillers) + 1)
-    # A row's own label must not choose its side, or rare fillers would seem to predict it perfectly.
-    sides = np.where(filled, 1 + (totals[filler_of] - scores * study.distinct > 1e-9), 0)
+    totals = np.bincount(filler_of, scores * study.counted, minlength=len(fillers) + 1)
+
+    def sides(leanings: np.ndarray) -> np.ndarray:
+        return np.where(filled, 1 + (leanings > 1e-9), 0)
+
     spelt = [study.vocabulary.spell(filler) for filler in fillers]
     leaning = totals[1:] / np.sqrt(np.bincount(filler_of, minlength=len(fillers) + 1)[1:] + 1)
     order = np.argsort(-leaning, kind="stable")
@@ -94,13 +98,15 @@ def _cue(
         kind="category",
         title=f'What fills "{blank}"{study.place(corpus)}: {quoted(words[:3])} against {quoted(others[:3])}',
         words=words,
-        groups=sides,
+        groups=sides(totals[filler_of]),
+        # Otherwise rare fillers would seem to predict their labels perfectly.
+        held_out_groups=sides(totals[filler_of] - scores * study.counted),
         p_value=p_value,
         group_names=["not filled", f"like {quoted(others[:3])}", f"like {quoted(words[:3])}"],
         marked=2,
         shortcuts=[spelt[index] for index in order],
         own_words=[token for phrase in (frame, *fillers) for token in phrase],
-        removability=1.0,  # The frame and its filler are a clause of their own.
+        removability=room_to_remove(corpus, filled, len(frame) + 1),
         corpus=corpus,
         locate=locate,
     )

@@ -46,7 +46,7 @@ def _categorical(study: Study, name: str, values: pd.Series, tests: int) -> Iter
     names = counts.index[counts >= _MIN_VALUE_ROWS][:_MAX_VALUES].tolist()
     groups = values.map({value: number for number, value in enumerate(names)}).fillna(len(names)).to_numpy(np.intp)
     # One text from two sources is evidence about both.
-    counted = ~pd.DataFrame({"text": study.text_ids, "group": groups}).duplicated().to_numpy()
+    counted = study.counted | ~pd.DataFrame({"text": study.text_ids, "group": groups}).duplicated().to_numpy()
     table = crosstab(groups[counted], study.labels[counted])
     p_value = study.adjusted(float(p_values(table)), tests)
     restates_label = "label" in name.casefold() and (np.count_nonzero(table, axis=1) <= 1).all()

@@ -33,10 +33,10 @@ def measured_cue(study: Study, kind: str, title: str, measures: Mapping[str, Mea
     tree = DecisionTreeClassifier(
         criterion="entropy",
         max_leaf_nodes=_RANGES_PER_MEASURE * len(measures),
-        min_samples_leaf=max(5, int(_MIN_RANGE_SHARE * study.distinct.sum())),
-        min_impurity_decrease=(len(study.label_names) + 8) / study.distinct.sum(),
+        min_samples_leaf=max(5, int(_MIN_RANGE_SHARE * study.counted.sum())),
+        min_impurity_decrease=(len(study.label_names) + 8) / study.counted.sum(),
         random_state=study.seed,
-    ).fit(ranks[study.distinct], study.labels[study.distinct])
+    ).fit(ranks[study.counted], study.labels[study.counted])
     leaves = tree.apply(ranks)
     ordered = sorted(np.unique(leaves), key=lambda leaf: tuple(values[leaves == leaf].min(axis=0)))
     if len(ordered) < 2:

@@ -34,7 +34,7 @@ class Clustering:
 
 def cluster_rows(study: Study) -> Clustering | None:
     """Two clusters, or the elbow's number where those tell clearly more about the label."""
-    sampled = np.sort(study.rng().permutation(np.flatnonzero(study.distinct))[:_SAMPLE_ROWS])
+    sampled = np.sort(study.rng().permutation(np.flatnonzero(study.counted))[:_SAMPLE_ROWS])
     if len(sampled) < _MIN_ROWS:
         return None
     rows = _token_rows(study)

@@ -10,7 +10,7 @@ from msft_trainer.auditing.cue import Cue, quoted
 from msft_trainer.auditing.families import Pool, rival_sets
 from msft_trainer.auditing.finders.categories import find_categories
 from msft_trainer.auditing.ngrams import MAX_WORDS, Ngrams, find_ngrams
-from msft_trainer.auditing.seams import Seams
+from msft_trainer.auditing.seams import Seams, room_to_remove
 from msft_trainer.auditing.study import FALSE_ALARM_RATE, Study
 from msft_trainer.data.phrases import Phrases
 
@@ -72,7 +72,7 @@ def _rivals(study: Study, ngrams: Ngrams) -> Iterator[tuple[np.ndarray, float]]:
     common = common[_may_be_members(ngrams, common)]
     if len(common) < 3:
         return
-    sample = study.rng().permutation(np.flatnonzero(study.distinct))[:_RIVAL_SAMPLE_ROWS]
+    sample = study.rng().permutation(np.flatnonzero(study.counted))[:_RIVAL_SAMPLE_ROWS]
     sets = rival_sets(ngrams.matrix[:, common].tocsr()[sample])
     for members in (common[members] for members in sets):
         p_value = study.adjusted(study.test_groups(holders(ngrams.matrix, members)), len(sets))
@@ -95,15 +95,17 @@ def _asides(study: Study, corpus: Corpus) -> Iterator[Cue]:
     starts, ends = corpus.clauses
     sentences = corpus.token_sentences[starts]
     first, last = np.diff(sentences, prepend=-1) > 0, np.diff(sentences, append=-1) != 0
+    short = ends - starts <= MAX_WORDS
+    phrases, ids = corpus.number_runs(starts[short], ends[short])
+    clause_rows = corpus.token_rows[starts[short]]
+    # The place picks the candidates. Their rows are counted in any place, or the place itself would be the cue.
+    anywhere = incidence(clause_rows, ids, len(study), len(phrases)).tocsc()
     for place in (first & ~last, ~first, first & last):
-        chosen = place & (ends - starts <= MAX_WORDS)
-        phrases, ids = corpus.number_runs(starts[chosen], ends[chosen])
-        matrix = incidence(corpus.token_rows[starts[chosen]], ids, len(study), len(phrases)).tocsc()
-        rows = matrix.T @ study.distinct
+        rows = incidence(clause_rows[place[short]], ids[place[short]], len(study), len(phrases)).T @ study.counted
         pooled = np.argsort(-rows, kind="stable")[: min(_POOL_SIZE, (rows >= _MIN_ASIDE_ROWS).sum())]
         if not len(pooled):
             continue
-        matrix = matrix[:, pooled]
+        matrix = anywhere[:, pooled]
         p_values, information = study.test_features(matrix)
         commonest = np.zeros(len(study), dtype=np.intp)
         for column in reversed(range(len(pooled))):
@@ -133,7 +135,7 @@ def _cue(
         p_value=p_value,
         shortcuts=words,
         own_words=[token for phrase in phrases for token in phrase],
-        removability=removability,
+        removability=removability * room_to_remove(corpus, rows, sum(map(len, phrases)) / len(phrases)),
         corpus=corpus,
         locate=lambda row: Phrases(words).spans(corpus.texts[row]),
     )
