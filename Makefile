@@ -8,7 +8,7 @@ demo: $(INSTALLED)
 	$(BIN)/msft demo
 
 test: $(INSTALLED)
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 --dist loadfile
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -40,8 +40,8 @@ def gathered_word_embeddings(model: Any) -> nn.Module:
     module = word_embeddings(model)
     if hasattr(module.weight, "full_tensor"):
         whole = module.weight.full_tensor()
-        module = copy.copy(module)
-        module._parameters = {**module._parameters, "weight": nn.Parameter(whole, requires_grad=False)}
+        sharded, module = module, object.__new__(type(module))  # FSDP2's classes cannot be copied.
+        vars(module).update(vars(sharded), _parameters={"weight": nn.Parameter(whole, requires_grad=False)})
     elif module.weight.ndim != 2 or not module.weight.numel():
         raise UsageError(
             "The word embeddings are sharded by FSDP1 or ZeRO-3, so they cannot be read for the plan. "

@@ -4,3 +4,5 @@ model_name_or_path: distilbert/distilgpt2
 method: stretch
 use_peft: true
 learning_rate: 5.0e-4
+num_train_epochs: 2
+output_dir: runs/lora_causal_lm

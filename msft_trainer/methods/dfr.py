@@ -18,7 +18,7 @@ _NEVER = -1e4
 
 @dataclass(kw_only=True)
 class DfrConfig(MethodConfig):
-    """Deep feature reweighting (Kirichenko et al. 2023): the head becomes the mean of L1 logistic regressions.
+    """Deep feature reweighting (Kirichenko et al. 2022): the head becomes the mean of L1 logistic regressions.
 
     Each is fitted to a sample of held-out, standardised features with as many rows from every (group, label) cell.
     """

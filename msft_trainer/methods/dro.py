@@ -11,7 +11,7 @@ from msft_trainer.validation import check_number
 
 @dataclass(kw_only=True)
 class DroConfig(MethodConfig):
-    """Group DRO (Sagawa et al. 2020) over the (group, label) cells, which are sampled evenly.
+    """Group DRO (Sagawa et al. 2019) over the (group, label) cells, which are sampled evenly.
 
     The loss is the cells' mean losses weighted by q. q moves after each optimizer step and not before it, so that a
     step is the same however its rows are split over batches and processes.

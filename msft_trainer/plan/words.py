@@ -1,34 +1,36 @@
 """The words that mark each cluster."""
 
+import re
+from collections import Counter
 from typing import Any
 
 import numpy as np
 
 from msft_trainer.plan.rows import Rows
 
-_CANDIDATES = 100
+_ROWS_READ = 4_000
+_WORD = re.compile(r"[^\W\d_]{2,}")
 
 
 def typical_words(
     rows: Rows, clusters: np.ndarray, num_clusters: int, tokenizer: Any, count: int = 5
 ) -> list[list[str]]:
-    """Per cluster, the whole words whose share of rows most exceeds their share elsewhere, by z-score."""
+    """Per cluster, the words whose share of its rows most exceeds their share of all rows, by z-score."""
     if tokenizer is None or not len(rows.tokens):
         return [[] for _ in range(num_clusters)]
-    holds = rows.counts(int(rows.tokens.max()) + 1, tokenizer.all_special_ids).sign()
-    overall = holds.sum(axis=0) / len(rows)
-    words = []
-    for cluster in range(num_clusters):
-        inside = holds[np.flatnonzero(clusters == cluster)]
-        surplus = inside.sum(axis=0) - inside.shape[0] * overall
-        scores = surplus / np.sqrt(overall * (1 - overall) + 1 / len(rows))
-        candidates = [token for token in np.argsort(-scores, kind="stable")[:_CANDIDATES] if scores[token] > 1e-3]
-        decoded = (_whole_word(tokenizer, int(token)) for token in candidates)
-        words.append(list(dict.fromkeys(filter(None, decoded)))[:count])
-    return words
+    read = np.random.default_rng(0).permutation(len(rows))[:_ROWS_READ]
+    texts = tokenizer.batch_decode([tokens.tolist() for tokens in rows.take(read)], skip_special_tokens=True)
+    holders: list[Counter[str]] = [Counter() for _ in range(num_clusters)]
+    for cluster, text in zip(clusters[read], texts, strict=True):
+        holders[cluster].update(set(_WORD.findall(text.lower())))
+    shares = {word: total / len(read) for word, total in sum(holders, Counter()).items()}
 
+    def most_typical(inside: Counter[str], size: int) -> list[str]:
+        scores = {
+            word: (held - size * shares[word]) / np.sqrt(shares[word] * (1 - shares[word]) + 1 / len(read))
+            for word, held in inside.items()
+        }
+        return sorted((word for word in scores if scores[word] > 1e-6), key=lambda word: (-scores[word], word))[:count]
 
-def _whole_word(tokenizer: Any, token: int) -> str | None:
-    # Decoded twice over, a token that starts a word gives two words, and a word's tail gives one.
-    pieces = tokenizer.decode([token, token]).split()
-    return pieces[1].lower() if len(pieces) == 2 and pieces[1].isalpha() else None
+    sizes = np.bincount(clusters[read], minlength=num_clusters)
+    return [most_typical(inside, size) for inside, size in zip(holders, sizes, strict=True)]

@@ -48,7 +48,7 @@ class NumberedRows(Dataset[tuple[int, Any]]):
         return {**batch, ROWS_KEY: torch.tensor(rows)}
 
     def install(self, loader: Any) -> None:
-        self._original = Source.of(loader)
+        self._original = unnumbered_source(loader)
         if loader.num_workers:  # Persistent workers must see each new epoch.
             self.rows.share_memory_()
             self.epoch.share_memory_()
@@ -56,6 +56,12 @@ class NumberedRows(Dataset[tuple[int, Any]]):
 
     def uninstall(self, loader: Any) -> None:
         _feed(loader, self._original.dataset, self._original.collate)
+
+
+def unnumbered_source(loader: Any) -> Source:
+    if isinstance(loader.dataset, NumberedRows):
+        raise UsageError("This Trainer is mitigated twice. Use one of MitigationTrainer and StretchCallback, once.")
+    return Source.of(loader)
 
 
 def _feed(loader: Any, dataset: Any, collate: Any) -> None:

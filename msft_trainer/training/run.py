@@ -14,11 +14,11 @@ from transformers import Trainer, TrainerCallback
 
 from msft_trainer.errors import UsageError
 from msft_trainer.methods.base import Method
-from msft_trainer.methods.context import Context, Source
+from msft_trainer.methods.context import Context
 from msft_trainer.plan import Plan, PlanConfig
 from msft_trainer.training.accuracy import EpochAccuracy
 from msft_trainer.training.hooks import BatchHooks
-from msft_trainer.training.loader import ROWS_KEY, NumberedRows
+from msft_trainer.training.loader import ROWS_KEY, NumberedRows, unnumbered_source
 from msft_trainer.training.pieces import split_by_length
 from msft_trainer.training.planning import plan_run
 
@@ -48,9 +48,7 @@ class Run(TrainerCallback):
     def prepare(self, loader: Any) -> None:
         """Plan from the Trainer's loader over all rows, and prepare the methods."""
         trainer = self.trainer
-        if isinstance(loader.dataset, NumberedRows):
-            raise UsageError("This Trainer is mitigated twice. Use one of MitigationTrainer and StretchCallback, once.")
-        self._source = Source.of(loader)
+        self._source = unnumbered_source(loader)
         self._model = extract_model_from_parallel(trainer.model, keep_torch_compile=False)
         planned = plan_run(trainer, self._model, self._source, self.methods, self._config, self._resume)
         self.plan, self._state, self._rewriter = planned.plan, planned.state, planned.rewriter

@@ -1,0 +1,5 @@
+# The paper's alpha grid on the default model, at a cost that a laptop can bear.
+dataset_name: maze/emotion_author
+alpha_grid: true
+seeds: [0]
+output_dir: runs/alpha_grid

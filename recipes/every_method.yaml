@@ -1,0 +1,7 @@
+# Every method once, on the cheapest set. The declared word gives the groups.
+dataset_name: maze/emotion_word
+methods: [stretch, drop, prior, erase, erase+prior, reweight, dro, dfr, llr, self, nfl_co, nfl_cp, jtt, afr]
+shortcuts: [honestly]
+missing_label: ignore
+seeds: [0]
+output_dir: runs/every_method

@@ -1,0 +1,132 @@
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from msft_trainer.data.demo import demo_splits
+from msft_trainer.experiment.summary import Finished, summarise
+from msft_trainer.experiment.uncertainty import CellAccuracies, estimate, mean_cell
+from msft_trainer.metrics import score
+
+
+@pytest.fixture
+def compare(base_model, reviews):
+    return f"compare --model_name_or_path {base_model} --train_file train.csv --max_steps 4 --output_dir out --jobs 2"
+
+
+def written(folder="out"):
+    return json.loads(Path(folder, "compare.json").read_text())
+
+
+def finished_runs():
+    return {path.parent.name: path.stat().st_mtime_ns for path in Path("out/runs").glob("*/all_results.json")}
+
+
+def test_it_resumes_and_never_reuses_a_stale_run(compare, msft, reviews):
+    command = f"{compare} --test_file test.csv --anti_test_file anti.csv --seeds 0"
+    msft(f"{command} 1 --methods prior")
+    first, figures = finished_runs(), {entry["name"]: entry["figures"] for entry in written()["methods"]}
+    assert len(first) == 4
+    prior = [json.loads(Path("out", run["folder"], "all_results.json").read_text()) for run in written()["runs"][1::2]]
+    assert figures["prior"]["anti_accuracy"]["values"] == [run["anti_accuracy"] for run in prior]
+
+    msft(f"{command} --methods prior --alphas 2 10")
+    assert len(finished_runs()) == 6
+    assert first.items() < finished_runs().items()
+    page = Path("out/compare.html").read_text()
+    assert page.count("<svg") == 3
+    assert not re.search(r"<script|src=|href=\"http", page)
+
+    msft(f"{command} --methods prior --method_options prior.tau=2")
+    assert len(finished_runs()) == 7
+    reviews["train"][1:].to_csv("train.csv", index=False)
+    msft(f"{command} --methods none")
+    assert len(finished_runs()) == 8
+
+    killed_while_scoring = Path("out", written()["runs"][0]["folder"], "all_results.json")
+    before = json.loads(killed_while_scoring.read_text())
+    killed_while_scoring.unlink()
+    msft(f"{command} --methods none")
+    assert json.loads(killed_while_scoring.read_text())["train_loss"] == before["train_loss"]
+
+
+def test_a_failed_run_does_not_stop_the_others_and_markup_stays_text(compare, msft):
+    with pytest.raises(SystemExit, match="1 of 3 runs failed"):
+        msft(f"{compare} --seeds 0 --methods erase reweight --group_column_name style --shortcuts <script>")
+    comparison = written()
+    assert {entry["name"] for entry in comparison["methods"]} == {"none", "reweight"}
+    assert (comparison["ranked_by"], comparison["rows"]) == ("held_out", {"train": 52, "held_out": 12})
+    page = Path("out/compare.html").read_text()
+    assert "&lt;script&gt;" in page
+    assert "<script" not in page
+    assert "too small to tell" in page
+
+
+def test_a_bad_method_is_refused_before_any_run(compare, refusal):
+    assert "overshoot" in refusal(f"{compare} --methods prior+dro")
+    assert not Path("out").exists()
+
+
+def test_the_demo_ends_in_the_report(msft, base_model, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("msft_trainer.data.demo._SIZES", {"train": 32, "test": 20, "anti_test": 20})
+    msft(f"demo --model_name_or_path {base_model} --output_dir {tmp_path}")
+    printed = capsys.readouterr().out
+    for entry in written(tmp_path)["methods"]:
+        shown = [f"{100 * entry['figures'][key]['mean']:.1f}" for key in ("test_accuracy", "anti_accuracy", "delta")]
+        assert re.search(" +".join([entry["name"], *shown]), printed)
+    assert [run["name"] for run in written(tmp_path)["runs"]] == ["none", "stretch", "prior"]
+    assert "Test against anti-test" in (tmp_path / "compare.html").read_text()
+
+
+def test_the_demos_shortcut_reverses_and_its_test_opinions_are_new():
+    splits = demo_splits()
+    agreement = [((rows["label"] == "positive") == (rows["tone"] == "formal")).mean() for rows in splits.values()]
+    assert agreement == [0.98, 0.98, 0.02]
+    assert not pd.concat([splits["test"], splits["anti_test"]])["text"].isin(splits["train"]["text"]).any()
+
+
+LABELS, GROUPS = np.arange(400) % 2, np.arange(400) // 2 % 2
+
+
+def run(seed=0, groups=GROUPS, **wrong_rows):
+    results = {"method": "x", "alpha": None, "seed": seed, "label_information": 0.5}
+    predictions = {}
+    for split, wrong in wrong_rows.items():
+        predicted = LABELS ^ (wrong if np.ndim(wrong) else np.arange(400) < wrong)
+        results |= {f"{split}_{key}": value for key, value in score(LABELS, predicted, groups).items()}
+        predictions[split] = {"labels": LABELS, "predictions": predicted, "groups": groups}
+    return Finished(results, predictions, [])
+
+
+def test_noise_and_a_delta_bought_with_a_poor_test_score_are_marked():
+    wrong = {"none": (20, 300), "same": (20, 299), "better": (24, 100), "wrecked": (200, 200)}
+    summary = summarise({name: [run(test=test, anti=anti)] for name, (test, anti) in wrong.items()})
+    marks = [
+        (entry["name"], entry["against_plain"].get("anti_accuracy", {}).get("within_noise"), entry["poor_test"])
+        for entry in summary["methods"]
+    ]
+    assert marks == [("better", False, False), ("wrecked", False, True), ("same", True, False), ("none", None, False)]
+
+
+def test_without_an_anti_test_the_worst_group_outranks_accuracy():
+    one_cell_half_wrong = (LABELS == 0) & (GROUPS == 1) & (np.arange(400) < 200)
+    summary = summarise({"none": [run(held_out=one_cell_half_wrong)] * 2, "even": [run(held_out=60)] * 2})
+    assert [(entry["name"], entry["rank_score"]) for entry in summary["methods"]] == [
+        ("even", pytest.approx(0.85)),
+        ("none", pytest.approx((0.5 + 0.875) / 2)),
+    ]
+    worst = summary["methods"][1]["figures"]["held_out_worst_group_accuracy"]
+    assert (worst["low"], worst["high"]) == pytest.approx((0.5 - 0.098, 0.5 + 0.098), abs=0.015)
+    assert summary["cautions"] == []
+    rare = summarise({"none": [run(held_out=60, groups=(np.arange(400) < 6).astype(int))] * 2})
+    assert "2 of 4 (group, label) cells" in rare["cautions"][0]
+
+
+def test_with_no_noise_from_the_rows_the_interval_is_students():
+    observed = np.array([[0.5], [0.6], [0.7]])
+    interval = estimate(mean_cell, CellAccuracies(observed, np.stack([observed] * 5)))
+    assert interval["high"] == pytest.approx(0.6 + stats.t.ppf(0.975, 2) * 0.1 / np.sqrt(3))

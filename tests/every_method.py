@@ -1,0 +1,35 @@
+"""Every method, set so that it acts on a tiny run."""
+
+from msft_trainer import (
+    AfrConfig,
+    DfrConfig,
+    DroConfig,
+    EraseConfig,
+    JttConfig,
+    LlrConfig,
+    NflCoConfig,
+    NflCpConfig,
+    PlanConfig,
+    SelfConfig,
+    StretchConfig,
+    SwapConfig,
+)
+
+BY_STYLE = PlanConfig(groups="style")
+EVERY_METHOD = {
+    "none": "none",
+    "stretch": StretchConfig(alpha=2.0),
+    "drop": "drop",
+    "prior": "prior",
+    "erase": EraseConfig(shortcuts=["honestly"]),
+    "swap": SwapConfig(shortcuts=["smell"]),
+    "dro": DroConfig(step_size=1.0),
+    "dfr": DfrConfig(num_fits=2, c=10.0),
+    "llr": LlrConfig(steps=5),
+    "self": SelfConfig(steps=5, num_rows=4),
+    "nfl_co": NflCoConfig(strength=10.0),
+    "nfl_cp": NflCpConfig(strength=2.0),
+    "reweight": "reweight",
+    "jtt": JttConfig(first_epochs=0.25, repeats=2),
+    "afr": AfrConfig(steps=5),
+}

@@ -1,0 +1,72 @@
+"""Run by `accelerate launch`. Each process saves the weights that it ends with."""
+
+import sys
+from pathlib import Path
+
+import tiny
+import torch
+from every_method import BY_STYLE, EVERY_METHOD
+from transformers import AutoModelForSequenceClassification, Trainer
+from transformers.distributed import DistributedConfig
+
+from msft_trainer import MitigationTrainer, PlanConfig, StretchCallback, cli
+from msft_trainer.errors import UsageError
+from msft_trainer.experiment.building import RecipeTrainer
+from msft_trainer.training import pieces
+
+# 80 rows leave every method a whole number of batches, so that no process is handed a row twice.
+CASES = {name: {"method": method, "plan": BY_STYLE} for name, method in EVERY_METHOD.items()} | {
+    "clusters": {"method": "prior", "plan": PlanConfig(num_clusters=3, embedder="encoder")},
+}
+
+
+def build(folder, name, batch_size, **args):
+    net = tiny.model()
+    if name in ("none", "stretch", "callback"):
+        net.accepts_loss_kwargs = False
+    args = {"per_device_train_batch_size": batch_size, "num_train_epochs": 2, **args}
+    if name == "callback":
+        callback = StretchCallback(EVERY_METHOD["stretch"], BY_STYLE)
+        return tiny.trainer(Trainer, folder, net, tiny.dataset(80), args, callbacks=[callback])
+    if name == "pieces":
+        return tiny.trainer(RecipeTrainer, folder, net, tiny.dataset(80), args, **CASES["stretch"])
+    options = CASES[name]
+    if name == "jtt":
+        options = {**options, "method": type(options["method"])(first_epochs=0.2, repeats=9)}
+    return tiny.trainer(MitigationTrainer, folder, net, tiny.dataset(80), args, **options)
+
+
+def main(folder):
+    pieces._PASS_COST = 0
+    found = {}
+    for name in [*CASES, "callback", "pieces"]:
+        trainer = build(folder / name, name, 4, save_strategy="steps", save_steps=13)
+        assert trainer.args.world_size == 2
+        trainer.train()
+        found[name] = tiny.weights(trainer)
+        found[f"{name} log"] = [entry for entry in trainer.state.log_history if "non_excess_accuracy" in entry]
+
+    resumed = build(folder / "dro", "dro", 4)
+    resumed.train(str(folder / "dro" / "checkpoint-13"))
+    found["dro resumed"] = tiny.weights(resumed)
+
+    try:
+        tiny.trained(MitigationTrainer, folder, method="stretch", plan=PlanConfig(num_clusters=999))
+    except UsageError as error:
+        found["failure"] = str(error)
+
+    sharded = AutoModelForSequenceClassification.from_pretrained(
+        folder / "llama", distributed_config=DistributedConfig(fsdp_size=2)
+    )
+    sharded.accepts_loss_kwargs = False
+    tiny.trained(MitigationTrainer, folder, sharded, args={"per_device_train_batch_size": 4}, **CASES["stretch"])
+    found["fsdp"] = torch.cat(
+        [getattr(w, "full_tensor", lambda w=w: w)().detach().flatten() for w in sharded.parameters()]
+    )
+
+    torch.save(found, folder / f"process{trainer.args.process_index}.pt")
+    cli.main(["train", "--config", str(folder / "recipe.yaml")])
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

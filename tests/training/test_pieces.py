@@ -1,0 +1,37 @@
+import itertools
+
+import numpy as np
+import pytest
+import tiny
+from every_method import BY_STYLE, EVERY_METHOD
+
+from msft_trainer import MitigationTrainer
+from msft_trainer.experiment.building import RecipeTrainer
+from msft_trainer.training import pieces
+
+
+def test_spans_cover_the_rows_at_the_least_cost():
+    def cost(spans):
+        widths_of = [(end - start, widths[end - 1]) for start, end in spans]
+        return sum(
+            pieces._PASS_COST + rows * width * (1 + width / pieces._ATTENTION_LENGTH) for rows, width in widths_of
+        )
+
+    for seed in range(20):
+        widths = np.sort(np.random.default_rng(seed).integers(1, 300, size=7))
+        spans = pieces.cheapest_spans(widths)
+        assert sorted(row for span in spans for row in range(*span)) == list(range(7))
+        cuts = (cut for count in range(7) for cut in itertools.combinations(range(1, 7), count))
+        assert cost(spans) == pytest.approx(min(cost(itertools.pairwise((0, *cut, 7))) for cut in cuts))
+
+
+@pytest.mark.parametrize("name", ["none", "stretch", "prior", "dro", "nfl_co", "nfl_cp"])
+def test_pieces_and_accumulation_take_the_whole_batchs_step(name, tmp_path, monkeypatch):
+    monkeypatch.setattr(pieces, "_PASS_COST", 0)
+    options = {"method": EVERY_METHOD[name], "plan": BY_STYLE}
+    net, shapes = tiny.model(), []
+    net.classifier.register_forward_hook(lambda module, inputs, _: shapes.extend([len(inputs[0])] * module.training))
+    args = {"per_device_train_batch_size": 4, "gradient_accumulation_steps": 2}
+    in_pieces = tiny.trained(RecipeTrainer, tmp_path, net, args=args, **options)
+    assert len(shapes) > 8
+    tiny.assert_same_weights(in_pieces, tiny.trained(MitigationTrainer, tmp_path, **options), 1e-5)

@@ -1,0 +1,84 @@
+import json
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import tiny
+import torch
+from training.on_two_processes import CASES, build
+
+from msft_trainer import MitigationTrainer
+
+TESTS = Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("two_processes")
+    tiny.model("llama").save_pretrained(folder / "llama")
+    pd.DataFrame(tiny.rows()).to_csv(folder / "rows.csv", index=False)
+    recipe = {"model_name_or_path": tiny.save_pretrained(folder / "base"), "method": "stretch", "max_steps": 2}
+    recipe |= {"train_file": "rows.csv", "test_file": "rows.csv", "output_dir": "command", "use_cpu": True}
+    (folder / "recipe.yaml").write_text(json.dumps(recipe))
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    config = TESTS.parent / "recipes" / "accelerate" / "cpu.yaml"
+    launch = [
+        sys.executable,
+        "-m",
+        "accelerate.commands.launch",
+        "--config_file",
+        config,
+        "--main_process_port",
+        str(port),
+    ]
+    environment = {
+        **os.environ,
+        "PYTHONPATH": str(TESTS),
+        "GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0",
+    }
+    script = TESTS / "training" / "on_two_processes.py"
+    done = subprocess.run(
+        [*launch, script, folder], env=environment, cwd=folder, capture_output=True, text=True, timeout=600
+    )
+    assert done.returncode == 0, done.stderr[-6000:]
+    return folder
+
+
+@pytest.fixture(scope="module")
+def processes(folder):
+    return [torch.load(folder / f"process{rank}.pt") for rank in range(2)]
+
+
+@pytest.mark.parametrize("name", [*CASES, "callback", "pieces"])
+def test_two_processes_equal_one(name, processes, tmp_path):
+    alone = build(tmp_path, name, 8)
+    alone.train()
+    assert torch.equal(processes[0][name], processes[1][name])
+    torch.testing.assert_close(
+        processes[0][name], tiny.weights(alone), atol=2e-3 if name in ("dfr", "llr") else 1e-4, rtol=0
+    )
+    assert processes[0][f"{name} log"] == [entry for entry in alone.state.log_history if "non_excess_accuracy" in entry]
+
+
+def test_dro_resumes_on_two_processes(processes):
+    torch.testing.assert_close(processes[1]["dro resumed"], processes[0]["dro"], atol=1e-6, rtol=0)
+
+
+def test_fsdp2_equals_one_process(processes, tmp_path):
+    alone = tiny.trained(MitigationTrainer, tmp_path, tiny.model("llama"), **CASES["stretch"])
+    torch.testing.assert_close(processes[0]["fsdp"], tiny.weights(alone), atol=1e-5, rtol=0)
+
+
+def test_a_failed_plan_reaches_every_process(processes):
+    assert all("distinct rows" in process["failure"] for process in processes)
+
+
+def test_the_command_runs_under_accelerate_launch(folder):
+    results = json.loads((folder / "command" / "all_results.json").read_text())
+    assert (results["world_size"], results["test_majority_accuracy"]) == (2, 0.5)
