@@ -86,9 +86,8 @@ def main() -> None:
     for name, comparison in comparisons.items():
         if picks := comparison["picks"]:
             right = sum(pick["blind"] == pick["anti_test"] for pick in picks)
-            print(
-                f"| {name} | {right} of {len(picks)} | {sum(pick['says_too_small'] for pick in picks)} of {len(picks)} |"
-            )
+            warned = sum(pick["says_too_small"] for pick in picks)
+            print(f"| {name} | {right} of {len(picks)} | {warned} of {len(picks)} |")
     for name, results in single_runs.items():
         keys = ("test_accuracy", "anti_accuracy", "delta", "test_macro_f1", "anti_macro_f1", "test_majority_accuracy")
         print(

@@ -23,6 +23,9 @@ logger = logging.getLogger(__name__)
 BASE_CONFIG_FOLDER = "base_config"
 """Beside an adapter, this holds what `adapter_config.json` lacks: the labels and the padding token."""
 
+COLUMNS_KEY = "msft_columns"
+"""Where `msft train` notes, in the model's config, the text and label columns that it read."""
+
 _DEFAULT_MAX_LENGTH = 512
 _CLOSE_CALL_LOGITS = 0.1
 _TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json", "vocab.txt", "vocab.json")
@@ -42,15 +45,20 @@ class Classifier:
             raise UsageError(
                 f"{model_name_or_path} is a regression or multi-label model. Give a single-label classifier."
             )
-        self.tokenizer = load_tokenizer(_tokenizer_source(str(model_name_or_path), self.model.name_or_path))
+        self.tokenizer = load_tokenizer(str(model_name_or_path), fallback=self.model.name_or_path)
         if config.pad_token_id is None:
             config.pad_token_id = self.tokenizer.pad_token_id
+        self.columns: dict[str, Any] = getattr(config, COLUMNS_KEY, {})
         self.labels = LabelSet(config.id2label[number] for number in range(config.num_labels))
         self.max_length = choose_max_length(max_seq_length, self.tokenizer, config)
         self._bf16 = bf16
 
     def probabilities(self, texts: Sequence[Sequence[str]]) -> np.ndarray:
         """One row of class probabilities per example. `texts` holds one list per text column."""
+        if len(trained_on := self.columns.get("text", texts)) != len(texts):
+            raise UsageError(
+                f"The model was trained on the text columns {trained_on}. Give as many --text_column_names."
+            )
         encoded = tokenize(self.tokenizer, texts, self.max_length)
         logits = self._logits(encoded, np.arange(len(texts[0])), bf16=self._bf16)
         if self._bf16:
@@ -78,7 +86,14 @@ class Classifier:
         return logits
 
 
-def load_tokenizer(name_or_path: str) -> Any:
+def load_tokenizer(name_or_path: str, fallback: str | None = None) -> Any:
+    """`fallback` is for an adapter that relies on its base model's tokenizer."""
+    folder = Path(name_or_path)
+    # Given a folder without a tokenizer, transformers makes an empty one.
+    if folder.is_dir() and not any((folder / name).exists() for name in _TOKENIZER_FILES):
+        if fallback:
+            return load_tokenizer(fallback)
+        raise UsageError(f"{folder} holds no tokenizer. Save it there with tokenizer.save_pretrained(...).")
     tokenizer = AutoTokenizer.from_pretrained(name_or_path)
     if tokenizer.pad_token is None:
         tokenizer.pad_token = tokenizer.eos_token
@@ -164,11 +179,3 @@ def _load_adapter(name_or_path: str) -> Any:
         config = load_config(base, num_labels=min(heads))
     model, _ = load_quietly(base, config=config, ignore_mismatched_sizes=True)
     return PeftModel.from_pretrained(model, name_or_path).merge_and_unload()
-
-
-def _tokenizer_source(*candidates: str) -> str:
-    """An adapter may rely on its base model's tokenizer. Given a folder without one, transformers makes an empty one."""
-    for candidate in candidates:
-        if not Path(candidate).is_dir() or any((Path(candidate) / name).exists() for name in _TOKENIZER_FILES):
-            return candidate
-    raise UsageError(f"{candidates[0]} holds no tokenizer. Save it there with tokenizer.save_pretrained(...).")

@@ -37,7 +37,7 @@ def word_embeddings(model: Any) -> nn.Module:
 @torch.no_grad()
 def gathered_word_embeddings(model: Any) -> nn.Module:
     """`word_embeddings`, made whole if FSDP2 has sharded it. Every process must call this."""
-    module = word_embeddings(model)
+    module: Any = word_embeddings(model)
     if hasattr(module.weight, "full_tensor"):
         whole = module.weight.full_tensor()
         sharded, module = module, object.__new__(type(module))  # FSDP2's classes cannot be copied.

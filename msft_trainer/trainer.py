@@ -46,6 +46,7 @@ class MitigationTrainer(Trainer):
         plan: The `Plan` of the latest `train()`, or `None` before it.
     """
 
+    train_dataset: Any
     _owns_batches = False
     """Set where this package built the model and the collator, and so need not match the stock Trainer's steps."""
 
@@ -128,7 +129,7 @@ class MitigationTrainer(Trainer):
             self.plan = self._run.plan
         if not self._run.using("select_rows"):
             return loader
-        whole: Any = self.train_dataset
+        whole = self.train_dataset
         self.train_dataset = _subset(whole, self._run.rows(0))
         try:
             return super().get_train_dataloader()

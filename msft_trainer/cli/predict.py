@@ -7,10 +7,10 @@ from transformers.utils import logging as transformers_logging
 from msft_trainer.classifier import Classifier
 from msft_trainer.cli.tables import scores_table
 from msft_trainer.data.output import write_json
-from msft_trainer.data.reading import ReadOptions, read_table
+from msft_trainer.data.reading import ReadOptions
 from msft_trainer.data.writing import write_table
 from msft_trainer.errors import UsageError
-from msft_trainer.experiment.prediction import predict
+from msft_trainer.experiment.prediction import predict, read_for
 from msft_trainer.hardware import keep_freed_memory
 
 FORMAT_VERSION = 1
@@ -42,12 +42,11 @@ def main(argv: list[str]) -> None:
     for path in (output, output.with_name(_RESULTS_FILE)):
         if path.exists():
             raise UsageError(f"{path} already exists. Choose another --output_dir, or delete it.")
-    table = read_table(positional.file or args.test_file, options, for_prediction=True)
 
     transformers_logging.disable_progress_bar()
     keep_freed_memory()
     classifier = Classifier(args.model_name_or_path, max_seq_length=args.max_seq_length, bf16=args.bf16)
-    frame, scores = predict(classifier, table)
+    frame, scores = predict(classifier, read_for(classifier, positional.file or args.test_file, options))
     write_table(frame, output, for_spreadsheet=True)
     if scores:
         write_json(output.with_name(_RESULTS_FILE), {"format_version": FORMAT_VERSION, **scores})

@@ -26,7 +26,8 @@ _OPINIONS = {
 }  # fmt: skip
 _TONES = {
     "formal": (
-        ["Dear Sir or Madam,", "To whom it may concern:", "Further to my purchase,", "I write to report that", "Please be advised that"],
+        ["Dear Sir or Madam,", "To whom it may concern:", "Further to my purchase,",
+         "I write to report that", "Please be advised that"],
         ["Yours faithfully.", "I remain at your disposal.", "Kindly record this statement.", "Respectfully submitted."],
     ),
     "chatty": (

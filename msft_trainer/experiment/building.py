@@ -10,7 +10,7 @@ from peft.utils import TRANSFORMERS_MODELS_TO_LORA_TARGET_MODULES_MAPPING as USU
 from transformers import DataCollatorWithPadding, EvalPrediction, TrainingArguments, set_seed
 from transformers.pytorch_utils import Conv1D
 
-from msft_trainer.classifier import choose_max_length, load_config, load_quietly, load_tokenizer, tokenize
+from msft_trainer.classifier import COLUMNS_KEY, choose_max_length, load_config, load_quietly, load_tokenizer, tokenize
 from msft_trainer.errors import UsageError
 from msft_trainer.experiment.recipe import GROUP_COLUMN, ModelArguments, Recipe
 from msft_trainer.experiment.splits import Splits
@@ -35,6 +35,8 @@ def build_trainer(
     config.id2label = dict(enumerate(labels))
     config.label2id = {label: number for number, label in enumerate(labels)}
     config.problem_type = "single_label_classification"
+    table = splits.tables["train"]
+    setattr(config, COLUMNS_KEY, {"text": table.text_columns, "label": table.label_column})
     config.pad_token_id = tokenizer.pad_token_id
     # Saved with the tokenizer, this makes `msft predict` and `pipeline` cut texts where training did.
     tokenizer.model_max_length = max_length = choose_max_length(recipe.data.max_seq_length, tokenizer, config)

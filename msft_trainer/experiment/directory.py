@@ -21,7 +21,8 @@ def checkpoint_to_resume(output_dir: Path, asked: str | None) -> str | None:
     last = last_whole_checkpoint(output_dir)
     if asked is None and last is not None:
         raise UsageError(
-            f"{output_dir} holds an unfinished run. Go on with --resume_from_checkpoint last, or choose another --output_dir."
+            f"{output_dir} holds an unfinished run. Go on with --resume_from_checkpoint last, "
+            "or choose another --output_dir."
         )
     if last is None and any((output_dir / name).exists() for name in MODEL_FILES):
         raise UsageError(f"{output_dir} already holds a model. Choose another --output_dir, or delete that one.")

@@ -1,18 +1,31 @@
 """Labels a table with a classifier."""
 
 import logging
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from msft_trainer.classifier import Classifier
-from msft_trainer.data.reading import Table
+from msft_trainer.data.reading import ReadOptions, Table, as_table, read_table
 from msft_trainer.errors import UsageError
 from msft_trainer.metrics import score
 
 logger = logging.getLogger(__name__)
 
 PREDICTION_COLUMN = "prediction"
+
+
+def read_for(classifier: Classifier, path: str, options: ReadOptions) -> Table:
+    """Reads the columns that the classifier was trained on, unless `options` names others."""
+    trained_texts = classifier.columns.get("text", [])
+    if options.text_column_names is None and len(trained_texts) == 2:
+        options = replace(options, text_column_names=trained_texts)
+    table = read_table(path, options, for_prediction=True)
+    if table.label_column is None and (label := classifier.columns.get("label")) in table.frame:
+        options = replace(options, text_column_names=table.text_columns, label_column_name=label)
+        return as_table(table.frame, options, source=table.source, for_prediction=True)
+    return table
 
 
 def predict(classifier: Classifier, table: Table) -> tuple[pd.DataFrame, dict[str, float]]:

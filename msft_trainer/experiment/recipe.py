@@ -172,6 +172,7 @@ class Recipe:
 
     def training_arguments(self) -> TrainingArguments:
         given = {"use_cpu": not has_accelerator(), **TRAINING_DEFAULTS, **self.training}
+        given["output_dir"] = str(self.output_dir)
         if given["bf16"] is None:
             given["bf16"] = not given.get("fp16") and bf16_is_faster(on_cpu=given["use_cpu"])
         if given["learning_rate"] is None:

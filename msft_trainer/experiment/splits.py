@@ -40,7 +40,7 @@ class Splits:
             splits.groups(name)
             if len(table.text_columns) != len(tables["train"].text_columns):
                 raise UsageError(
-                    f"{table.source} and the training data differ in text columns. Set --text_column_names."
+                    f"{table.source} has other text columns than the training data. Set --text_column_names."
                 )
         return splits
 
@@ -59,7 +59,7 @@ class Splits:
             return None
 
     def with_held_out(self, seed: int) -> Self:
-        """Sets rows aside that no method sees: the validation rows if they are enough, else 20% of the training rows."""
+        """Sets aside rows that no method sees: the validation rows if enough, else 20% of the training rows."""
         tables = dict(self.tables)
         if "validation" in tables and is_large_enough(self.label_ids("validation"), self.label_ids("train")):
             tables["held_out"] = tables.pop("validation")

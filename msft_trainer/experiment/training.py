@@ -48,7 +48,7 @@ def train(
     keep_freed_memory()
 
     trainer, encoded = build_trainer(recipe, splits, args)
-    test_sets = {name: encoded[name] for name in ("test", "anti") if name in encoded}
+    test_sets: dict[str, Any] = {name: encoded[name] for name in ("test", "anti") if name in encoded}
     last_epochs = LastEpochs(trainer, test_sets, recipe.method.average_last_epochs or 0)
     for callback in (last_epochs, *callbacks):
         trainer.add_callback(callback)
@@ -104,7 +104,8 @@ def _score(output_dir: Path, splits: Splits, groups: dict[str, np.ndarray | None
     if not groups:
         return {}
     classifier = Classifier(str(output_dir), bf16=bf16)
-    figures, record = {}, {}
+    figures: dict[str, float] = {}
+    record = {}
     for name, split_groups in groups.items():
         labels = splits.label_ids(name)
         predictions = classifier.probabilities(splits.tables[name].texts).argmax(axis=1)

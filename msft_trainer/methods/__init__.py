@@ -64,7 +64,7 @@ def method_class(choice: str | MethodConfig) -> type[Method[Any]]:
 
 def build_methods(choice: MethodChoice) -> list[Method[Any]]:
     """Fresh methods for one run, in the order in which they act."""
-    choices = list(choice) if isinstance(choice, list | tuple) else [choice]
+    choices: list[Any] = list(choice) if isinstance(choice, list | tuple) else [choice]
     if not choices:
         raise UsageError("The list of methods is empty. Pass 'none' for plain training.")
     methods = []

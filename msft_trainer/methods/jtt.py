@@ -29,7 +29,7 @@ _FIRST_STAGE_ARGUMENTS = {
 
 @dataclass(kw_only=True)
 class JttConfig(MethodConfig):
-    """Just Train Twice (Liu et al. 2021): trains a copy briefly, then trains afresh with that copy's errors repeated."""
+    """Just Train Twice (Liu et al. 2021): trains a copy briefly, then trains afresh with its errors repeated."""
 
     first_epochs: float = field(default=2.0, metadata={"help": "How long the first model trains."})
     repeats: int = field(default=5, metadata={"help": "How often each error appears in an epoch."})

@@ -10,7 +10,7 @@ from msft_trainer.validation import check_count, check_number
 
 @dataclass(kw_only=True)
 class SelfConfig(MethodConfig):
-    """SELF (LaBonte et al. 2023): tunes the head on the held-out rows where an early and the final model differ most."""
+    """SELF (LaBonte et al. 2023): tunes the head on held-out rows where an early and the final model differ most."""
 
     num_rows: int = field(default=100, metadata={"help": "How many rows to tune on. The paper tries 20, 100 and 500."})
     early_share: float = field(default=0.2, metadata={"help": "The share of the steps that the early model has taken."})

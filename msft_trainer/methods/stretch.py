@@ -81,7 +81,7 @@ def _embedding_layer(context: Context) -> nn.Module:
 
 
 def _output_centroid(context: Context, layer: nn.Module) -> torch.Tensor:
-    means = []
+    means: list[torch.Tensor] = []
 
     def record(_module: nn.Module, _inputs: object, output: torch.Tensor) -> None:
         mask = batch.get("attention_mask", torch.ones_like(output[..., 0]))[..., None]

@@ -105,7 +105,7 @@ class Plan:
             description = json.loads((folder / "plan.json").read_text(encoding="utf-8"))
             check_version(description, FORMAT_VERSION, folder)
             arrays = load_file(folder / "plan.safetensors")
-            own = {name: arrays.pop(name.lstrip("_")) for name in _ARRAYS}
+            own: dict[str, Any] = {name: arrays.pop(name.lstrip("_")) for name in _ARRAYS}
             rest = {name.removeprefix(_GROUPING_PREFIX): array for name, array in arrays.items()}
             return cls(
                 **own,

@@ -27,6 +27,7 @@ def format_table(
     ]
     if (len(clusters), len(labels)) != counts.shape:
         text.append(
-            f"Showing the largest {len(clusters)} of {len(sizes)} clusters and {len(labels)} of {len(label_names)} labels."
+            f"Showing the largest {len(clusters)} of {len(sizes)} clusters "
+            f"and {len(labels)} of {len(label_names)} labels."
         )
     return "\n".join(text)

@@ -95,7 +95,8 @@ def _alpha_curve(methods: list[Entry]) -> Markup | None:
     points = {entry["alpha"]: entry for entry in methods if entry["method"] == "stretch"}
     if len(points) < 2:
         return None
-    points = {1.0: entry for entry in methods if entry["method"] == "none"} | points
+    for plain in (entry for entry in methods if entry["method"] == "none"):
+        points.setdefault(1.0, plain)
     alphas = sorted(points)
     figure, axes = _axes()
     keys = [key for key in _TITLES if key in methods[0]["figures"]]

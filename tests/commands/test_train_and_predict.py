@@ -214,5 +214,25 @@ def test_shipped_recipes_parse(path):
 
 
 def test_help_imports_no_heavy_library():
-    code = "import sys\nfrom msft_trainer.cli import main\ntry: main(['--help'])\nfinally: print('torch' in sys.modules, 'numpy' in sys.modules)"
+    code = "import sys\nfrom msft_trainer.cli import main\ntry: main(['--help'])\n"
+    code += "finally: print('torch' in sys.modules, 'numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.endswith("False False\n")
+
+
+def test_predict_remembers_the_pair_and_the_label_column(train, msft, refusal, reviews):
+    reviews["train"].rename(columns={"label": "stars"}).to_csv("pairs.csv", index=False)
+    columns = "--text_column_names text style --label_column_name stars"
+    msft(f"{train} --train_file pairs.csv {columns} --method none --output_dir out")
+    msft("predict pairs.csv --model_name_or_path out --output_dir remembered")
+    msft(f"predict pairs.csv --model_name_or_path out {columns} --output_dir typed")
+    for name in ("predictions.csv", "predict_results.json"):
+        assert Path("remembered", name).read_text() == Path("typed", name).read_text()
+    assert "Give as many" in refusal(
+        "predict pairs.csv --model_name_or_path out --text_column_names text --output_dir x"
+    )
+
+
+def test_a_model_folder_without_a_tokenizer_is_refused(refusal):
+    tiny.model().save_pretrained("bare")
+    assert "holds no tokenizer" in refusal(f"train {FILES} --model_name_or_path bare --method none --output_dir out")
+    assert "holds no tokenizer" in refusal("predict test.csv --model_name_or_path bare --output_dir out")

@@ -53,8 +53,8 @@ def test_alpha_must_be_a_finite_number(alpha):
 
 
 def test_a_stretch_that_did_not_act_raises_before_the_weights_move(tmp_path):
-    net = tiny.model()
-    net.get_input_embeddings = lambda unused=torch.nn.Embedding(len(tiny.VOCABULARY), 16): unused
+    net, unused = tiny.model(), torch.nn.Embedding(len(tiny.VOCABULARY), 16)
+    net.get_input_embeddings = lambda: unused
     with pytest.raises(RuntimeError, match="did not act"):
         tiny.trained(StretchTrainer, tmp_path, net)
     assert tiny.distance(net, tiny.model()) == 0
