@@ -32,12 +32,10 @@ class RelianceMeter:
 
     def measure(self, cue: Cue) -> Reliance:
         follows = follows_cue(self.study, cue)
-        # Lacking a rare cue tells next to nothing, so only the rows that have it count.
-        telling = cue.rows if cue.rows.mean() < 0.2 and len(cue.group_names) == 2 else np.ones_like(follows)
         donors, rng = np.flatnonzero(cue.rows), self.study.rng()
         return Reliance(
-            *self._accuracy(telling & follows),
-            *self._accuracy(telling & ~follows),
+            *self._accuracy(follows),
+            *self._accuracy(~follows),
             *self._flips(cue, cue.rows, lambda row: remove_cue(cue, row)),
             *self._flips(cue, ~cue.rows, lambda row: add_cue(cue, row, rng.choice(donors))),
         )

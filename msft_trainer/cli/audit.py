@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from transformers import HfArgumentParser
+from transformers.utils import logging as transformers_logging
 
 from msft_trainer.data.maze import maze_files
 from msft_trainer.data.output import written_whole
@@ -43,6 +44,7 @@ def main(argv: list[str]) -> None:
     from msft_trainer.report.audit import audit_page
     from msft_trainer.report.audit_summary import audit_summary
 
+    transformers_logging.disable_progress_bar()
     result = audit(
         maze_files(args.dataset_name)["train"] if args.dataset_name else positional.file or args.train_file or "",
         model_name_or_path=args.model_name_or_path,

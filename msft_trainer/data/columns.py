@@ -46,9 +46,9 @@ def choose_text_columns(frame: pd.DataFrame, named: Sequence[str] | None, label:
             return [find_column(frame, name, source) for name in usual]
     labels = {name_key(name) for name in (label, *_USUAL_LABELS) if name}
     others = [name for name in frame.columns.unique() if name_key(name) not in labels]
-    columns = {name: frame[[name]].iloc[:, 0] for name in others}
+    by_name = {name: frame[[name]].iloc[:, 0] for name in others}
     # With no rival, short texts will do, as long as they are not a handful of repeated values.
-    prose = [name for name, cells in columns.items() if _is_prose(cells) or (len(others) == 1 and _is_varied(cells))]
+    prose = [name for name, cells in by_name.items() if _is_prose(cells) or (len(others) == 1 and _is_varied(cells))]
     if len(prose) != 1:
         raise UsageError(
             f"Cannot tell which column of {source} holds the text. {_listing(frame)} "
