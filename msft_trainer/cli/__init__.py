@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import logging
 import sys
 from collections.abc import Sequence
@@ -32,6 +33,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("command", metavar="COMMAND", choices=_COMMANDS, help="msft COMMAND --help lists its flags")
     command = parser.parse_args(argv[:1] or ["--help"]).command
     _log_to_stderr()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A user's word or label may be one that the terminal lacks.
     try:
         importlib.import_module(f"{__name__}.{command.replace('-', '_')}").main(argv[1:])
     except (UsageError, OSError) as error:

@@ -1,5 +1,3 @@
-import io
-import sys
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -55,6 +53,4 @@ def main(argv: list[str]) -> None:
     with written_whole(folder / "audit.html") as page:
         result.save(folder)
         page.write_text(audit_page(result), encoding="utf-8")
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # A finding may be an emoji that the terminal lacks.
     print(f"{audit_summary(result)}\n\nExamples and signs: {folder / 'audit.html'}")

@@ -1,8 +1,9 @@
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from transformers import HfArgumentParser
 
+from msft_trainer.cli.config_file import config_flags
 from msft_trainer.data.inject import InjectOptions, inject, output_paths, write_splits
 from msft_trainer.data.inject_cues import PlantedCue
 from msft_trainer.data.maze import maze_files
@@ -27,10 +28,7 @@ def main(argv: list[str]) -> None:
     parser.add_argument("file", nargs="?", help="CSV, TSV, JSON Lines, Parquet or xlsx, with a text and a label.")
     parser.add_argument("--config", help="A flat YAML file of defaults for these flags.")
     if config := parser.parse_args(argv).config:
-        from msft_trainer.cli.flags import _as_flags  # Brings in torch, which only a recipe should wait for.
-
-        known = {flag.name for kind in kinds for flag in fields(kind)}
-        argv = [*_as_flags(Path(config), known), f"--config={config}", *argv]
+        argv = [*config_flags(Path(config), kinds), *argv]
     args, cue, options, reading, positional = parser.parse_args_into_dataclasses(argv, look_for_args_file=False)
     if sum(source is not None for source in (positional.file, args.train_file, args.dataset_name)) != 1:
         raise UsageError("Give the clean data once: as a file before the flags, as --train_file or as --dataset_name.")
