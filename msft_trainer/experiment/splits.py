@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from msft_trainer.data import maze
 from msft_trainer.data.holdout import is_large_enough, stratified_split
-from msft_trainer.data.labels import LabelSet
+from msft_trainer.data.labels import LabelSet, label_key
 from msft_trainer.data.reading import Table, as_table, read_table
 from msft_trainer.errors import UsageError
 from msft_trainer.experiment.recipe import DataArguments
@@ -51,12 +52,17 @@ class Splits:
         """The values of the group column. Only the training rows must have it."""
         if self.group_column is None:
             return None
+        in_training = group_names(self.tables["train"].column(self.group_column).tolist()).tolist()
         try:
-            return group_names(self.tables[name].column(self.group_column).tolist())
+            values = group_names(self.tables[name].column(self.group_column).tolist()).tolist()
         except UsageError:
-            if name == "train":
-                raise
             return None
+        # As with labels, `Web` and `web` are one value, under its commonest spelling.
+        spellings: dict[object, str] = {}
+        for value, _ in [*Counter(in_training).most_common(), *Counter(values).most_common()]:
+            spellings.setdefault(label_key(value), value)
+        usual = {value: spellings[label_key(value)] for value in set(values)}
+        return np.array([usual[value] for value in values])
 
     def with_held_out(self, seed: int) -> Self:
         """Sets aside rows that no method sees: the validation rows if enough, else 20% of the training rows."""

@@ -17,7 +17,8 @@ from transformers import pipeline
 from msft_trainer import Plan
 from msft_trainer.classifier import Classifier
 from msft_trainer.cli.flags import parse_settings
-from msft_trainer.experiment.recipe import Recipe
+from msft_trainer.experiment.recipe import DataArguments, Recipe
+from msft_trainer.experiment.splits import Splits
 from msft_trainer.experiment.sweep import SweepArguments
 from msft_trainer.metrics import score
 
@@ -236,3 +237,9 @@ def test_a_model_folder_without_a_tokenizer_is_refused(refusal):
     tiny.model().save_pretrained("bare")
     assert "holds no tokenizer" in refusal(f"train {FILES} --model_name_or_path bare --method none --output_dir out")
     assert "holds no tokenizer" in refusal("predict test.csv --model_name_or_path bare --output_dir out")
+
+
+def test_spellings_of_one_group_value_are_one_group():
+    Path("a.csv").write_text("text,label,source\na,0,Web\nb,1,web\nc,0, web\nd,1,1.0\ne,0,1.0\nf,1,1\ng,1,\n")
+    splits = Splits.load(DataArguments(train_file="a.csv", group_column_name="source"))
+    assert splits.groups("train").tolist() == ["web"] * 3 + ["1.0"] * 3 + ["(missing)"]
