@@ -2,7 +2,7 @@
 
     OMP_NUM_THREADS=1 python -m benchmarks.fsli_speed
 
-Times are the process's CPU seconds, and the two sides alternate, so other work on the machine matters little.
+Times are the process's CPU seconds, and the two sides alternate, so other work on the machine matters less.
 """
 
 import argparse
