@@ -1,6 +1,6 @@
-# Every method once, on the cheapest set. The declared word gives the groups.
+# The methods that use groups, and the baselines, once each on the cheapest set. The declared word gives the groups.
 dataset_name: maze/emotion_word
-methods: [stretch, drop, prior, erase, erase+prior, reweight, dro, dfr, llr, self, nfl_co, nfl_cp, jtt, afr]
+methods: [drop, prior, reweight, dro, dfr, llr, self, nfl_co, nfl_cp, jtt, afr]
 shortcuts: [honestly]
 missing_label: ignore
 seeds: [0]
