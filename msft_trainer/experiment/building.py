@@ -1,5 +1,6 @@
 """Builds the model, the data sets and the trainer that a recipe describes."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from msft_trainer.trainer import MitigationTrainer
 
 # Fewer distinct shapes let the CPU reuse its kernels, and suit tensor cores.
 _PAD_MULTIPLE = 8
+_DROPOUT = re.compile("dropout|pdrop")
 
 
 class RecipeTrainer(MitigationTrainer):
@@ -37,6 +39,9 @@ def build_trainer(
     config.problem_type = "single_label_classification"
     table = splits.tables["train"]
     setattr(config, COLUMNS_KEY, {"text": table.text_columns, "label": table.label_column})
+    if recipe.model.dropout is not None:
+        rates = [key for key, value in config.to_dict().items() if _DROPOUT.search(key) and type(value) in (int, float)]
+        config.update(dict.fromkeys(rates, recipe.model.dropout))
     config.pad_token_id = tokenizer.pad_token_id
     # Saved with the tokenizer, this makes `msft predict` and `pipeline` cut texts where training did.
     tokenizer.model_max_length = max_length = choose_max_length(recipe.data.max_seq_length, tokenizer, config)

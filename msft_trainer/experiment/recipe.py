@@ -57,6 +57,7 @@ class DataArguments(ReadOptions):
 @dataclass
 class ModelArguments:
     model_name_or_path: str = _flag("A Hub model or a folder.", DEFAULT_MODEL)
+    dropout: float | None = _flag("Replaces every dropout rate in the model's config.")
     use_peft: bool = _flag("Train a LoRA adapter and the head, and not the whole model.", False)
     lora_r: int = _flag("LoRA's rank.", 16)
     lora_alpha: int = _flag("LoRA's scale, which has nothing to do with --alpha.", 32)
@@ -64,6 +65,8 @@ class ModelArguments:
     lora_target_modules: list[str] | None = _flag("The modules to adapt, or all-linear. By default peft's choice.")
 
     def __post_init__(self) -> None:
+        if self.dropout is not None:
+            check_number("dropout", self.dropout, low=0, high=1)
         check_count("lora_r", self.lora_r)
         check_number("lora_dropout", self.lora_dropout, low=0, high=1)
 

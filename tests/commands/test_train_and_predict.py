@@ -243,3 +243,12 @@ def test_spellings_of_one_group_value_are_one_group():
     Path("a.csv").write_text("text,label,source\na,0,Web\nb,1,web\nc,0, web\nd,1,1.0\ne,0,1.0\nf,1,1\ng,1,\n")
     splits = Splits.load(DataArguments(train_file="a.csv", group_column_name="source"))
     assert splits.groups("train").tolist() == ["web"] * 3 + ["1.0"] * 3 + ["(missing)"]
+
+
+@pytest.mark.parametrize("architecture", ["bert", "distilbert", "gpt2"])
+def test_dropout_reaches_every_dropout_layer(architecture, msft):
+    tiny.save_pretrained("base", architecture)
+    msft(
+        "train --train_file train.csv --model_name_or_path base --method none --dropout 0.3 --max_steps 1 --output_dir out"
+    )
+    assert {module.p for module in Classifier("out").model.modules() if isinstance(module, torch.nn.Dropout)} == {0.3}
