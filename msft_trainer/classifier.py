@@ -16,6 +16,7 @@ from transformers.utils import logging as transformers_logging
 from msft_trainer.data.labels import LabelSet
 from msft_trainer.errors import UsageError
 from msft_trainer.hardware import has_accelerator
+from msft_trainer.savings import only_the_pooled_token
 from msft_trainer.validation import check_count
 
 logger = logging.getLogger(__name__)
@@ -79,7 +80,7 @@ class Classifier:
             while len(waiting):
                 places, waiting = np.split(waiting, [max(budget // lengths[waiting[0]], 1)])
                 features = {key: [values[row] for row in rows[places]] for key, values in encoded.items()}
-                with torch.autocast(device.type, torch.bfloat16, enabled=bf16):
+                with torch.autocast(device.type, torch.bfloat16, enabled=bf16), only_the_pooled_token(self.model):
                     outputs = self.model(**self.tokenizer.pad(features, return_tensors="pt").to(device))
                 logits[places] = outputs.logits.float().cpu()
                 bar.update(len(places))

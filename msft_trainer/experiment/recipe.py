@@ -25,8 +25,9 @@ TRAINING_DEFAULTS = {
     "learning_rate": None,
 }
 """`None` stands for a default that depends on the machine or the model."""
-# At TrainingArguments' 5e-5, this small model has not learnt the rarer classes after three epochs.
+# At TrainingArguments' 5e-5 and its own dropout, this small model has not learnt the rarer classes after three epochs.
 _DEFAULT_MODEL_LEARNING_RATE = 1e-4
+_DEFAULT_MODEL_DROPOUT = 0.0
 
 
 def _flag(help: str, default: Any = None) -> Any:
@@ -57,7 +58,7 @@ class DataArguments(ReadOptions):
 @dataclass
 class ModelArguments:
     model_name_or_path: str = _flag("A Hub model or a folder.", DEFAULT_MODEL)
-    dropout: float | None = _flag("Replaces every dropout rate in the model's config.")
+    dropout: float | None = _flag("Replaces every dropout rate in the model's config. 0 for the default model.")
     use_peft: bool = _flag("Train a LoRA adapter and the head, and not the whole model.", False)
     lora_r: int = _flag("LoRA's rank.", 16)
     lora_alpha: int = _flag("LoRA's scale, which has nothing to do with --alpha.", 32)
@@ -65,6 +66,8 @@ class ModelArguments:
     lora_target_modules: list[str] | None = _flag("The modules to adapt, or all-linear. By default peft's choice.")
 
     def __post_init__(self) -> None:
+        if self.dropout is None and self.model_name_or_path == DEFAULT_MODEL:
+            self.dropout = _DEFAULT_MODEL_DROPOUT
         if self.dropout is not None:
             check_number("dropout", self.dropout, low=0, high=1)
         check_count("lora_r", self.lora_r)

@@ -8,17 +8,19 @@ from typing import Any
 
 import numpy as np
 
-_PAD_MULTIPLE = 8
+# bf16 kernels are built per shape, so fewer shapes are faster.
+_BF16_PAD_MULTIPLE = 8
 # Rough costs, in tokens: one more pass through the model, and the length at which attention doubles a token's cost.
-_PASS_COST = 120
-_ATTENTION_LENGTH = 250
+_PASS_COST = 60
+_ATTENTION_LENGTH = 500
 
 
-def split_by_length(batch: dict[str, Any]) -> list[dict[str, Any]]:
+def split_by_length(batch: dict[str, Any], *, bf16: bool = False) -> list[dict[str, Any]]:
     """The pieces of a right-padded batch of tensors, each cut to its own longest row."""
     mask = batch["attention_mask"]
     lengths, order = mask.sum(dim=1).sort(stable=True)
-    widths = np.minimum(-(-lengths.cpu().numpy() // _PAD_MULTIPLE) * _PAD_MULTIPLE, mask.shape[1])
+    multiple = _BF16_PAD_MULTIPLE if bf16 else 1
+    widths = np.minimum(-(-lengths.cpu().numpy() // multiple) * multiple, mask.shape[1])
     return [
         {
             key: value[order[start:end], : widths[end - 1]] if value.shape == mask.shape else value[order[start:end]]

@@ -16,6 +16,7 @@ from msft_trainer.errors import UsageError
 from msft_trainer.methods.base import Method
 from msft_trainer.methods.context import Context
 from msft_trainer.plan import Plan, PlanConfig
+from msft_trainer.savings import only_the_pooled_token, only_the_words_used
 from msft_trainer.training.accuracy import EpochAccuracy
 from msft_trainer.training.hooks import BatchHooks
 from msft_trainer.training.loader import ROWS_KEY, NumberedRows, unnumbered_source
@@ -130,10 +131,14 @@ class Run(TrainerCallback):
             raise RuntimeError("A training batch has lost its row numbers. Keep all of its keys in get_batch_samples.")
         if not self.splits_batches:
             return self._run_batch(step, model, inputs, *args, **kwargs)
-        *earlier, last = split_by_length(inputs)
-        with self.trainer.accelerator.no_sync(model):  # Processes differ in their number of pieces.
-            loss = sum(self._run_batch(step, model, piece, *args, **kwargs) for piece in earlier)
-        return loss + self._run_batch(step, model, last, *args, **kwargs)
+        *earlier, last = split_by_length(inputs, bf16=self.trainer.args.bf16)
+        with ExitStack() as savings:
+            savings.enter_context(only_the_words_used(self._model))
+            if not any(method.forward_options.get("output_hidden_states") for method in self.methods):
+                savings.enter_context(only_the_pooled_token(self._model))
+            with self.trainer.accelerator.no_sync(model):  # Processes differ in their number of pieces.
+                loss = sum(self._run_batch(step, model, piece, *args, **kwargs) for piece in earlier)
+            return loss + self._run_batch(step, model, last, *args, **kwargs)
 
     def _run_batch(self, step: Callable[..., Any], model: Any, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         inputs = dict(inputs)

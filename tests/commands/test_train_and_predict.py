@@ -17,7 +17,7 @@ from transformers import pipeline
 from msft_trainer import Plan
 from msft_trainer.classifier import Classifier
 from msft_trainer.cli.flags import parse_settings
-from msft_trainer.experiment.recipe import DataArguments, Recipe
+from msft_trainer.experiment.recipe import DataArguments, ModelArguments, Recipe
 from msft_trainer.experiment.splits import Splits
 from msft_trainer.experiment.sweep import SweepArguments
 from msft_trainer.metrics import score
@@ -248,7 +248,12 @@ def test_spellings_of_one_group_value_are_one_group():
 @pytest.mark.parametrize("architecture", ["bert", "distilbert", "gpt2"])
 def test_dropout_reaches_every_dropout_layer(architecture, msft):
     tiny.save_pretrained("base", architecture)
-    msft(
-        "train --train_file train.csv --model_name_or_path base --method none --dropout 0.3 --max_steps 1 --output_dir out"
-    )
+    flags = "--train_file train.csv --model_name_or_path base --method none --max_steps 1 --output_dir out"
+    msft(f"train {flags} --dropout 0.3")
     assert {module.p for module in Classifier("out").model.modules() if isinstance(module, torch.nn.Dropout)} == {0.3}
+
+
+def test_only_the_default_model_loses_its_dropout():
+    assert ModelArguments().dropout == 0
+    assert ModelArguments(dropout=0.1).dropout == 0.1
+    assert ModelArguments(model_name_or_path="another").dropout is None
