@@ -1,13 +1,16 @@
 """Loads sequence classifiers, stock or LoRA, and runs them over texts."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from json import JSONDecodeError
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from peft import PeftConfig, PeftModel, load_peft_weights
+from safetensors import SafetensorError
 from tqdm.auto import tqdm
 from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 from transformers.utils import find_adapter_config_file
@@ -95,7 +98,8 @@ def load_tokenizer(name_or_path: str, fallback: str | None = None) -> Any:
         if fallback:
             return load_tokenizer(fallback)
         raise UsageError(f"{folder} holds no tokenizer. Save it there with tokenizer.save_pretrained(...).")
-    tokenizer = AutoTokenizer.from_pretrained(name_or_path)
+    with _reading("tokenizer", name_or_path):
+        tokenizer = AutoTokenizer.from_pretrained(name_or_path)
     if tokenizer.pad_token is None:
         tokenizer.pad_token = tokenizer.eos_token
     # Left padding would make GPT-2's and BERT's positions, and so their answers, depend on the batch.
@@ -108,9 +112,10 @@ def load_quietly(name_or_path: str, **options: Any) -> tuple[Any, set[str]]:
     verbosity = transformers_logging.get_verbosity()
     transformers_logging.set_verbosity_error()
     try:
-        model, report = AutoModelForSequenceClassification.from_pretrained(
-            name_or_path, output_loading_info=True, **options
-        )
+        with _reading("weights", name_or_path):
+            model, report = AutoModelForSequenceClassification.from_pretrained(
+                name_or_path, output_loading_info=True, **options
+            )
     finally:
         transformers_logging.set_verbosity(verbosity)
     return model, set(report["missing_keys"])
@@ -151,13 +156,26 @@ def tokenize(tokenizer: Any, texts: Sequence[Sequence[str]], max_length: int) ->
     return encoded
 
 
+@contextmanager
+def _reading(part: str, name_or_path: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, JSONDecodeError, SafetensorError) as error:
+        # transformers words a broken connection as a wrong name, and keeps the real fault as the cause.
+        raise UsageError(
+            f"Cannot read the {part} of {name_or_path!r} ({error.__cause__ or error}). If a download was cut short, "
+            "run this again; if a file is damaged, fetch or save the model anew."
+        ) from error
+
+
 def _load_trained(name_or_path: str) -> Any:
     try:
         is_adapter = find_adapter_config_file(name_or_path) is not None
     except (OSError, ValueError):
         is_adapter = False  # load_config says what is wrong with the name.
     if is_adapter:
-        return _load_adapter(name_or_path)
+        with _reading("adapter", name_or_path):
+            return _load_adapter(name_or_path)
     model, missing = load_quietly(name_or_path, config=load_config(name_or_path))
     if missing:
         raise UsageError(

@@ -10,13 +10,13 @@ import torch
 from peft import PeftConfig, PeftModel
 from torch.utils.data import Subset
 from transformers import Trainer, TrainingArguments, set_seed
-from transformers.trainer_utils import get_last_checkpoint
 
 from msft_trainer.classifier import BASE_CONFIG_FOLDER
 from msft_trainer.errors import UsageError
 from msft_trainer.methods import MethodChoice, StretchConfig, build_methods
 from msft_trainer.methods.context import refuse_streaming
 from msft_trainer.plan import Plan, PlanConfig
+from msft_trainer.training.checkpoint import last_whole_checkpoint
 from msft_trainer.training.loader import ROWS_KEY
 from msft_trainer.training.lora import with_adapter
 from msft_trainer.training.loss import edited_loss
@@ -101,16 +101,17 @@ class MitigationTrainer(Trainer):
     def train(
         self, resume_from_checkpoint: str | os.PathLike[str] | bool | None = None, *args: Any, **kwargs: Any
     ) -> Any:
-        checkpoint = (
-            get_last_checkpoint(self.args.output_dir) if resume_from_checkpoint is True else resume_from_checkpoint
-        )
-        resume = Path(checkpoint) if isinstance(checkpoint, str | os.PathLike) else None
+        if resume_from_checkpoint is True:  # The Trainer would take the latest even if its save was cut short.
+            resume_from_checkpoint = last_whole_checkpoint(Path(self.args.output_dir))
+            if resume_from_checkpoint is None:
+                raise UsageError(f"{self.args.output_dir} holds no whole checkpoint to resume. Call train() to start.")
+        resume = Path(resume_from_checkpoint) if resume_from_checkpoint else None
         self._run = run = Run(self, build_methods(self._method), self._plan_config, resume)
         is_fixed_graph = self.args.torch_compile or self.args.ddp_static_graph or is_sharded(self)
         run.splits_batches = self._owns_batches and self.args.device.type == "cpu" and not is_fixed_graph
         self.add_callback(run)
         try:
-            output = super().train(resume_from_checkpoint, *args, **kwargs)
+            output = super().train(resume and str(resume), *args, **kwargs)
             for method in run.methods:
                 method.finish()
             return output

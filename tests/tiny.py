@@ -3,6 +3,7 @@
 import gc
 import random
 
+import pytest
 import torch
 from datasets import Dataset
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
@@ -18,6 +19,8 @@ import msft_trainer.trainer  # noqa: F401
 
 # Every train() collects garbage, which takes longer than a tiny run unless the libraries' objects are left out.
 gc.freeze()
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 
 STYLES = (["thou", "doth", "hark", "verily"], ["yo", "dude", "lol", "bro"])
 OPINIONS = (["bad", "awful"], ["good", "great"])

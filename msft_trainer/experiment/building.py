@@ -1,6 +1,7 @@
 """Builds the model, the data sets and the trainer that a recipe describes."""
 
 import re
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from transformers.pytorch_utils import Conv1D
 
 from msft_trainer.classifier import COLUMNS_KEY, choose_max_length, load_config, load_quietly, load_tokenizer, tokenize
 from msft_trainer.errors import UsageError
+from msft_trainer.experiment.directory import saving_to
 from msft_trainer.experiment.recipe import GROUP_COLUMN, ModelArguments, Recipe
 from msft_trainer.experiment.splits import Splits
 from msft_trainer.metrics import score
@@ -26,6 +28,10 @@ _DROPOUT = re.compile("dropout|pdrop")
 
 class RecipeTrainer(MitigationTrainer):
     _owns_batches = True
+
+    def _save_checkpoint(self, *args: Any, **kwargs: Any) -> None:
+        with saving_to(Path(str(self.args.output_dir))):
+            super()._save_checkpoint(*args, **kwargs)
 
 
 def build_trainer(

@@ -15,7 +15,13 @@ from msft_trainer.data.output import write_json
 from msft_trainer.data.phrases import Phrases
 from msft_trainer.errors import UsageError
 from msft_trainer.experiment.building import build_trainer
-from msft_trainer.experiment.directory import PREDICTIONS_FILE, RESULTS_FILE, checkpoint_to_resume
+from msft_trainer.experiment.directory import (
+    PREDICTIONS_FILE,
+    RESULTS_FILE,
+    UNSCORED_MARKER,
+    checkpoint_to_resume,
+    saving_to,
+)
 from msft_trainer.experiment.last_epochs import LastEpochs
 from msft_trainer.experiment.recipe import Recipe
 from msft_trainer.experiment.splits import Splits
@@ -55,8 +61,11 @@ def train(
     training_started = time.perf_counter()
     loss = trainer.train(resume).training_loss
     train_seconds = time.perf_counter() - training_started
-    trainer.save_model()
-    trainer.save_state()
+    with saving_to(output_dir):
+        if args.should_save:
+            (output_dir / UNSCORED_MARKER).touch()
+        trainer.save_model()
+        trainer.save_state()
     trainer.accelerator.wait_for_everyone()
     if not trainer.is_world_process_zero():
         return None
@@ -86,6 +95,7 @@ def train(
     results |= _score(output_dir, splits, groups, bf16=args.bf16)
     results["total_seconds"] = time.perf_counter() - started
     write_json(output_dir / RESULTS_FILE, results)
+    (output_dir / UNSCORED_MARKER).unlink()
     return results
 
 

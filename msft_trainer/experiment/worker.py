@@ -15,10 +15,10 @@ from transformers import TrainerCallback
 from transformers.utils import logging as transformers_logging
 
 from msft_trainer.errors import UsageError
-from msft_trainer.experiment.directory import MODEL_FILES, checkpoints
 from msft_trainer.experiment.splits import Splits
 from msft_trainer.experiment.sweep import Job
 from msft_trainer.experiment.training import train
+from msft_trainer.training.checkpoint import checkpoints
 
 LOG_FILE = "train.log"
 ERROR_FILE = "error.txt"
@@ -49,7 +49,6 @@ def work(job: Job, splits: Splits, threads: int, gpu: str | None, progress: Any)
         logging.basicConfig(format="%(message)s")
         try:
             if not job.is_finished:
-                _clear_unresumable(job)
                 train(job.recipe, splits, scored=("held_out", "test", "anti"), callbacks=[_Progress(progress)])
         except Exception as error:
             traceback.print_exc()
@@ -58,9 +57,3 @@ def work(job: Job, splits: Splits, threads: int, gpu: str | None, progress: Any)
             sys.exit(1)
         for checkpoint in checkpoints(job.folder):
             shutil.rmtree(checkpoint)
-
-
-def _clear_unresumable(job: Job) -> None:
-    """A model without figures is this same run's, killed while it was being scored."""
-    for name in MODEL_FILES:
-        (job.folder / name).unlink(missing_ok=True)

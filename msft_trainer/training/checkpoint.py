@@ -1,4 +1,4 @@
-"""What a checkpoint holds beside the plan, so that a resumed run equals an unbroken one."""
+"""Which checkpoint resumes, and what it holds beside the plan so that a resumed run equals an unbroken one."""
 
 import json
 from dataclasses import dataclass, field
@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import torch
 from safetensors.torch import load_file, save
+from transformers.trainer_utils import PREFIX_CHECKPOINT_DIR
 
 from msft_trainer.data.output import write_json, written_whole
 from msft_trainer.errors import UsageError
@@ -47,3 +48,21 @@ class RunState:
         if changed := [name for name, value in self.settings.items() if now.settings.get(name) != value]:
             was = ", ".join(f"{name}={self.settings[name]!r}" for name in changed)
             raise UsageError(f"{checkpoint} was trained with {was}. Resume with the same settings, or start a new run.")
+
+
+def checkpoints(output_dir: Path) -> list[Path]:
+    found = [path for path in output_dir.glob(f"{PREFIX_CHECKPOINT_DIR}-*") if path.name.rpartition("-")[2].isdigit()]
+    return sorted(found, key=lambda path: int(path.name.rpartition("-")[2]))
+
+
+def last_whole_checkpoint(output_dir: Path) -> Path | None:
+    return next(filter(is_whole, reversed(checkpoints(output_dir))), None)
+
+
+def is_whole(checkpoint: Path) -> bool:
+    # The Trainer writes its state last, so a save that was cut short has none.
+    try:
+        json.loads((checkpoint / "trainer_state.json").read_bytes())
+    except (OSError, ValueError):
+        return False
+    return True

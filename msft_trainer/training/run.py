@@ -89,6 +89,9 @@ class Run(TrainerCallback):
         self._patches.callback(self._numbered.uninstall, train_dataloader)
         self._wrap("training_step", self._training_step)
         self._wrap("save_model", self._save_model)
+        if state.global_step >= state.max_steps:
+            # Resumed from its last step, in mid-epoch, the Trainer would take one more.
+            self._wrap("get_batch_samples", lambda *_, **__: ([], None))
         if args.torch_compile or any(_is_compiled(module) for module in self.trainer.model.modules()):
             # A graph compiled earlier would be reused, without the hooks.
             torch.compiler.reset()

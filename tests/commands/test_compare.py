@@ -47,12 +47,6 @@ def test_it_resumes_and_never_reuses_a_stale_run(compare, msft, reviews):
     msft(f"{command} --methods none")
     assert len(finished_runs()) == 8
 
-    killed_while_scoring = Path("out", written()["runs"][0]["folder"], "all_results.json")
-    before = json.loads(killed_while_scoring.read_text())
-    killed_while_scoring.unlink()
-    msft(f"{command} --methods none")
-    assert json.loads(killed_while_scoring.read_text())["train_loss"] == before["train_loss"]
-
 
 def test_a_failed_run_does_not_stop_the_others_and_markup_stays_text(compare, msft):
     with pytest.raises(SystemExit, match="1 of 3 runs failed"):

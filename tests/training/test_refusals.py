@@ -87,6 +87,18 @@ def test_a_loss_that_overflows_names_alpha(tmp_path):
         tiny.trained(StretchTrainer, tmp_path, stretch=StretchConfig(alpha=1e38))
 
 
+@pytest.mark.parametrize("use_cpu", [True, pytest.param(False, marks=tiny.needs_gpu)], ids=["cpu", "gpu"])
+def test_alpha_1000_overflows_in_fp16_and_is_named_but_fits_in_bf16(use_cpu, tmp_path):
+    def train(dtype):
+        net = tiny.model().to(dtype)
+        net.get_input_embeddings().weight.data *= 300  # Stretched, these pass fp16's largest value of 65,504.
+        return tiny.trained(StretchTrainer, tmp_path, net, args={"use_cpu": use_cpu}, stretch=StretchConfig(alpha=1000))
+
+    with pytest.raises(UsageError, match="no longer finite, with alpha=1000"):
+        train(torch.float16)
+    assert tiny.weights(train(torch.bfloat16)).isfinite().all()
+
+
 def test_clusters_that_lack_a_label_are_warned_of_and_leave_drop_nothing(tmp_path, caplog):
     by_label = PlanConfig(groups="label")
     with pytest.raises(UsageError, match="drop would leave no rows"):

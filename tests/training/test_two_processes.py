@@ -16,19 +16,12 @@ from msft_trainer import MitigationTrainer
 TESTS = Path(__file__).parents[1]
 
 
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("two_processes")
-    tiny.model("llama").save_pretrained(folder / "llama")
-    pd.DataFrame(tiny.rows()).to_csv(folder / "rows.csv", index=False)
-    recipe = {"model_name_or_path": tiny.save_pretrained(folder / "base"), "method": "stretch", "max_steps": 2}
-    recipe |= {"train_file": "rows.csv", "test_file": "rows.csv", "output_dir": "command", "use_cpu": True}
-    (folder / "recipe.yaml").write_text(json.dumps(recipe))
+def launch(script, folder):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
     config = TESTS.parent / "recipes" / "accelerate" / "cpu.yaml"
-    launch = [
+    launcher = [
         sys.executable,
         "-m",
         "accelerate.commands.launch",
@@ -42,10 +35,25 @@ def folder(tmp_path_factory):
         "PYTHONPATH": str(TESTS),
         "GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0",
     }
-    script = TESTS / "training" / "on_two_processes.py"
-    done = subprocess.run(
-        [*launch, script, folder], env=environment, cwd=folder, capture_output=True, text=True, timeout=600
+    return subprocess.run(
+        [*launcher, TESTS / "training" / script, folder],
+        env=environment,
+        cwd=folder,
+        capture_output=True,
+        text=True,
+        timeout=600,
     )
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("two_processes")
+    tiny.model("llama").save_pretrained(folder / "llama")
+    pd.DataFrame(tiny.rows()).to_csv(folder / "rows.csv", index=False)
+    recipe = {"model_name_or_path": tiny.save_pretrained(folder / "base"), "method": "stretch", "max_steps": 2}
+    recipe |= {"train_file": "rows.csv", "test_file": "rows.csv", "output_dir": "command", "use_cpu": True}
+    (folder / "recipe.yaml").write_text(json.dumps(recipe))
+    done = launch("on_two_processes.py", folder)
     assert done.returncode == 0, done.stderr[-6000:]
     return folder
 
@@ -82,3 +90,10 @@ def test_a_failed_plan_reaches_every_process(processes):
 def test_the_command_runs_under_accelerate_launch(folder):
     results = json.loads((folder / "command" / "all_results.json").read_text())
     assert (results["world_size"], results["test_majority_accuracy"]) == (2, 0.5)
+
+
+def test_a_process_that_dies_during_planning_ends_the_run(tmp_path):
+    done = launch("dying_process.py", tmp_path)
+    assert done.returncode != 0
+    assert "MemoryError: only the second process" in done.stderr
+    assert not (tmp_path / "trained").exists()

@@ -1,0 +1,20 @@
+"""Run by `accelerate launch`. The second process fails while the first plans."""
+
+import os
+from pathlib import Path
+
+import tiny
+
+from msft_trainer import StretchTrainer
+from msft_trainer.training import planning
+
+
+def fail(*args, **kwargs):
+    raise MemoryError("only the second process")
+
+
+if __name__ == "__main__":
+    if os.environ["RANK"] == "1":
+        planning.on_main_process = fail
+    tiny.trained(StretchTrainer, "out")
+    Path("trained").touch()
