@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 from sklearn.preprocessing import normalize
 from transformers import AutoModel, AutoTokenizer
 
@@ -58,8 +57,7 @@ def vectors(texts: list[str], tokenizer: Any, model: Any) -> Iterator[tuple[str,
     yield "word embeddings", words.embed(rows)
     yield "tfidf", Tfidf.fit(rows, special).embed(rows)
     for layer in (2, 6):
-        with torch.autocast("cpu", torch.bfloat16):
-            states = mean_states(model, rows, np.array(special), layer)
+        states = mean_states(model, rows, np.array(special), layer)
         yield f"layer {layer}", normalize(states - states.mean(axis=0))
 
     # A row is the set of topics that its sentences fall into.

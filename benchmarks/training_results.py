@@ -2,6 +2,8 @@
 
 for recipe in recipes/targets/*.yaml recipes/every_method.yaml; do msft compare --config "$recipe"; done
 python -m benchmarks.training_results
+
+Whatever is not under `runs/` keeps its recorded figures, so one recipe can be rerun alone.
 """
 
 import json
@@ -74,9 +76,11 @@ def cell(figure: dict[str, Any] | None) -> str:
 
 
 def main() -> None:
-    comparisons = {name: collect(name) for name in COMPARISONS if (RUNS / name / "compare.json").exists()}
+    recorded = json.loads(RESULTS.read_bytes()) if RESULTS.exists() else {"comparisons": {}, "single_runs": {}}
+    comparisons, single_runs = recorded["comparisons"], recorded["single_runs"]
+    comparisons |= {name: collect(name) for name in COMPARISONS if (RUNS / name / "compare.json").exists()}
     paths = {name: RUNS / name / "all_results.json" for name in SINGLE_RUNS}
-    single_runs = {name: json.loads(path.read_bytes()) for name, path in paths.items() if path.exists()}
+    single_runs |= {name: json.loads(path.read_bytes()) for name, path in paths.items() if path.exists()}
     write_json(RESULTS, {"format_version": 1, "comparisons": comparisons, "single_runs": single_runs})
 
     for name, comparison in comparisons.items():
