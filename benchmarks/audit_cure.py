@@ -11,8 +11,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from benchmarks.audit_common import load, record
 from benchmarks.audit_ranking import KNOWN
+from benchmarks.common import load, record
 from msft_trainer import audit
 from msft_trainer.data.maze import maze_files
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchmarks.audit_common import load, record
+from benchmarks.common import load, record
 from msft_trainer import audit
 
 SETS = ("emotion_word", "emotion_synonym", "emotion_author", "emotion_category", "beer_occurrence", "hans")

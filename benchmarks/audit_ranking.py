@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.audit_common import load, record
+from benchmarks.common import load, record
 from msft_trainer import audit
 from msft_trainer.auditing import Finding
 from msft_trainer.data.inject import InjectOptions, inject

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.audit_common import load, record
+from benchmarks.common import load, record
 from msft_trainer.data.phrases import split_sentences
 
 SIZES = (10_000, 100_000)

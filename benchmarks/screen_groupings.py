@@ -12,7 +12,7 @@ import pandas as pd
 from sklearn.preprocessing import normalize
 from transformers import AutoModel, AutoTokenizer
 
-from benchmarks.audit_common import load
+from benchmarks.common import load
 from msft_trainer.data.maze import maze_files
 from msft_trainer.data.output import write_json
 from msft_trainer.data.phrases import Phrases, split_sentences

@@ -1,4 +1,4 @@
-"""The data sets and the bookkeeping that the audit's benchmarks share."""
+"""The data sets and the bookkeeping that the benchmarks share."""
 
 import logging
 import os
