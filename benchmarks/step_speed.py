@@ -29,7 +29,8 @@ class StepClock(TrainerCallback):
 def measure(side: str) -> tuple[np.ndarray, int]:
     dataset, clock = tokenized(load("emotion_author"), DEFAULT_MODEL), StepClock()
     with tempfile.TemporaryDirectory() as folder:
-        common = trainer_arguments(DEFAULT_MODEL, dataset, folder, max_steps=STEPS + 1) | {"callbacks": [clock]}
+        common = trainer_arguments(DEFAULT_MODEL, dataset, folder, max_steps=STEPS + 1)
+        common["callbacks"] = [clock]
         (Trainer(**common) if side == "stock" else MitigationTrainer(**common, method=side)).train()
     return np.diff(clock.ends), peak_megabytes()
 

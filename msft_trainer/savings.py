@@ -20,7 +20,7 @@ _AFTER_ATTENTION = {
 def only_the_pooled_token(model: Any) -> Iterator[None]:
     """Runs the last feed-forward block on the one token that the head reads."""
     model = without_adapter(model)
-    if model.config.model_type not in _AFTER_ATTENTION or getattr(model.config, "chunk_size_feed_forward", 0):
+    if model.config.model_type not in _AFTER_ATTENTION or getattr(model.config, "chunk_size_feed_forward", False):
         yield
         return
     layers, step = _AFTER_ATTENTION[model.config.model_type]
