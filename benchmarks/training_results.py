@@ -1,6 +1,6 @@
 """Collects the comparisons under `runs/`, and prints the tables of docs/results.md.
 
-for recipe in recipes/targets/*.yaml recipes/every_method.yaml; do msft compare --config "$recipe"; done
+for recipe in recipes/{targets/*,every_method,weak_nfl,alpha_grid}.yaml; do msft compare --config "$recipe"; done
 python -m benchmarks.training_results
 
 Whatever is not under `runs/` keeps its recorded figures, so one recipe can be rerun alone.
@@ -24,6 +24,8 @@ COMPARISONS = (
     "emotion_synonym",
     "emotion_clean",
     "every_method",
+    "weak_nfl",
+    "alpha_grid",
 )
 SINGLE_RUNS = ("distilbert_none", "distilbert_stretch", "beer_two_processes", "lora_causal_lm")
 FIGURES = ("test_accuracy", "anti_accuracy", "test_macro_f1", "anti_macro_f1")
