@@ -18,6 +18,7 @@ from msft_trainer.experiment.uncertainty import (
     worst_and_mean,
     worst_cell,
 )
+from msft_trainer.methods.prior import MIN_LABEL_INFORMATION
 from msft_trainer.metrics import MIN_CELL_ROWS, scored_cells
 
 _SUMMARISED = ("test_", "anti_", "held_out_", "last_epochs_", "delta", "train_seconds")
@@ -130,6 +131,12 @@ def rank_on_groups(entries: dict[str, Any], runs: dict[str, list[Finished]], spl
     groups = np.zeros_like(labels) if scored["groups"] is None else np.array(scored["groups"])
     cells = scored_cells(groups, labels)
     cautions = _cautions_about_cells(groups, labels, cells)
+    # Judged on the training rows, because good held-out rows are balanced on purpose.
+    if PLAIN in runs and (information := runs[PLAIN][0].results["label_information"]) < MIN_LABEL_INFORMATION:
+        cautions.append(
+            f"The groups explain {information:.1%} of the training labels, so they hold no shortcut, and this ranking "
+            "cannot see one that lies elsewhere. Give a --group_column_name that marks it, or an --anti_test_file."
+        )
     accuracies = _accuracies(runs, split, cells or [np.arange(len(labels))])
     for name, entry in entries.items():
         entry["rank_score"] = float(worst_and_mean(accuracies[name].observed).mean())

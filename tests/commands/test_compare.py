@@ -86,8 +86,8 @@ def test_the_demos_shortcut_reverses_and_its_test_opinions_are_new():
 LABELS, GROUPS = np.arange(400) % 2, np.arange(400) // 2 % 2
 
 
-def run(seed=0, groups=GROUPS, **wrong_rows):
-    results = {"method": "x", "alpha": None, "seed": seed, "label_information": 0.5}
+def run(seed=0, groups=GROUPS, information=0.5, **wrong_rows):
+    results = {"method": "x", "alpha": None, "seed": seed, "label_information": information}
     predictions = {}
     for split, wrong in wrong_rows.items():
         predicted = LABELS ^ (wrong if np.ndim(wrong) else np.arange(400) < wrong)
@@ -118,6 +118,8 @@ def test_without_an_anti_test_the_worst_group_outranks_accuracy():
     assert summary["cautions"] == []
     rare = summarise({"none": [run(held_out=60, groups=(np.arange(400) < 6).astype(int))] * 2})
     assert "2 of 4 (group, label) cells" in rare["cautions"][0]
+    unrelated = summarise({"none": [run(held_out=60, information=0.01)] * 2})
+    assert "explain 1.0% of the training labels" in unrelated["cautions"][0]
 
 
 def test_with_no_noise_from_the_rows_the_interval_is_students():
