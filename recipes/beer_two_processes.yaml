@@ -2,5 +2,4 @@
 dataset_name: maze/beer_correlation
 method: stretch
 per_device_train_batch_size: 8
-num_train_epochs: 1
 output_dir: runs/beer_two_processes
