@@ -20,6 +20,9 @@ import msft_trainer.trainer  # noqa: F401
 # Every train() collects garbage, which takes longer than a tiny run unless the libraries' objects are left out.
 gc.freeze()
 
+# dfr divides by the features' spread, which takes a tiny model's weights into the hundreds. Rounding grows with them.
+DFR_ROUNDING = 1e-4
+
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 
 STYLES = (["thou", "doth", "hark", "verily"], ["yo", "dude", "lol", "bro"])
@@ -120,8 +123,8 @@ def weights(holder):
     return torch.cat([weight.detach().flatten() for weight in getattr(holder, "model_wrapped", holder).parameters()])
 
 
-def assert_same_weights(first, second, tolerance=2e-6):
-    torch.testing.assert_close(weights(first), weights(second), atol=tolerance, rtol=0)
+def assert_same_weights(first, second, tolerance=2e-6, relative=0):
+    torch.testing.assert_close(weights(first), weights(second), atol=tolerance, rtol=relative)
 
 
 def distance(first, second):

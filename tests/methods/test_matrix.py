@@ -56,7 +56,8 @@ def test_accumulation_equals_one_large_batch_even_when_the_last_is_short(name, t
         tmp_path, name, None, data, {"per_device_train_batch_size": 4, "gradient_accumulation_steps": 2}
     )
     # dfr's solver stops at a tolerance of its own.
-    tiny.assert_same_weights(accumulated, trained(tmp_path, name, None, data), 5e-3 if name == "dfr" else 1e-4)
+    tolerances = (5e-3, tiny.DFR_ROUNDING) if name == "dfr" else (1e-4, 0)
+    tiny.assert_same_weights(accumulated, trained(tmp_path, name, None, data), *tolerances)
 
 
 @pytest.mark.parametrize("name", MITIGATIONS)

@@ -69,7 +69,10 @@ def test_two_processes_equal_one(name, processes, tmp_path):
     alone.train()
     assert torch.equal(processes[0][name], processes[1][name])
     torch.testing.assert_close(
-        processes[0][name], tiny.weights(alone), atol=2e-3 if name in ("dfr", "llr") else 1e-4, rtol=0
+        processes[0][name],
+        tiny.weights(alone),
+        atol=2e-3 if name in ("dfr", "llr") else 1e-4,
+        rtol=tiny.DFR_ROUNDING if name == "dfr" else 0,
     )
     assert processes[0][f"{name} log"] == [entry for entry in alone.state.log_history if "non_excess_accuracy" in entry]
 
