@@ -15,6 +15,7 @@ _SAME_ROWS_INFORMATION = 0.6
 _LEFT_UNEXPLAINED = 0.4
 _NEARLY_AS_STRONG = 0.75
 _HELD_OUT_STRENGTH = 0.5
+_MOST_WORDS = 0.7
 
 
 @dataclass(eq=False)
@@ -47,6 +48,7 @@ def rank(study: Study, cues: list[Cue], limit: int) -> list[Suspect]:
         main = max(contents, key=lambda suspect: suspect.strength)
         for suspect in contents:
             suspect.signs.is_main_topic = _is_same_topic(main.cue, suspect.cue)
+        suspects = [suspect for suspect in suspects if not any(_is_fragment(suspect, whole) for whole in contents)]
     waiting = sorted((suspect for suspect in suspects if suspect.strength >= _MIN_STRENGTH), key=lambda s: -s.score)
     kept: list[Suspect] = []
     while waiting:
@@ -62,6 +64,14 @@ def rank(study: Study, cues: list[Cue], limit: int) -> list[Suspect]:
                 suspect = better
             kept.append(suspect)
     return sorted(kept, key=lambda suspect: -suspect.score)
+
+
+def _is_fragment(suspect: Suspect, whole: Suspect) -> bool:
+    """Whether a finer clustering cut `suspect` from a topic that tells more. `swap` needs the whole topic."""
+    if suspect.cue.kind != whole.cue.kind or suspect.strength >= whole.strength:
+        return False
+    shared = len(set(suspect.cue.words) & set(whole.cue.words))
+    return len(suspect.cue.words) * _MOST_WORDS <= shared <= len(whole.cue.words) * _MOST_WORDS
 
 
 def _names_better(study: Study, other: Suspect, suspect: Suspect) -> bool:

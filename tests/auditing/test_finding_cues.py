@@ -84,19 +84,32 @@ def test_a_style_is_one_finding_treated_through_the_clusters(reviews, vocabulary
     assert treatment(finding) == ["prior", "--embedder", "tfidf", "--num_clusters", "2"]
 
 
-def test_a_topic_in_every_row_is_found_by_what_it_says(reviews, vocabulary):
+def topic_findings(reviews, vocabulary, last_tones):
+    """Each row has three topics. The first one's tone is the cue, and the second's is random."""
+
     def passage(topic, tone):
         own = vocabulary[topic * 60 : topic * 60 + 60]
         return f"{reviews.words(4, own[:6])} {reviews.words(1, own[6:16] if tone else own[16:26])}."
 
-    rows = zip(reviews.labels, reviews.cue, strict=True)
-    texts = [f"{passage(0, cue)} {passage(1, reviews.rng.random() < 0.5)} {passage(2, label)}" for label, cue in rows]
+    rows = zip(reviews.cue, last_tones, strict=True)
+    texts = [f"{passage(0, cue)} {passage(1, reviews.rng.random() < 0.5)} {passage(2, tone)}" for cue, tone in rows]
     findings = audit(pd.DataFrame({"text": texts, "label": reviews.labels})).findings
-    topics = [finding for finding in findings if finding.kind == "topic_content"]
+    return [finding for finding in findings if finding.kind == "topic_content"]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_topic_in_every_row_is_found_whole_by_what_it_says(seed, reviews, vocabulary):
+    reviews.rng = np.random.default_rng(seed)
+    topics = topic_findings(reviews, vocabulary, reviews.labels)
     assert set(topics[0].words[:6]) == set(vocabulary[:6])
-    assert "may be what the label is about" in topics[1].signs[-1]
-    assert topics[1].strength > topics[0].strength
+    assert all(len(topic.words) > 16 for topic in topics), "the sentences of one tone hold 16 words"
+    assert "Another topic predicts the label better" in topics[0].signs[-1]
     assert treatment(topics[0])[0] == "swap"
+
+
+def test_the_topic_that_tells_most_may_be_what_the_label_is_about(reviews, vocabulary):
+    (topic,) = topic_findings(reviews, vocabulary, reviews.rng.random(len(reviews.labels)) < 0.5)
+    assert "may be what the label is about" in topic.signs[-1]
 
 
 @pytest.mark.parametrize(
