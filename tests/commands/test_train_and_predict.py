@@ -17,19 +17,11 @@ from transformers import pipeline
 from msft_trainer import Plan
 from msft_trainer.classifier import Classifier
 from msft_trainer.cli.flags import parse_settings
-from msft_trainer.experiment.recipe import DataArguments, ModelArguments, Recipe
+from msft_trainer.experiment.recipe import DataArguments, ModelArguments
 from msft_trainer.experiment.splits import Splits
-from msft_trainer.experiment.sweep import SweepArguments
 from msft_trainer.metrics import score
 
 pytestmark = pytest.mark.usefixtures("reviews")
-RECIPES = Path(__file__).parents[2] / "recipes"
-TRAINING_RECIPES = [
-    path
-    for folder in ("", "paper", "targets")
-    for path in sorted((RECIPES / folder).glob("*.yaml"))
-    if "rebuild" not in path.stem
-]
 FILES = "--train_file train.csv --test_file test.csv --anti_test_file anti.csv"
 
 
@@ -205,13 +197,6 @@ def test_flags_override_a_config_and_a_misspelt_key_is_named(refusal):
     }
     Path("recipe.yaml").write_text("alfa: 2")
     assert "alfa" in refusal("train --config recipe.yaml")
-
-
-@pytest.mark.parametrize("path", TRAINING_RECIPES, ids=lambda path: path.stem)
-def test_shipped_recipes_parse(path):
-    settings = parse_settings("compare", "", ["--config", str(path), "--output_dir", "out"], own=[SweepArguments])
-    recipe = Recipe.from_settings({key: value for key, value in settings.items() if key not in vars(SweepArguments())})
-    assert recipe.training_arguments().per_device_train_batch_size == settings.get("per_device_train_batch_size", 16)
 
 
 def test_help_imports_no_heavy_library():

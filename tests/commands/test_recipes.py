@@ -1,0 +1,44 @@
+from pathlib import Path
+
+import pytest
+import yaml
+
+from msft_trainer.cli import compare, train
+from msft_trainer.data import maze
+from msft_trainer.experiment.splits import Splits
+from msft_trainer.experiment.sweep import lay_out
+
+ROOT = Path(__file__).parents[2] / "recipes"
+RECIPES = {
+    str(path.relative_to(ROOT)): yaml.safe_load(path.read_bytes())
+    for path in sorted(ROOT.rglob("*.yaml"))
+    if path.relative_to(ROOT).parts[0] not in ("accelerate", "fsli", "yelp_word_rebuild.yaml")
+}
+
+
+class Checked(Exception):
+    pass
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_a_recipe_passes_every_check_before_training(name, base_model, reviews, msft, monkeypatch):
+    def check(recipe, sweep=None):
+        splits = Splits.load(recipe.data)
+        if sweep:
+            lay_out(recipe, sweep, splits, recipe.output_dir)
+        else:
+            recipe.method.configs()
+        recipe.training_arguments()
+        raise Checked
+
+    monkeypatch.setattr(maze, "locate", lambda *_: Path("train.csv"))
+    monkeypatch.setattr(train, "train", check)
+    monkeypatch.setattr(compare, "compare", check)
+    command = "train" if "method" in RECIPES[name] else "compare"
+    with pytest.raises(Checked):
+        msft(f"{command} --model_name_or_path {base_model} --config", ROOT / name)
+
+
+def test_no_two_recipes_write_to_folders_of_one_name():
+    names = [Path(recipe["output_dir"]).name for recipe in RECIPES.values()]
+    assert len(set(names)) == len(names)
