@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
+from statistics import median
 
 import numpy as np
 from transformers import pipeline
@@ -44,11 +45,11 @@ def main(model: str, name: str) -> None:
         started = time.perf_counter()
         labels[side] = np.array(labellers[side]())
         seconds[side].append(time.perf_counter() - started)
-    best = min((side for side in labellers if side.startswith("pipeline")), key=lambda side: np.median(seconds[side]))
+    best = min((side for side in labellers if side.startswith("pipeline")), key=lambda side: median(seconds[side]))
     results = {
         side: {
-            "seconds": round(np.median(seconds[side]), 2),
-            "speed_up": round(np.median(seconds[best]) / np.median(seconds[side]), 2),
+            "seconds": round(median(seconds[side]), 2),
+            "speed_up": round(median(seconds[best]) / median(seconds[side]), 2),
             "other_labels": int((labels[side] != labels[best]).sum()),
         }
         for side in labellers

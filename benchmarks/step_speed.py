@@ -1,55 +1,75 @@
-"""A step with `stretch` or `prior`, beside the stock Trainer's on the same batch: `python -m benchmarks.step_speed`."""
+"""A step with `stretch` or `prior`, beside the stock Trainer's on the same batch: `python -m benchmarks.step_speed`.
 
+Each side trains in a process of its own, and they take one step each in turn, so that a busy moment slows all alike.
+A second stock side shows the noise.
+"""
+
+import multiprocessing
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 import numpy as np
 from transformers import Trainer, TrainerCallback
 
+import msft_trainer
 from benchmarks.common import load, record
-from benchmarks.speed_common import in_fresh_process, peak_megabytes, tokenized, trainer_arguments
-from msft_trainer import MitigationTrainer
-from msft_trainer.experiment.recipe import DEFAULT_MODEL
+from benchmarks.speed_common import MINILM, peak_megabytes, tokenized, trainer_arguments
 
-SIDES = ("stock", "stretch", "prior")
-STEPS, ROUNDS = 30, 5
-
-
-class StepClock(TrainerCallback):
-    """From one step's end to the next one's, so that loading the batch counts too."""
-
-    def __init__(self) -> None:
-        self.ends: list[float] = []
-
-    def on_step_end(self, *args: Any, **kwargs: Any) -> None:
-        self.ends.append(time.perf_counter())
+SIDES = ("stock", "stretch", "prior", "stock again")
+STEPS = 60
+_PATIENCE_SECONDS = 600
 
 
-def measure(side: str) -> tuple[np.ndarray, int]:
-    dataset, clock = tokenized(load("emotion_author"), DEFAULT_MODEL), StepClock()
+class TakeTurns(TrainerCallback):
+    """Times from one step's end to the next one's, less the wait, so that loading the batch counts too."""
+
+    def __init__(self, place: int, barrier: Any) -> None:
+        self.seconds: list[float] = []
+        self._place, self._barrier = place, barrier
+        self._started = 0.0
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        if state.global_step > 1:  # The first steps run all at once, and warm up.
+            self.seconds.append(time.perf_counter() - self._started)
+            self._sit_out(len(SIDES) - self._place - 1)
+        self._sit_out(1)
+        if state.global_step < state.max_steps:
+            self._sit_out(self._place)
+        self._started = time.perf_counter()
+
+    def _sit_out(self, turns: int) -> None:
+        for _ in range(turns):
+            self._barrier.wait(_PATIENCE_SECONDS)
+
+
+def measure(side: str, barrier: Any) -> tuple[np.ndarray, int]:
+    dataset, turns = tokenized(load("emotion_author"), MINILM), TakeTurns(SIDES.index(side), barrier)
     with tempfile.TemporaryDirectory() as folder:
-        common = trainer_arguments(DEFAULT_MODEL, dataset, folder, max_steps=STEPS + 1)
-        common["callbacks"] = [clock]
-        (Trainer(**common) if side == "stock" else MitigationTrainer(**common, method=side)).train()
-    return np.diff(clock.ends), peak_megabytes()
+        common = trainer_arguments(MINILM, dataset, folder, max_steps=STEPS + 1) | {"callbacks": [turns]}
+        is_stock = side.startswith("stock")
+        (Trainer(**common) if is_stock else msft_trainer.MitigationTrainer(**common, method=side)).train()
+    return np.array(turns.seconds), peak_megabytes()
 
 
 def main() -> None:
-    rounds = [{side: in_fresh_process(measure, side) for side in SIDES} for _ in range(ROUNDS)]
-    results = {
-        side: {
-            "seconds_per_step": round(np.median([runs[side][0] for runs in rounds], axis=0).mean(), 4),
-            "seconds_per_step_by_round": [round(runs[side][0].mean(), 4) for runs in rounds],
-            "peak_megabytes": np.median([runs[side][1] for runs in rounds]),
+    context = multiprocessing.get_context("spawn")
+    with context.Manager() as manager, ProcessPoolExecutor(len(SIDES), mp_context=context) as pool:
+        measured = list(pool.map(measure, SIDES, [manager.Barrier(len(SIDES))] * len(SIDES)))
+    stock_seconds, stock_peak = measured[0]
+    resamples = np.random.default_rng(0).integers(STEPS, size=(2_000, STEPS))
+    results = {}
+    for side, (seconds, peak) in zip(SIDES, measured, strict=True):
+        ratios = seconds[resamples].sum(axis=1) / stock_seconds[resamples].sum(axis=1)
+        results[side] = {
+            "seconds_per_step": round(float(seconds.mean()), 4),
+            "time_ratio": round(float(seconds.sum() / stock_seconds.sum()), 3),
+            "time_ratio_interval": np.quantile(ratios, [0.025, 0.975]).round(3).tolist(),
+            "peak_megabytes": peak,
+            "memory_ratio": round(peak / stock_peak, 3),
         }
-        for side in SIDES
-    }
-    for side, figures in results.items():
-        time_ratio, memory_ratio = (
-            figures[key] / results["stock"][key] for key in ("seconds_per_step", "peak_megabytes")
-        )
-        print(f"{side}: {time_ratio:.3f}x the time, {memory_ratio:.3f}x the memory; {figures}")
+    print(*results.items(), sep="\n")
     record("step_speed", results)
 
 

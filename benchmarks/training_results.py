@@ -1,9 +1,6 @@
-"""Collects the comparisons under `runs/`, and prints the tables of docs/results.md.
+"""Records the runs under `runs/` in `results/training.json`: `python -m benchmarks.training_results`.
 
-for recipe in recipes/{targets/*,every_method,weak_nfl,alpha_grid}.yaml; do msft compare --config "$recipe"; done
-python -m benchmarks.training_results
-
-Whatever is not under `runs/` keeps its recorded figures, so one recipe can be rerun alone.
+A method that is not under `runs/` keeps its recorded figures, so one recipe, or a part of one, can be rerun alone.
 """
 
 import json
@@ -11,24 +8,14 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from msft_trainer.data.output import write_json
 from msft_trainer.experiment.summary import Finished, rank_on_groups
 
-RUNS = Path("runs")
+RECIPES = Path(__file__).parents[1] / "recipes"
 RESULTS = Path(__file__).parent / "results" / "training.json"
-COMPARISONS = (
-    "emotion_author",
-    "beer_occurrence",
-    "beer_correlation",
-    "emotion_word",
-    "emotion_synonym",
-    "emotion_clean",
-    "every_method",
-    "weak_nfl",
-    "alpha_grid",
-)
-SINGLE_RUNS = ("distilbert_none", "distilbert_stretch", "beer_two_processes", "lora_causal_lm")
-FIGURES = ("test_accuracy", "anti_accuracy", "test_macro_f1", "anti_macro_f1")
+FIGURES = ("test_accuracy", "anti_accuracy", "test_macro_f1", "anti_macro_f1", "train_seconds")
 
 
 def blind_picks(folder: Path, comparison: dict[str, Any]) -> list[dict[str, Any]]:
@@ -55,50 +42,36 @@ def blind_picks(folder: Path, comparison: dict[str, Any]) -> list[dict[str, Any]
     return picks
 
 
-def collect(name: str) -> dict[str, Any]:
-    comparison = json.loads((RUNS / name / "compare.json").read_bytes())
+def collect(folder: Path) -> dict[str, Any]:
+    comparison = json.loads((folder / "compare.json").read_bytes())
+    a_run = {run["name"]: folder / run["folder"] for run in comparison["runs"] if run["error"] is None}
     methods = {
         entry["name"]: {
             "seeds": entry["seeds"],
-            **{key: entry["figures"][key] for key in (*FIGURES, "train_seconds") if key in entry["figures"]},
+            "bf16": Finished.load(a_run[entry["name"]]).results["bf16"],
+            **{key: entry["figures"][key] for key in FIGURES if key in entry["figures"]},
             "against_plain": entry["against_plain"],
+            "training_accuracy": entry["training_accuracy"],
         }
         for entry in comparison["methods"]
     }
-    return {
-        "methods": methods,
-        "picks": blind_picks(RUNS / name, comparison) if comparison["ranked_by"] == "anti" else [],
-    }
+    return {"methods": methods, "picks": blind_picks(folder, comparison) if comparison["ranked_by"] == "anti" else []}
 
 
-def cell(figure: dict[str, Any] | None) -> str:
-    if figure is None:
-        return ""
-    return f"{100 * figure['mean']:.1f}" + ("" if figure["sd"] is None else f" ± {100 * figure['sd']:.1f}")
+def output_dirs() -> list[Path]:
+    recipes = (yaml.safe_load(path.read_bytes()) for path in sorted(RECIPES.rglob("*.yaml")))
+    return [Path(recipe["output_dir"]) for recipe in recipes if "output_dir" in recipe]
 
 
 def main() -> None:
-    recorded = json.loads(RESULTS.read_bytes()) if RESULTS.exists() else {"comparisons": {}, "single_runs": {}}
-    comparisons, single_runs = recorded["comparisons"], recorded["single_runs"]
-    comparisons |= {name: collect(name) for name in COMPARISONS if (RUNS / name / "compare.json").exists()}
-    paths = {name: RUNS / name / "all_results.json" for name in SINGLE_RUNS}
-    single_runs |= {name: json.loads(path.read_bytes()) for name, path in paths.items() if path.exists()}
-    write_json(RESULTS, {"format_version": 1, "comparisons": comparisons, "single_runs": single_runs})
-
-    for name, comparison in comparisons.items():
-        for method, figures in comparison["methods"].items():
-            cells = [name, f"`{method}`", str(len(figures["seeds"])), *(cell(figures.get(key)) for key in FIGURES)]
-            print(f"| {' | '.join(cells)} |")
-    for name, comparison in comparisons.items():
-        if picks := comparison["picks"]:
-            right = sum(pick["blind"] == pick["anti_test"] for pick in picks)
-            warned = sum(pick["says_too_small"] for pick in picks)
-            print(f"| {name} | {right} of {len(picks)} | {warned} of {len(picks)} |")
-    for name, results in single_runs.items():
-        keys = ("test_accuracy", "anti_accuracy", "delta", "test_macro_f1", "anti_macro_f1", "test_majority_accuracy")
-        print(
-            f"| {name} | {' | '.join(f'{100 * results[key]:.1f}' for key in keys)} | {results['total_seconds']:.0f} s |"
-        )
+    recorded = json.loads(RESULTS.read_bytes())
+    for folder in output_dirs():
+        if (folder / "compare.json").exists():
+            found, earlier = collect(folder), recorded["comparisons"].get(folder.name, {"methods": {}})
+            recorded["comparisons"][folder.name] = found | {"methods": earlier["methods"] | found["methods"]}
+        elif (folder / "all_results.json").exists():
+            recorded["single_runs"][folder.name] = json.loads((folder / "all_results.json").read_bytes())
+    write_json(RESULTS, recorded)
 
 
 if __name__ == "__main__":
