@@ -1,14 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+LOWEST := .venv-lowest
 
-.PHONY: demo test lint typecheck
+.PHONY: demo test test-lowest lint typecheck
 
 demo: $(INSTALLED)
 	$(BIN)/msft demo
 
 test: $(INSTALLED)
 	$(BIN)/pytest -q -n 2 --dist loadfile
+
+test-lowest: $(LOWEST)/.installed
+	$(LOWEST)/bin/pytest -q -n 2 --dist loadfile
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -20,4 +24,11 @@ typecheck: $(INSTALLED)
 $(INSTALLED): setup.cfg pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet -c constraints.txt -e ".[dev]"
+	touch $@
+
+# Each "name>=version" of setup.cfg becomes the constraint "name==version".
+$(LOWEST)/.installed: setup.cfg pyproject.toml
+	$(PYTHON) -m venv $(LOWEST)
+	sed -nE 's/^ +([a-z0-9-]+)(\[.*\])?>=([0-9.]+).*/\1==\3/p' setup.cfg > $(LOWEST)/constraints.txt
+	$(LOWEST)/bin/pip install --quiet -c $(LOWEST)/constraints.txt -e ".[dev]"
 	touch $@

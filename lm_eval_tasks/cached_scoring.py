@@ -27,6 +27,8 @@ class CachedScorer(ABC):
         self._device = device
         unwrapped = model.get_base_model() if hasattr(model, "get_base_model") else model
         self._parameters = inspect.signature(unwrapped.forward).parameters
+        # transformers renamed the argument, and the output's field with it.
+        self._cache_name = "cache" if "cache" in self._parameters else "past_key_values"
 
     @abstractmethod
     def supports_model(self) -> bool:
@@ -61,6 +63,12 @@ class CachedScorer(ABC):
                 scores[row] |= {each: _score(joined, each) for each in continuations[row] if each[:-1] == stem}
         return scores
 
+    def _run(self, cache: Any = None, **inputs: Any) -> Any:
+        return self._model(**inputs, **{self._cache_name: cache}, use_cache=True)
+
+    def _cache_of(self, state: Any) -> Any:
+        return getattr(state, self._cache_name, None)
+
     def _tensor(self, values: Sequence[Any]) -> torch.Tensor:
         return torch.tensor(values, dtype=torch.long, device=self._device)
 
@@ -72,10 +80,12 @@ class CausalScorer(CachedScorer):
     _kept_cache: Any = None
 
     def supports_model(self) -> bool:
-        rope = getattr(self._model.config.get_text_config(), "rope_parameters", None) or {}
-        if "cache" not in self._parameters or rope.get("rope_type") in _LENGTH_DEPENDENT_ROPE:
+        config = self._model.config.get_text_config()
+        rope = getattr(config, "rope_parameters", None) or getattr(config, "rope_scaling", None) or {}
+        rope_type = rope.get("rope_type", rope.get("type"))
+        if self._cache_name not in self._parameters or rope_type in _LENGTH_DEPENDENT_ROPE:
             return False
-        cache: Any = getattr(self._model(self._tensor([[0, 0]]), use_cache=True), "cache", None)
+        cache = self._cache_of(self._run(input_ids=self._tensor([[0, 0]])))
         # Prompt tuning adds virtual tokens to every call.
         return _can_be_cropped(cache) and cache.get_seq_length() == 2
 
@@ -84,24 +94,27 @@ class CausalScorer(CachedScorer):
         shared = _common_length([self._kept_tokens, *(context[:-1] for context in contexts)])
         cache = None
         if shared:
-            self._kept_cache.crop(shared - len(self._kept_tokens))
+            if surplus := len(self._kept_tokens) - shared:  # In transformers 4, crop(0) would empty the cache.
+                self._kept_cache.crop(-surplus)
             cache = _select(self._kept_cache, self._tensor([0] * len(contexts)))
         self._kept_tokens, self._kept_cache = (), None
         last_only = {"logits_to_keep": 1} if "logits_to_keep" in self._parameters else {}
         unread = self._tensor([context[shared:] for context in contexts])
-        state = self._model(unread, cache=cache, use_cache=True, **last_only)
-        self._kept_tokens, self._kept_cache = contexts[-1], _select(state.cache, self._tensor([len(contexts) - 1]))
+        state = self._run(cache, input_ids=unread, **last_only)
+        self._kept_tokens = contexts[-1]
+        self._kept_cache = _select(self._cache_of(state), self._tensor([len(contexts) - 1]))
         return state
 
     def _extend(self, state: Any, rows: torch.Tensor, tokens: torch.Tensor) -> torch.Tensor:
-        return self._model(tokens, cache=_select(state.cache, rows), use_cache=True).logits
+        return self._run(_select(self._cache_of(state), rows), input_ids=tokens).logits
 
 
 class EncoderDecoderScorer(CachedScorer):
     """Encodes each context once. An encoder reads both ways, so contexts cannot share a prefix."""
 
     def supports_model(self) -> bool:
-        if "cache" not in self._parameters or not hasattr(self._model, "prepare_decoder_input_ids_from_labels"):
+        has_decoder_start = hasattr(self._model, "prepare_decoder_input_ids_from_labels")
+        if self._cache_name not in self._parameters or not has_decoder_start:
             return False
         if getattr(getattr(self._model, "active_peft_config", None), "is_prompt_learning", False):
             return False
@@ -109,7 +122,7 @@ class EncoderDecoderScorer(CachedScorer):
         starts = self._decoder_start([[5, 6], [7, 8]])
         if starts[0] != starts[1]:
             return False
-        cache = self._read([(0, 0)]).cache
+        cache = self._cache_of(self._read([(0, 0)]))
         return isinstance(cache, EncoderDecoderCache) and _can_be_cropped(cache.self_attention_cache)
 
     def _decoder_start(self, labels: list[list[int]]) -> torch.Tensor:
@@ -117,18 +130,16 @@ class EncoderDecoderScorer(CachedScorer):
 
     def _read(self, contexts: Sequence[Tokens]) -> Any:
         tokens, start = self._tensor(contexts), self._decoder_start([[5, 6]] * len(contexts))
-        return self._model(
-            input_ids=tokens, attention_mask=torch.ones_like(tokens), decoder_input_ids=start, use_cache=True
-        )
+        return self._run(input_ids=tokens, attention_mask=torch.ones_like(tokens), decoder_input_ids=start)
 
     def _extend(self, state: Any, rows: torch.Tensor, tokens: torch.Tensor) -> torch.Tensor:
-        halves = (state.cache.self_attention_cache, state.cache.cross_attention_cache)
+        cache = self._cache_of(state)
+        halves = (cache.self_attention_cache, cache.cross_attention_cache)
         encoding = state.encoder_last_hidden_state
-        return self._model(
+        return self._run(
+            EncoderDecoderCache(*(_select(half, rows) for half in halves)),
             encoder_outputs=(encoding[rows.to(encoding.device)],),
             decoder_input_ids=tokens,
-            cache=EncoderDecoderCache(*(_select(half, rows) for half in halves)),
-            use_cache=True,
         ).logits
 
 

@@ -98,7 +98,7 @@ def load_tokenizer(name_or_path: str, fallback: str | None = None) -> Any:
         if fallback:
             return load_tokenizer(fallback)
         raise UsageError(f"{folder} holds no tokenizer. Save it there with tokenizer.save_pretrained(...).")
-    with _reading("tokenizer", name_or_path):
+    with _reading("tokenizer", name_or_path, Exception):  # The tokenizers library raises nothing narrower.
         tokenizer = AutoTokenizer.from_pretrained(name_or_path)
     if tokenizer.pad_token is None:
         tokenizer.pad_token = tokenizer.eos_token
@@ -157,10 +157,10 @@ def tokenize(tokenizer: Any, texts: Sequence[Sequence[str]], max_length: int) ->
 
 
 @contextmanager
-def _reading(part: str, name_or_path: str) -> Iterator[None]:
+def _reading(part: str, name_or_path: str, errors: type[Exception] = SafetensorError) -> Iterator[None]:
     try:
         yield
-    except (OSError, JSONDecodeError, SafetensorError) as error:
+    except (OSError, JSONDecodeError, errors) as error:
         # transformers words a broken connection as a wrong name, and keeps the real fault as the cause.
         raise UsageError(
             f"Cannot read the {part} of {name_or_path!r} ({error.__cause__ or error}). If a download was cut short, "

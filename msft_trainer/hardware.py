@@ -14,6 +14,8 @@ def has_accelerator() -> bool:
 def bf16_is_faster(on_cpu: bool) -> bool:
     """Whether the hardware computes in bf16 natively. Emulated, it is slower than fp32."""
     if on_cpu:
+        if not hasattr(torch.cpu, "get_capabilities"):  # Older torch has only the private check.
+            return torch.cpu._is_avx512_bf16_supported()
         capabilities = torch.cpu.get_capabilities()
         return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
     return torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)

@@ -107,7 +107,8 @@ class MitigationTrainer(Trainer):
                 raise UsageError(f"{self.args.output_dir} holds no whole checkpoint to resume. Call train() to start.")
         resume = Path(resume_from_checkpoint) if resume_from_checkpoint else None
         self._run = run = Run(self, build_methods(self._method), self._plan_config, resume)
-        is_fixed_graph = self.args.torch_compile or self.args.ddp_static_graph or is_sharded(self)
+        is_static = getattr(self.args, "ddp_static_graph", False)  # Not in transformers 4.
+        is_fixed_graph = self.args.torch_compile or is_static or is_sharded(self)
         run.splits_batches = self._owns_batches and self.args.device.type == "cpu" and not is_fixed_graph
         self.add_callback(run)
         try:
@@ -128,6 +129,8 @@ class MitigationTrainer(Trainer):
         if self._run.plan is None:
             self._run.prepare(loader)
             self.plan = self._run.plan
+            if isinstance(self.model, PeftModel) and getattr(self.args, "gradient_checkpointing", False):
+                self.model.enable_input_require_grads()  # Otherwise transformers 4 gives the adapter no gradient.
         if not self._run.using("select_rows"):
             return loader
         whole = self.train_dataset

@@ -1,6 +1,7 @@
 """Tiny models, tokenizers and data sets, built in memory."""
 
 import gc
+import os
 import random
 
 import pytest
@@ -22,6 +23,11 @@ gc.freeze()
 
 # dfr divides by the features' spread, which takes a tiny model's weights into the hundreds. Rounding grows with them.
 DFR_ROUNDING = 1e-4
+
+# transformers renamed this argument.
+CHECKPOINTING = (
+    f"{'activation' if hasattr(TrainingArguments, 'activation_checkpointing') else 'gradient'}_checkpointing"
+)
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 
@@ -93,6 +99,12 @@ def dataset(count=32, seed=0, tok=None, **options):
     return Dataset.from_list([{**row, **tok(row["text"])} for row in rows(count, seed, **options)])
 
 
+def forget_earlier_arguments():
+    """transformers 4 notes precision and compilation in the environment, where the next run would find them."""
+    for name in ("MIXED_PRECISION", "DYNAMO_BACKEND", "DYNAMO_MODE"):
+        os.environ.pop(f"ACCELERATE_{name}", None)
+
+
 def arguments(folder, **overrides):
     """Plain SGD without clipping, so that a wrong gradient shows in the weights."""
     defaults = {
@@ -100,6 +112,7 @@ def arguments(folder, **overrides):
         "lr_scheduler_type": "constant", "max_grad_norm": 0, "save_strategy": "no", "disable_tqdm": True,
         "dataloader_pin_memory": False, "report_to": "none",
     }  # fmt: skip
+    forget_earlier_arguments()
     return TrainingArguments(output_dir=str(folder), **defaults | overrides)
 
 

@@ -76,7 +76,8 @@ def plan_run(
 
 
 def is_sharded(trainer: Trainer) -> bool:
-    return trainer.is_fsdp_enabled or trainer.is_deepspeed_enabled or trainer.is_distributed_loading_by_transformers
+    at_loading = getattr(trainer, "is_distributed_loading_by_transformers", False)  # Not in transformers 4.
+    return trainer.is_fsdp_enabled or trainer.is_deepspeed_enabled or at_loading
 
 
 def _check_task(config: Any) -> None:

@@ -24,6 +24,7 @@ def reviews(tmp_path, monkeypatch):
 
 @pytest.fixture
 def msft():
+    tiny.forget_earlier_arguments()
     return lambda line, *more: main([*line.split(), *map(str, more)])
 
 

@@ -1,6 +1,7 @@
 import json
 import os
 import random
+import re
 import shutil
 import signal
 import subprocess
@@ -91,5 +92,5 @@ def test_an_interrupted_download_is_named(base_model, reviews):
         )
         hub.shutdown()
     assert done.returncode == 2
-    assert "Cannot read the weights of 'some/model' (peer closed connection" in done.stderr
+    assert re.search(r"Cannot read the weights of 'some/model' \(.*(peer closed|IncompleteRead)", done.stderr)
     assert not list(Path("cache").rglob("model.safetensors"))

@@ -35,8 +35,12 @@ def random_requests():
 
 def scores_and_tokens_read(model_class, model, tokenizer, requests, **settings):
     read = []
-    embeddings = (model.get_encoder() if model.config.is_encoder_decoder else model).get_input_embeddings()
-    with embeddings.register_forward_pre_hook(lambda module, args: read.append(args[0].numel())):
+
+    def count(module, args, kwargs):
+        read.append((args[0] if args else kwargs["input_ids"]).numel())
+
+    reader = model.get_encoder() if model.config.is_encoder_decoder else model.get_input_embeddings()
+    with reader.register_forward_pre_hook(count, with_kwargs=True):
         return model_class(model, tokenizer=tokenizer, **settings).loglikelihood(requests), sum(read)
 
 
@@ -92,7 +96,7 @@ LONG_ROPE = {
         ("mistral", {}),
         ("mamba", {}),
         ("mbart", {}),
-        ("llama", {"rope_parameters": LONG_ROPE | {"original_max_position_embeddings": 8}}),
+        ("llama", {"rope_scaling": LONG_ROPE | {"original_max_position_embeddings": 8}}),
     ],
 )
 def test_models_whose_cache_cannot_be_cropped_take_the_stock_path(architecture, changes, tokenizer):

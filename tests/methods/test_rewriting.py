@@ -34,13 +34,14 @@ def test_a_batch_of_pairs_keeps_its_padding_side_and_token_types(side):
     assert {key: value.tolist() for key, value in rewritten.items()} == dict(expected)
 
 
-def test_erase_works_through_word_pieces_and_bytes():
+def test_erase_works_through_word_pieces_and_bytes(tmp_path):
     text, clean = "Well. If I'm naïve, it isn't good.", "Well. It isn't good."
     pieces = "[PAD] [UNK] [CLS] [SEP] [MASK] well . if i ' m na ##ive , it isn t good".split()  # noqa: SIM905
+    (tmp_path / "vocab.txt").write_text("\n".join(pieces))
     backend = ByteLevelBPETokenizer()
     backend.train_from_iterator([text], vocab_size=270, show_progress=False)
     for tok in (
-        BertTokenizer(vocab={piece: number for number, piece in enumerate(pieces)}),
+        BertTokenizer.from_pretrained(tmp_path),
         PreTrainedTokenizerFast(tokenizer_object=backend._tokenizer),
     ):
         erase = rewriter(EraseConfig(shortcuts=["if I'm naïve"]), tok, [text])

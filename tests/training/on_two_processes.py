@@ -14,6 +14,8 @@ from msft_trainer.errors import UsageError
 from msft_trainer.experiment.building import RecipeTrainer
 from msft_trainer.training import pieces
 
+SHARDS_ON_A_CPU = hasattr(DistributedConfig, "fsdp_size")
+
 # 80 rows leave every method a whole number of batches, so that no process is handed a row twice.
 CASES = {name: {"method": method, "plan": BY_STYLE} for name, method in EVERY_METHOD.items()} | {
     "clusters": {"method": "prior", "plan": PlanConfig(num_clusters=3, embedder="encoder")},
@@ -36,6 +38,15 @@ def build(folder, name, batch_size, **args):
     return tiny.trainer(MitigationTrainer, folder, net, tiny.dataset(80), args, **options)
 
 
+def sharded_weights(folder):
+    sharded = AutoModelForSequenceClassification.from_pretrained(
+        folder / "llama", distributed_config=DistributedConfig(fsdp_size=2)
+    )
+    sharded.accepts_loss_kwargs = False
+    tiny.trained(MitigationTrainer, folder, sharded, args={"per_device_train_batch_size": 4}, **CASES["stretch"])
+    return torch.cat([getattr(w, "full_tensor", lambda w=w: w)().detach().flatten() for w in sharded.parameters()])
+
+
 def main(folder):
     pieces._PASS_COST = 0
     found = {}
@@ -55,14 +66,8 @@ def main(folder):
     except UsageError as error:
         found["failure"] = str(error)
 
-    sharded = AutoModelForSequenceClassification.from_pretrained(
-        folder / "llama", distributed_config=DistributedConfig(fsdp_size=2)
-    )
-    sharded.accepts_loss_kwargs = False
-    tiny.trained(MitigationTrainer, folder, sharded, args={"per_device_train_batch_size": 4}, **CASES["stretch"])
-    found["fsdp"] = torch.cat(
-        [getattr(w, "full_tensor", lambda w=w: w)().detach().flatten() for w in sharded.parameters()]
-    )
+    if SHARDS_ON_A_CPU:
+        found["fsdp"] = sharded_weights(folder)
 
     torch.save(found, folder / f"process{trainer.args.process_index}.pt")
     cli.main(["train", "--config", str(folder / "recipe.yaml")])

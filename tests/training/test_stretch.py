@@ -136,8 +136,8 @@ def test_accuracy_on_excess_and_other_rows_reaches_every_logger_each_epoch(tmp_p
     "args",
     [
         {"per_device_train_batch_size": 4, "gradient_accumulation_steps": 2},
-        {"activation_checkpointing": True},
-        {"activation_checkpointing": True, "activation_checkpointing_kwargs": {"use_reentrant": True}},
+        {tiny.CHECKPOINTING: True},
+        {tiny.CHECKPOINTING: True, f"{tiny.CHECKPOINTING}_kwargs": {"use_reentrant": True}},
         {"dataloader_num_workers": 2},
         {"auto_find_batch_size": True},
     ],
@@ -153,9 +153,9 @@ def test_the_stock_loss_scaling_is_kept_and_warned_of(tmp_path, caplog):
     """Fails once transformers mends its issue 47688, and then the warning should go."""
     accumulated = {"per_device_train_batch_size": 16, "gradient_accumulation_steps": 2}
     with caplog.at_level(logging.WARNING):
-        ours = stretched(tmp_path, args=accumulated)
+        ours = stretched(tmp_path, tiny.model("llama"), args=accumulated)
     assert "by 2 (accumulation steps x processes)" in caplog.text
-    tiny.assert_same_weights(ours, stretched(tmp_path, args={**ONE_STEP, "learning_rate": 0.2}))
+    tiny.assert_same_weights(ours, stretched(tmp_path, tiny.model("llama"), args={**ONE_STEP, "learning_rate": 0.2}))
 
 
 def test_a_graph_compiled_earlier_does_not_skip_the_stretch_and_steps_do_not_recompile(tmp_path):
@@ -239,7 +239,7 @@ def test_a_lora_model_reloads_in_stock_peft_with_its_whole_head(architecture, tm
 
 
 def test_a_ready_peft_model_equals_peft_config(tmp_path):
-    config, args = LoraConfig(r=2, task_type="SEQ_CLS"), {"activation_checkpointing": True}
+    config, args = LoraConfig(r=2, task_type="SEQ_CLS"), {tiny.CHECKPOINTING: True}
     net = tiny.model("llama")
     torch.manual_seed(42)
     ready = stretched(tmp_path, get_peft_model(net, copy.deepcopy(config)), args=args)

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 import tiny
 import torch
-from training.on_two_processes import CASES, build
+from training.on_two_processes import CASES, SHARDS_ON_A_CPU, build
 
 from msft_trainer import MitigationTrainer
 
@@ -81,6 +81,7 @@ def test_dro_resumes_on_two_processes(processes):
     torch.testing.assert_close(processes[1]["dro resumed"], processes[0]["dro"], atol=1e-6, rtol=0)
 
 
+@pytest.mark.skipif(not SHARDS_ON_A_CPU, reason="this transformers shards on GPUs only")
 def test_fsdp2_equals_one_process(processes, tmp_path):
     alone = tiny.trained(MitigationTrainer, tmp_path, tiny.model("llama"), **CASES["stretch"])
     torch.testing.assert_close(processes[0]["fsdp"], tiny.weights(alone), atol=1e-5, rtol=0)
