@@ -1,5 +1,6 @@
 """The data sets and the bookkeeping that the benchmarks share."""
 
+import json
 import logging
 import os
 import platform
@@ -12,6 +13,10 @@ from msft_trainer.data.benchmark_files import locate
 from msft_trainer.data.maze import maze_files
 from msft_trainer.data.output import write_json
 from msft_trainer.data.reading import ReadOptions, read_table
+
+RESULTS = Path(__file__).parent / "results"
+Table = list[list[str]]
+"""The titles, and then the rows."""
 
 _GITHUB = "https://raw.githubusercontent.com"
 _HANS = f"{_GITHUB}/tommccoy1/hans/7299f6f657089ce06a0f98e7e81f8d0f5b7741ce/heuristics_evaluation_set.txt"
@@ -31,4 +36,8 @@ def load(name: str, split: str = "train") -> pd.DataFrame:
 
 def record(name: str, results: Any) -> None:
     machine = {"architecture": platform.machine(), "cores": os.cpu_count(), "threads": os.getenv("OMP_NUM_THREADS")}
-    write_json(Path(__file__).parent / "results" / f"{name}.json", {"format_version": 1, **machine, "results": results})
+    write_json(RESULTS / f"{name}.json", {"format_version": 1, **machine, "results": results})
+
+
+def recorded(name: str) -> Any:
+    return json.loads((RESULTS / f"{name}.json").read_bytes())["results"]

@@ -38,6 +38,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("model", "train_file", "output_dir"):
         parser.add_argument(name)
+    parser.add_argument("--num_train_epochs", type=float, default=3)
     parser.add_argument("--pad_to_512", action="store_true")
     parser.add_argument("--bf16", action="store_true")
     parser.add_argument("--use_cpu", action="store_true")
@@ -57,6 +58,7 @@ def main() -> None:
         flags.output_dir,
         per_device_train_batch_size=16,
         learning_rate=1e-4,
+        num_train_epochs=flags.num_train_epochs,
         bf16=flags.bf16,
         use_cpu=flags.use_cpu,
         logging_steps=1,

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -35,12 +36,12 @@ def command(side: str, train_file: Path, output_dir: Path, *, whole: bool) -> li
     return [*stock, "--pad_to_512", *([] if whole else ["--last_step", str(SAMPLED_STEPS)])]
 
 
-def measure(side: str, name: str, *, whole: bool) -> dict[str, Any]:
+def measure(side: str, name: str, *, epochs: int, whole: bool) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         train_file, output_dir = Path(folder, "train.csv"), Path(folder, "model")
         load(name).to_csv(train_file, index=False)
         started = time.perf_counter()
-        arguments = command(side, train_file, output_dir, whole=whole)
+        arguments = [*command(side, train_file, output_dir, whole=whole), "--num_train_epochs", str(epochs)]
         subprocess.run([sys.executable, "-m", *arguments], check=True, stdout=subprocess.DEVNULL)
         figures: dict[str, Any] = {"seconds": time.perf_counter() - started, "steps_not_run": 0}
         if side != OURS:
@@ -62,11 +63,13 @@ def accuracy(model: Path, name: str) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("maze_set")
+    parser.add_argument("--epochs", type=int, default=1)
     parser.add_argument("--rounds", type=int, default=1)
     parser.add_argument("--whole", action="store_true", help="Train the padded side to its end.")
     flags = parser.parse_args()
     sides = (PADDED, OURS, WELL_SET)
-    rounds = [{side: measure(side, flags.maze_set, whole=flags.whole) for side in sides} for _ in range(flags.rounds)]
+    run = partial(measure, name=flags.maze_set, epochs=flags.epochs, whole=flags.whole)
+    rounds = [{side: run(side) for side in sides} for _ in range(flags.rounds)]
     seconds = {side: float(np.median([figures[side]["seconds"] for figures in rounds])) for side in sides}
     results = {
         side: rounds[0][side]
@@ -74,7 +77,7 @@ def main() -> None:
         for side in sides
     }
     print(*results.items(), sep="\n")
-    record(f"train_speed_{flags.maze_set}", {"rounds": flags.rounds, "sides": results})
+    record(f"train_speed_{flags.maze_set}", {"epochs": flags.epochs, "rounds": flags.rounds, "sides": results})
 
 
 if __name__ == "__main__":

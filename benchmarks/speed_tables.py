@@ -1,0 +1,69 @@
+"""The tables of docs/speed.md."""
+
+from benchmarks.common import Table, recorded
+
+_SETS = {"emotion_author": "Emotion author", "beer_correlation": "Beer correlation"}
+
+
+def step() -> Table:
+    whole, bare = recorded("step_speed"), recorded("step_speed_without_layers")
+    rows = [["Side", "Step", "Time ratio", "Peak memory", "Memory ratio", "Step without layers", "Added to a step"]]
+    for side, figures in whole.items():
+        added = bare[side]["seconds_per_step"] - bare["stock"]["seconds_per_step"]
+        rows.append(
+            [
+                side if side.startswith("stock") else f"`{side}`",
+                f"{figures['seconds_per_step']:.2f} s",
+                f"{figures['time_ratio']:.3f}",
+                f"{figures['peak_megabytes']:,} MB",
+                f"{figures['memory_ratio']:.3f}",
+                f"{1000 * bare[side]['seconds_per_step']:.1f} ms",
+                "" if side == "stock" else f"{added / whole['stock']['seconds_per_step']:+.2%}",
+            ]
+        )
+    return rows
+
+
+def planning() -> Table:
+    results = recorded("plan_speed")
+    works = [("An epoch", results["epoch"]), *(("Planning", figures) for figures in results["planning"])]
+    return [
+        ["Work", "Rows", "Time", "Peak memory"],
+        *(
+            [work, f"{figures['rows']:,}", f"{figures['seconds']:.1f} s", f"{figures['peak_megabytes']:,} MB"]
+            for work, figures in works
+        ),
+    ]
+
+
+def training() -> Table:
+    rows = [["Set", "Side", "Time", "Times ours", "Test accuracy"]]
+    for name, title in _SETS.items():
+        sides = recorded(f"train_speed_{name}")["sides"]
+        for place, (side, figures) in enumerate(sorted(sides.items(), key=lambda item: item[1]["seconds"])):
+            is_projected = figures["steps_not_run"] > 0
+            rows.append(
+                [
+                    "" if place else title,
+                    f"`{side}`" if side.startswith("msft") else side,
+                    f"{figures['seconds']:,.0f} s" + (", projected" if is_projected else ""),
+                    f"{figures['time_ratio']:.1f}",
+                    "" if is_projected else f"{100 * figures['test_accuracy']:.1f}",
+                ]
+            )
+    return rows
+
+
+def prediction() -> Table:
+    rows = [["Set", "Side", "Time", "Speed-up", "Rows labelled otherwise"]]
+    for name, title in _SETS.items():
+        sides = recorded(f"predict_speed_{name}")
+        best = min((side for side in sides if side.startswith("pipeline")), key=lambda side: sides[side]["seconds"])
+        for side in (best, *(side for side in sides if side.startswith("msft"))):
+            figures = sides[side]
+            cells = [f"{figures['seconds']:.1f} s", f"{figures['speed_up']:.2f}", str(figures["other_labels"])]
+            rows.append([title, side, *cells] if side == best else ["", f"`{side}`", *cells])
+    return rows
+
+
+TABLES = {table.__name__: table for table in (step, planning, training, prediction)}

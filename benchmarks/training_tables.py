@@ -1,0 +1,160 @@
+"""The tables of docs/results.md, and the README's headline."""
+
+import json
+from typing import Any
+
+from benchmarks.common import RESULTS, Table
+
+_FIGURES = ("test_accuracy", "anti_accuracy", "test_macro_f1", "anti_macro_f1")
+_TITLES = ["Test", "Anti-test", "Test macro-F1", "Anti-test macro-F1"]
+_RECORDED = json.loads((RESULTS / "training.json").read_bytes())
+
+# Each comparison of recipes/targets/, with its title and its method.
+_TARGETS = {
+    "emotion_author": ("Emotion author", "prior"),
+    "beer_occurrence": ("Beer occurrence", "prior"),
+    "beer_correlation": ("Beer correlation", "swap"),
+    "emotion_word": ("Emotion word", "erase"),
+    "emotion_synonym": ("Emotion synonym", "erase"),
+    "emotion_clean": ("Emotion clean", "prior"),
+}
+# The MSFT paper's Table 5: BERT on Emotion, test / anti-test.
+_PAPER_BY_ALPHA = {
+    0.1: "74.1 / 19.0",
+    0.5: "76.0 / 17.1",
+    2: "74.6 / 16.8",
+    10: "73.6 / 10.4",
+    100: "74.2 / 9.7",
+    1000: "76.5 / 9.0",
+}
+
+Entry = dict[str, Any]
+
+
+def methods_of(comparison: str) -> dict[str, Entry]:
+    return _RECORDED["comparisons"][comparison]["methods"]
+
+
+def _single(run: str) -> Entry:
+    results = _RECORDED["single_runs"][run]
+    return {"seeds": [results["seed"]], **{key: {"mean": results[key], "sd": None} for key in _FIGURES}}
+
+
+def _cell(entry: Entry, key: str) -> str:
+    if key not in entry:
+        return ""
+    mean, spread = entry[key]["mean"], entry[key]["sd"]
+    return f"{100 * mean:.1f}" + ("" if spread is None else f" ± {100 * spread:.1f}")
+
+
+def _cells(entry: Entry) -> list[str]:
+    return [_cell(entry, key) for key in _FIGURES]
+
+
+def _accuracies(entry: Entry) -> str:
+    return " / ".join(_cells(entry)[:2])
+
+
+def _ranked(methods: dict[str, Entry]) -> Table:
+    """Plain training, and then the others as `msft compare` ranks them."""
+
+    def place(name: str) -> tuple[bool, float]:
+        return name != "none", -min(methods[name][key]["mean"] for key in _FIGURES[2:])
+
+    return [[f"`{name}`", *_cells(methods[name])] for name in sorted(methods, key=place)]
+
+
+def headline() -> Table:
+    shortcuts = {
+        "emotion_word": ("A word (Emotion)", "told the word"),
+        "beer_correlation": ("What is said on a topic (Beer)", "told the topic's words"),
+        "beer_occurrence": ("Whether a topic comes up (Beer)", "told nothing"),
+        "emotion_author": ("An author's style (Emotion)", "told nothing"),
+    }
+    rows = [["Shortcut", "Method", "Test, plain → treated", "Anti-test, plain → treated"]]
+    for name, (shortcut, knowledge) in shortcuts.items():
+        method = _TARGETS[name][1]
+        pair = [methods_of(name)["none"], methods_of(name)[method]]
+        changes = [" → ".join(f"{100 * entry[key]['mean']:.1f}" for entry in pair) for key in _FIGURES[:2]]
+        rows.append([shortcut, f"`{method}`, {knowledge}", *changes])
+    return rows
+
+
+def targets() -> Table:
+    rows = [["Set", "Method", *_TITLES]]
+    for name, (title, method) in _TARGETS.items():
+        rows += [[title, "`none`", *_cells(methods_of(name)["none"])]]
+        rows += [["", f"`{method}`", *_cells(methods_of(name)[method])]]
+    return rows
+
+
+def every_method_on_author() -> Table:
+    declared = {name: _single(f"emotion_author_{name}") for name in ("erase", "swap")}
+    methods = methods_of("every_method_emotion_author") | declared | methods_of("emotion_author_seeds")
+    return [["Method", *_TITLES], *_ranked(methods)]
+
+
+def every_method_on_word() -> Table:
+    weak = methods_of("weak_nfl")
+    return [
+        ["Method", *_TITLES],
+        *_ranked(methods_of("every_method")),
+        ["`nfl_co`, strength 1", *_cells(weak["nfl_co"])],
+        ["`nfl_cp`, strength 0.1", *_cells(weak["nfl_cp"])],
+    ]
+
+
+def alpha_grid() -> Table:
+    word, output = methods_of("alpha_grid"), methods_of("alpha_grid_output_layer")
+    rows = [["Alpha", "Word embeddings", "The layer's output", "The paper, with BERT"]]
+    rows.append(["1 (plain)", _accuracies(word["none"]), _accuracies(output["none"]), ""])
+    for alpha, paper in _PAPER_BY_ALPHA.items():
+        name = f"stretch alpha={alpha:g}"
+        rows.append([f"{alpha:g}", _accuracies(word[name]), _accuracies(output[name]), paper])
+    return [*rows, ["`drop`", _accuracies(word["drop"]), "", "65.5 / 17.6"]]
+
+
+def other_models() -> Table:
+    # The paper's figures are from its Tables 3 and 8, at our alpha.
+    runs = [
+        ("DistilBERT, Emotion author", "none", _single("distilbert_none"), "75.6 / 17.3"),
+        ("", "stretch", _single("distilbert_stretch"), "75.8 / 16.6"),
+        ("distilgpt2 with LoRA, Emotion author, 2 epochs", "stretch", _single("lora_causal_lm"), ""),
+        ("MiniLM in two processes, Beer correlation", "stretch", _single("beer_two_processes"), ""),
+    ]
+    return [
+        ["Model and set", "Method", *_TITLES, "Paper, test / anti-test"],
+        *([title, f"`{method}`", *_cells(entry), paper] for title, method, entry, paper in runs),
+    ]
+
+
+def blind_ranking() -> Table:
+    titles = {name: f"{title}, `{method}`" for name, (title, method) in _TARGETS.items() if name != "emotion_clean"}
+    titles |= {
+        "every_method_emotion_author": "Emotion author, every method",
+        "every_method": "Emotion word, every method",
+        "weak_nfl": "Emotion word, weaker NFL",
+        "alpha_grid": "Emotion author, the alpha grid",
+    }
+    picks = {title: _RECORDED["comparisons"][name]["picks"] for name, title in titles.items()}
+    picks["All"] = [pick for some in picks.values() for pick in some]
+    rows = [["Comparison", "Picks the anti-test's winner", "Says that the groups are too small"]]
+    for title, some in picks.items():
+        right = sum(pick["blind"] == pick["anti_test"] for pick in some)
+        warned = sum(pick["says_too_small"] for pick in some)
+        rows.append([title, f"{right} of {len(some)}", f"{warned} of {len(some)}"])
+    return rows
+
+
+TABLES = {
+    table.__name__: table
+    for table in (
+        headline,
+        targets,
+        every_method_on_author,
+        every_method_on_word,
+        alpha_grid,
+        other_models,
+        blind_ranking,
+    )
+}
