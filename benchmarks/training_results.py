@@ -59,7 +59,7 @@ def collect(folder: Path) -> dict[str, Any]:
 
 
 def output_dirs() -> list[Path]:
-    recipes = (yaml.safe_load(path.read_bytes()) for path in sorted(RECIPES.rglob("*.yaml")))
+    recipes = (yaml.load(path.read_bytes(), yaml.BaseLoader) for path in sorted(RECIPES.rglob("*.yaml")))
     return [Path(recipe["output_dir"]) for recipe in recipes if "output_dir" in recipe]
 
 
