@@ -1,8 +1,8 @@
 """A step with `stretch` or `prior`, beside the stock Trainer's on the same batch: `python -m benchmarks.step_speed`.
 
 Each side trains in a process of its own, and they take one step each in turn, so that a busy moment slows all alike.
-A second stock side shows the noise. `--without_layers` takes the encoder's layers out and leaves all that a method adds,
-which then stands clear of that noise.
+A second stock side shows the noise. `--without_layers` takes the encoder's layers out and leaves all that a method
+adds, which then stands clear of that noise.
 """
 
 import argparse

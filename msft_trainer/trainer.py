@@ -109,7 +109,7 @@ class MitigationTrainer(Trainer):
         self._run = run = Run(self, build_methods(self._method), self._plan_config, resume)
         is_static = getattr(self.args, "ddp_static_graph", False)  # Not in transformers 4.
         is_fixed_graph = self.args.torch_compile or is_static or is_sharded(self)
-        run.splits_batches = self._owns_batches and self.args.device.type == "cpu" and not is_fixed_graph
+        run.saves_work = self._owns_batches and self.args.device.type == "cpu" and not is_fixed_graph
         self.add_callback(run)
         try:
             output = super().train(resume and str(resume), *args, **kwargs)

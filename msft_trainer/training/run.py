@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ from msft_trainer.training.hooks import BatchHooks
 from msft_trainer.training.loader import ROWS_KEY, NumberedRows, unnumbered_source
 from msft_trainer.training.pieces import split_by_length
 from msft_trainer.training.planning import plan_run
+from msft_trainer.unpadded import can_skip_padding, skipping_padding
 
 logger = logging.getLogger(__name__)
 
@@ -34,8 +35,8 @@ class Run(TrainerCallback):
         self.batch_rows: torch.Tensor | None = None
         """The rows of the training batch that is running now."""
         self.loss_is_pending = False
-        self.splits_batches = False
-        """Only for a trainer whose loss weighs each batch by its rows."""
+        self.saves_work = False
+        """Skips padding, or splits each batch. Only for a trainer whose loss weighs each batch by its rows."""
         self._config = config
         self._resume = resume
         self._patches = ExitStack()
@@ -132,16 +133,24 @@ class Run(TrainerCallback):
     def _training_step(self, step: Callable[..., Any], model: Any, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         if ROWS_KEY not in inputs:
             raise RuntimeError("A training batch has lost its row numbers. Keep all of its keys in get_batch_samples.")
-        if not self.splits_batches:
-            return self._run_batch(step, model, inputs, *args, **kwargs)
-        *earlier, last = split_by_length(inputs, bf16=self.trainer.args.bf16)
-        with ExitStack() as savings:
-            savings.enter_context(only_the_words_used(self._model))
-            if not any(method.forward_options.get("output_hidden_states") for method in self.methods):
-                savings.enter_context(only_the_pooled_token(self._model))
-            with self.trainer.accelerator.no_sync(model):  # Processes differ in their number of pieces.
-                loss = sum(self._run_batch(step, model, piece, *args, **kwargs) for piece in earlier)
-            return loss + self._run_batch(step, model, last, *args, **kwargs)
+
+        def run_batch(batch: Any) -> Any:
+            return self._run_batch(step, model, batch, *args, **kwargs)
+
+        if not self.saves_work:
+            return run_batch(inputs)
+        in_bf16 = self.trainer.args.bf16
+        reads_every_token = any(method.forward_options.get("output_hidden_states") for method in self.methods)
+        with only_the_words_used(self._model):
+            # bf16 kernels are built per shape, and without padding every batch and row has a shape of its own.
+            if not reads_every_token and not in_bf16 and can_skip_padding(self._model):
+                with skipping_padding(self._model, inputs["attention_mask"]):
+                    return run_batch(inputs)
+            *earlier, last = split_by_length(inputs, bf16=in_bf16)
+            with nullcontext() if reads_every_token else only_the_pooled_token(self._model):
+                with self.trainer.accelerator.no_sync(model):  # Processes differ in their number of pieces.
+                    loss = sum(map(run_batch, earlier))
+                return loss + run_batch(last)
 
     def _run_batch(self, step: Callable[..., Any], model: Any, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         inputs = dict(inputs)

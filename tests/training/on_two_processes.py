@@ -23,14 +23,14 @@ CASES = {name: {"method": method, "plan": BY_STYLE} for name, method in EVERY_ME
 
 
 def build(folder, name, batch_size, **args):
-    net = tiny.model()
+    net = tiny.model("distilbert" if name == "pieces" else "bert")
     if name in ("none", "stretch", "callback"):
         net.accepts_loss_kwargs = False
     args = {"per_device_train_batch_size": batch_size, "num_train_epochs": 2, **args}
     if name == "callback":
         callback = StretchCallback(EVERY_METHOD["stretch"], BY_STYLE)
         return tiny.trainer(Trainer, folder, net, tiny.dataset(80), args, callbacks=[callback])
-    if name == "pieces":
+    if name in ("pieces", "unpadded"):
         return tiny.trainer(RecipeTrainer, folder, net, tiny.dataset(80), args, **CASES["stretch"])
     options = CASES[name]
     if name == "jtt":
@@ -50,7 +50,7 @@ def sharded_weights(folder):
 def main(folder):
     pieces._PASS_COST = 0
     found = {}
-    for name in [*CASES, "callback", "pieces"]:
+    for name in [*CASES, "callback", "pieces", "unpadded"]:
         trainer = build(folder / name, name, 4, save_strategy="steps", save_steps=13)
         assert trainer.args.world_size == 2
         trainer.train()

@@ -25,13 +25,17 @@ def test_spans_cover_the_rows_at_the_least_cost():
         assert cost(spans) == pytest.approx(min(cost(itertools.pairwise((0, *cut, 7))) for cut in cuts))
 
 
+@pytest.mark.parametrize("architecture", ["bert", "distilbert"])
 @pytest.mark.parametrize("name", ["none", "stretch", "prior", "dro", "nfl_co", "nfl_cp"])
-def test_pieces_and_accumulation_take_the_whole_batchs_step(name, tmp_path, monkeypatch):
+def test_savings_and_accumulation_take_the_whole_batchs_step(name, architecture, tmp_path, monkeypatch):
     monkeypatch.setattr(pieces, "_PASS_COST", 0)
     options = {"method": EVERY_METHOD[name], "plan": BY_STYLE}
-    net, shapes = tiny.model(), []
+    net, shapes = tiny.model(architecture), []
     net.classifier.register_forward_hook(lambda module, inputs, _: shapes.extend([len(inputs[0])] * module.training))
     args = {"per_device_train_batch_size": 4, "gradient_accumulation_steps": 2}
-    in_pieces = tiny.trained(RecipeTrainer, tmp_path, net, args=args, **options)
-    assert len(shapes) > 8
-    tiny.assert_same_weights(in_pieces, tiny.trained(MitigationTrainer, tmp_path, **options), 1e-5)
+    saving = tiny.trained(RecipeTrainer, tmp_path, net, args=args, **options)
+    is_split = architecture == "distilbert" or name == "nfl_co"
+    assert (len(shapes) > 8) == is_split
+    tiny.assert_same_weights(
+        saving, tiny.trained(MitigationTrainer, tmp_path, tiny.model(architecture), **options), 1e-5
+    )

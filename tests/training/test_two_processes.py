@@ -63,7 +63,7 @@ def processes(folder):
     return [torch.load(folder / f"process{rank}.pt") for rank in range(2)]
 
 
-@pytest.mark.parametrize("name", [*CASES, "callback", "pieces"])
+@pytest.mark.parametrize("name", [*CASES, "callback", "pieces", "unpadded"])
 def test_two_processes_equal_one(name, processes, tmp_path):
     alone = build(tmp_path, name, 8)
     alone.train()
