@@ -38,7 +38,7 @@ def planning() -> Table:
 
 def training() -> Table:
     rows = [["Set", "Side", "Time", "Times ours", "Test accuracy"]]
-    for name, title in _SETS.items():
+    for name, title in ({"emotion_word": "Emotion word"} | _SETS).items():
         sides = recorded(f"train_speed_{name}")["sides"]
         for place, (side, figures) in enumerate(sorted(sides.items(), key=lambda item: item[1]["seconds"])):
             is_projected = figures["steps_not_run"] > 0

@@ -9,7 +9,7 @@ _FIGURES = ("test_accuracy", "anti_accuracy", "test_macro_f1", "anti_macro_f1")
 _TITLES = ["Test", "Anti-test", "Test macro-F1", "Anti-test macro-F1"]
 _RECORDED = json.loads((RESULTS / "training.json").read_bytes())
 
-# Each comparison of recipes/targets/, with its title and its method.
+# Each comparison of recipes/targets/, with its title and its best method.
 _TARGETS = {
     "emotion_author": ("Emotion author", "prior"),
     "beer_occurrence": ("Beer occurrence", "prior"),
@@ -82,16 +82,14 @@ def headline() -> Table:
 
 def targets() -> Table:
     rows = [["Set", "Method", *_TITLES]]
-    for name, (title, method) in _TARGETS.items():
-        rows += [[title, "`none`", *_cells(methods_of(name)["none"])]]
-        rows += [["", f"`{method}`", *_cells(methods_of(name)[method])]]
+    for name, (title, _) in _TARGETS.items():
+        rows += [["" if place else title, *row] for place, row in enumerate(_ranked(methods_of(name)))]
     return rows
 
 
 def every_method_on_author() -> Table:
     declared = {name: _single(f"emotion_author_{name}") for name in ("erase", "swap")}
-    methods = methods_of("every_method_emotion_author") | declared | methods_of("emotion_author_seeds")
-    return [["Method", *_TITLES], *_ranked(methods)]
+    return [["Method", *_TITLES], *_ranked(methods_of("every_method_emotion_author") | declared)]
 
 
 def every_method_on_word() -> Table:
@@ -129,7 +127,7 @@ def other_models() -> Table:
 
 
 def blind_ranking() -> Table:
-    titles = {name: f"{title}, `{method}`" for name, (title, method) in _TARGETS.items() if name != "emotion_clean"}
+    titles = {name: title for name, (title, _) in _TARGETS.items() if name != "emotion_clean"}
     titles |= {
         "every_method_emotion_author": "Emotion author, every method",
         "every_method": "Emotion word, every method",

@@ -1,4 +1,4 @@
-# A style, with no group labels.
+# A style, with no group labels: `stretch`, and the best two of comparison/emotion_author.yaml.
 dataset_name: maze/emotion_author
-methods: [prior]
+methods: [prior, dro, stretch]
 output_dir: runs/emotion_author

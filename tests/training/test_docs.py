@@ -1,6 +1,8 @@
+import json
 import re
 from pathlib import Path
 
+import pandas as pd
 import tiny
 import torch
 from transformers import AutoModelForSequenceClassification
@@ -23,3 +25,11 @@ def test_the_samples_of_the_trainer_page_run(tmp_path):
     batch, _ = tiny.whole_batch(tiny.dataset())
     torch.testing.assert_close(names["reloaded"].eval()(**batch).logits, names["trainer"].model.eval()(**batch).logits)
     assert names["callback"].plan.num_clusters == 4
+
+
+def test_the_sample_of_the_audit_page_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (sample,) = re.findall(r"```python\n(.*?)```", (DOCS / "audit.md").read_text(), re.DOTALL)
+    names = {"reviews": pd.DataFrame(tiny.rows(200))}
+    exec(sample, names)
+    assert json.loads(Path("audit/audit.json").read_text())["findings"][0]["words"] == names["result"].findings[0].words
