@@ -59,7 +59,7 @@ def _ranked(methods: dict[str, Entry]) -> Table:
     """Plain training, and then the others as `msft compare` ranks them."""
 
     def place(name: str) -> tuple[bool, float]:
-        return name != "none", -min(methods[name][key]["mean"] for key in _FIGURES[2:])
+        return name != "none", -min(methods[name][key]["mean"] for key in _FIGURES[2:] if key in methods[name])
 
     return [[f"`{name}`", *_cells(methods[name])] for name in sorted(methods, key=place)]
 
