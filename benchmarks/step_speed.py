@@ -50,7 +50,8 @@ class TakeTurns(TrainerCallback):
 def measure(side: str, barrier: Any, steps: int, config: dict[str, Any]) -> tuple[np.ndarray, int]:
     dataset, turns = tokenized(load("emotion_author"), MINILM), TakeTurns(SIDES.index(side), barrier)
     with tempfile.TemporaryDirectory() as folder:
-        common = trainer_arguments(MINILM, dataset, folder, config, max_steps=steps + 1) | {"callbacks": [turns]}
+        common = trainer_arguments(MINILM, dataset, folder, config, max_steps=steps + 1)
+        common["callbacks"] = [turns]
         is_stock = side.startswith("stock")
         (Trainer(**common) if is_stock else msft_trainer.MitigationTrainer(**common, method=side)).train()
     return np.array(turns.seconds), peak_megabytes()
