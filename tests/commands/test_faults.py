@@ -92,5 +92,6 @@ def test_an_interrupted_download_is_named(base_model, reviews):
         )
         hub.shutdown()
     assert done.returncode == 2
-    assert re.search(r"Cannot read the weights of 'some/model' \(.*(peer closed|IncompleteRead)", done.stderr)
+    cause = r"peer closed connection|\('Connection broken: IncompleteRead"  # From httpx, and from requests.
+    assert re.search(rf"Cannot read the weights of 'some/model' \(({cause})", done.stderr)
     assert not list(Path("cache").rglob("model.safetensors"))

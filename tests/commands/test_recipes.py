@@ -28,7 +28,8 @@ def test_a_recipe_passes_every_check_before_training(name, base_model, reviews, 
             lay_out(recipe, sweep, splits, recipe.output_dir)
         else:
             recipe.method.configs()
-        recipe.training_arguments()
+        batch_size = RECIPES[name].get("per_device_train_batch_size", 16)
+        assert recipe.training_arguments().per_device_train_batch_size == batch_size
         raise Checked
 
     monkeypatch.setattr(maze, "locate", lambda *_: Path("train.csv"))
