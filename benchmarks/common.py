@@ -15,6 +15,7 @@ from msft_trainer.data.output import write_json
 from msft_trainer.data.reading import ReadOptions, read_table
 
 RESULTS = Path(__file__).parent / "results"
+TRAINING_RESULTS = RESULTS / "training.json"
 Table = list[list[str]]
 """The titles, and then the rows."""
 

@@ -12,6 +12,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer, Trai
 
 from msft_trainer.hardware import bf16_is_faster, has_accelerator
 
+# Importing the recipe's DEFAULT_MODEL would load the methods into the stock side's memory.
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 DISTILBERT = "distilbert/distilbert-base-uncased"
 

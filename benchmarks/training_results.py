@@ -10,11 +10,11 @@ from typing import Any
 
 import yaml
 
+from benchmarks.common import TRAINING_RESULTS
 from msft_trainer.data.output import write_json
 from msft_trainer.experiment.summary import Finished, rank_on_groups
 
 RECIPES = Path(__file__).parents[1] / "recipes"
-RESULTS = Path(__file__).parent / "results" / "training.json"
 FIGURES = ("test_accuracy", "anti_accuracy", "test_macro_f1", "anti_macro_f1", "train_seconds")
 
 
@@ -64,14 +64,14 @@ def output_dirs() -> list[Path]:
 
 
 def main() -> None:
-    recorded = json.loads(RESULTS.read_bytes())
+    recorded = json.loads(TRAINING_RESULTS.read_bytes())
     for folder in output_dirs():
         if (folder / "compare.json").exists():
             found, earlier = collect(folder), recorded["comparisons"].get(folder.name, {"methods": {}})
             recorded["comparisons"][folder.name] = found | {"methods": earlier["methods"] | found["methods"]}
         elif (folder / "all_results.json").exists():
             recorded["single_runs"][folder.name] = json.loads((folder / "all_results.json").read_bytes())
-    write_json(RESULTS, recorded)
+    write_json(TRAINING_RESULTS, recorded)
 
 
 if __name__ == "__main__":

@@ -3,11 +3,11 @@
 import json
 from typing import Any
 
-from benchmarks.common import RESULTS, Table
+from benchmarks.common import TRAINING_RESULTS, Table
 
 _FIGURES = ("test_accuracy", "anti_accuracy", "test_macro_f1", "anti_macro_f1")
 _TITLES = ["Test", "Anti-test", "Test macro-F1", "Anti-test macro-F1"]
-_RECORDED = json.loads((RESULTS / "training.json").read_bytes())
+_RECORDED = json.loads(TRAINING_RESULTS.read_bytes())
 
 # Each comparison of recipes/targets/, with its title and its best method.
 _TARGETS = {
@@ -37,7 +37,7 @@ def methods_of(comparison: str) -> dict[str, Entry]:
 
 def _single(run: str) -> Entry:
     results = _RECORDED["single_runs"][run]
-    return {"seeds": [results["seed"]], **{key: {"mean": results[key], "sd": None} for key in _FIGURES}}
+    return {key: {"mean": results[key], "sd": None} for key in _FIGURES}
 
 
 def _cell(entry: Entry, key: str) -> str:

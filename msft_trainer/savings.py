@@ -9,9 +9,12 @@ from torch import nn
 
 from msft_trainer.modeling import without_adapter, word_embeddings
 
+BERT_LIKE = ("bert", "roberta", "xlm-roberta", "electra")
+"""These share BERT's layers, and their heads read the first token alone."""
+
 # For each architecture whose head reads the first token alone: its layers, and the step that follows attention in one.
 _AFTER_ATTENTION = {
-    **dict.fromkeys(("bert", "roberta", "xlm-roberta", "electra"), ("encoder.layer", "attention.output")),
+    **dict.fromkeys(BERT_LIKE, ("encoder.layer", "attention.output")),
     "distilbert": ("transformer.layer", "sa_layer_norm"),
 }
 

@@ -12,16 +12,14 @@ from torch import nn
 from transformers.modeling_outputs import BaseModelOutputWithPastAndCrossAttentions
 
 from msft_trainer.modeling import without_adapter
-
-# These share BERT's layers, and their heads read the first token alone.
-_ARCHITECTURES = ("bert", "roberta", "xlm-roberta", "electra")
+from msft_trainer.savings import BERT_LIKE
 
 
 def can_skip_padding(model: Any) -> bool:
     model = without_adapter(model)
     config = model.config
     return (
-        config.model_type in _ARCHITECTURES
+        config.model_type in BERT_LIKE
         and not getattr(config, "is_decoder", False)
         and getattr(config, "position_embedding_type", "absolute") == "absolute"
         and not any(layer.gradient_checkpointing for layer in model.base_model.encoder.layer)
