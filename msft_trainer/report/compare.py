@@ -6,10 +6,11 @@ from typing import Any
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
 from msft_trainer.report.compare_table import ranking, table
-from msft_trainer.report.page import PALETTE, inline_svg, plot_style, render
+from msft_trainer.report.epochs import epochs_figure
+from msft_trainer.report.page import GRID_COLOUR, PALETTE, inline_svg, plot_style, render
 
 _SIZE = (5.6, 4.0)
 _TITLES = {
@@ -33,7 +34,7 @@ def comparison_page(comparison: dict[str, Any]) -> str:
         plots = {
             "scatter": _scatter(methods, styles, comparison["ranked_by"]) if methods else None,
             "alpha": _alpha_curve(methods),
-            "epochs": _training_accuracy(methods, styles) if methods else None,
+            "epochs": inline_svg(epochs_figure(methods, _SIZE)) if methods else None,
         }
     failed = [run for run in comparison["runs"] if run["error"]]
     return render(
@@ -51,7 +52,7 @@ def _axes() -> tuple[Figure, Axes]:
     figure = Figure(figsize=_SIZE, layout="constrained")
     axes = figure.subplots()
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes.grid(color="#e9edf1")
+    axes.grid(color=GRID_COLOUR)
     axes.set_axisbelow(True)
     return figure, axes
 
@@ -112,18 +113,4 @@ def _alpha_curve(methods: list[Entry]) -> Markup | None:
     )
     axes.set_xticks(alphas, [f"{alpha:g}" for alpha in alphas])
     axes.minorticks_off()
-    return _finished(figure)
-
-
-def _training_accuracy(methods: list[Entry], styles: dict[str, Any]) -> Markup:
-    shown = [entry for entry in methods if entry["method"] == "none" or entry["alpha"] is not None]
-    figure, axes = _axes()
-    for entry in shown if len(shown) > 1 else methods:
-        label = entry["name"]
-        for kind, line in (("excess", "-"), ("non_excess", "--")):
-            if curve := entry["training_accuracy"][kind]:
-                axes.plot(*zip(*curve, strict=True), linestyle=line, markersize=4, label=label, **styles[entry["name"]])
-                label = None
-    axes.set(xlabel="epoch", ylabel="training accuracy", ylim=(0, 1.02))
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     return _finished(figure)

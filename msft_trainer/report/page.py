@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#7a5cc7", "#8a7b1c")
 """Begins with Okabe and Ito's colours, which readers with colour blindness can tell apart."""
+GRID_COLOUR = "#e9edf1"
 
 _PLOT_STYLE = {
     "svg.fonttype": "none",
