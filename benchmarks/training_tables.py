@@ -92,6 +92,11 @@ def every_method_on_author() -> Table:
     return [["Method", *_TITLES], *_ranked(methods_of("every_method_emotion_author") | declared)]
 
 
+def every_method_on_topic() -> Table:
+    erase = {"erase": _single("beer_correlation_erase")}
+    return [["Method", *_TITLES], *_ranked(methods_of("every_method_beer_correlation") | erase)]
+
+
 def every_method_on_word() -> Table:
     weak = methods_of("weak_nfl")
     return [
@@ -130,6 +135,7 @@ def blind_ranking() -> Table:
     titles = {name: title for name, (title, _) in _TARGETS.items() if name != "emotion_clean"}
     titles |= {
         "every_method_emotion_author": "Emotion author, every method",
+        "every_method_beer_correlation": "Beer correlation, every method",
         "every_method": "Emotion word, every method",
         "weak_nfl": "Emotion word, weaker NFL",
         "alpha_grid": "Emotion author, the alpha grid",
@@ -150,6 +156,7 @@ TABLES = {
         headline,
         targets,
         every_method_on_author,
+        every_method_on_topic,
         every_method_on_word,
         alpha_grid,
         other_models,

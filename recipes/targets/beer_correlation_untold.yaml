@@ -1,0 +1,4 @@
+# The same topic, with no words declared: `stretch`, and the best of comparison/beer_correlation.yaml.
+dataset_name: maze/beer_correlation
+methods: [dro, stretch]
+output_dir: runs/beer_correlation_untold
