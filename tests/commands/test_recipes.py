@@ -20,8 +20,17 @@ class Checked(Exception):
     pass
 
 
+@pytest.fixture
+def injected(reviews):
+    """Files where the `msft inject` recipe would put them."""
+    folder = Path(yaml.safe_load((ROOT / "yelp_word_rebuild.yaml").read_bytes())["output_dir"])
+    folder.mkdir(parents=True)
+    for name, frame in zip(("train", "test", "anti_test"), reviews.values(), strict=True):
+        frame.to_csv(folder / f"{name}.csv", index=False)
+
+
 @pytest.mark.parametrize("name", RECIPES)
-def test_a_recipe_passes_every_check_before_training(name, base_model, reviews, msft, monkeypatch):
+def test_a_recipe_passes_every_check_before_training(name, base_model, injected, msft, monkeypatch):
     def check(recipe, sweep=None):
         splits = Splits.load(recipe.data)
         if sweep:
