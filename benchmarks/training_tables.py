@@ -14,6 +14,7 @@ _TARGETS = {
     "emotion_author": ("Emotion author", "prior"),
     "beer_occurrence": ("Beer occurrence", "prior"),
     "beer_correlation": ("Beer correlation", "swap"),
+    "beer_correlation_untold": ("Beer correlation, told nothing", "dro"),
     "emotion_word": ("Emotion word", "erase"),
     "emotion_synonym": ("Emotion synonym", "erase"),
     "emotion_clean": ("Emotion clean", "prior"),
@@ -118,17 +119,19 @@ def alpha_grid() -> Table:
 
 
 def other_models() -> Table:
-    # The paper's figures are from its Tables 3 and 8, at our alpha.
-    runs = [
-        ("DistilBERT, Emotion author", "none", _single("distilbert_none"), "75.6 / 17.3"),
-        ("", "stretch", _single("distilbert_stretch"), "75.8 / 16.6"),
-        ("distilgpt2 with LoRA, Emotion author, 2 epochs", "stretch", _single("lora_causal_lm"), ""),
-        ("MiniLM in two processes, Beer correlation", "stretch", _single("beer_two_processes"), ""),
+    distilbert = {method: _single(f"distilbert_{method}") for method in ("none", "stretch")}
+    # The paper's figures are from its Tables 3, 5 and 8 to 10, at our alpha.
+    models = [
+        ("BERT, 2 epochs", methods_of("bert"), {"none": "", "stretch": _PAPER_BY_ALPHA[0.5], "prior": ""}),
+        ("DistilBERT", distilbert, {"none": "75.6 / 17.3", "stretch": "75.8 / 16.6"}),
+        ("distilgpt2 with LoRA, 2 epochs", {"stretch": _single("lora_causal_lm")}, {"stretch": ""}),
+        ("MiniLM in two processes, Beer correlation", {"stretch": _single("beer_two_processes")}, {"stretch": ""}),
     ]
-    return [
-        ["Model and set", "Method", *_TITLES, "Paper, test / anti-test"],
-        *([title, f"`{method}`", *_cells(entry), paper] for title, method, entry, paper in runs),
-    ]
+    rows = [["Model", "Method", *_TITLES, "Paper, test / anti-test"]]
+    for title, methods, in_paper in models:
+        for place, (name, paper) in enumerate(in_paper.items()):
+            rows.append(["" if place else title, f"`{name}`", *_cells(methods[name]), paper])
+    return rows
 
 
 def blind_ranking() -> Table:

@@ -3,5 +3,5 @@ dataset_name: maze/emotion_author
 model_name_or_path: openai-community/gpt2
 methods: [stretch]
 seeds: [0]
-num_train_epochs: 1
+num_train_epochs: 2
 output_dir: runs/gpt2
