@@ -125,6 +125,11 @@ def other_models() -> Table:
         ("BERT, 2 epochs", methods_of("bert"), {"none": "", "stretch": _PAPER_BY_ALPHA[0.5], "prior": ""}),
         ("DistilBERT", distilbert, {"none": "75.6 / 17.3", "stretch": "75.8 / 16.6"}),
         ("distilgpt2 with LoRA, 2 epochs", {"stretch": _single("lora_causal_lm")}, {"stretch": ""}),
+        (
+            "MiniLM, Yelp word rebuild, 1 epoch",
+            methods_of("yelp_word"),
+            {"none": "63.1 / 37.8", "stretch": "63.2 / 38.5"},
+        ),
         ("MiniLM in two processes, Beer correlation", {"stretch": _single("beer_two_processes")}, {"stretch": ""}),
     ]
     rows = [["Model", "Method", *_TITLES, "Paper, test / anti-test"]]
