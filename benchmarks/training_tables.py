@@ -123,6 +123,8 @@ def other_models() -> Table:
     # The paper's figures are from its Tables 3, 5 and 8 to 10, at our alpha.
     models = [
         ("BERT, 2 epochs", methods_of("bert"), {"none": "", "stretch": _PAPER_BY_ALPHA[0.5], "prior": ""}),
+        ("RoBERTa, 1 epoch", methods_of("roberta"), {"none": "73.0 / 15.6", "stretch": "74.0 / 16.2"}),
+        ("GPT-2, 2 epochs", methods_of("gpt2"), {"none": "68.9 / 14.5", "stretch": "72.6 / 14.8"}),
         ("DistilBERT", distilbert, {"none": "75.6 / 17.3", "stretch": "75.8 / 16.6"}),
         ("distilgpt2 with LoRA, 2 epochs", {"stretch": _single("lora_causal_lm")}, {"stretch": ""}),
         (
