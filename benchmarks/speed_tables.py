@@ -3,6 +3,7 @@
 from benchmarks.common import Table, recorded
 
 _SETS = {"emotion_author": "Emotion author", "beer_correlation": "Beer correlation"}
+_TIMED_TRAININGS = [("emotion_word", 3), ("emotion_author", 3), *((name, 1) for name in ("emotion_word", *_SETS))]
 
 
 def step() -> Table:
@@ -38,8 +39,10 @@ def planning() -> Table:
 
 def training() -> Table:
     rows = [["Set", "Side", "Time", "Times ours", "Test accuracy"]]
-    for name, title in ({"emotion_word": "Emotion word"} | _SETS).items():
-        sides = recorded(f"train_speed_{name}")["sides"]
+    titles = {"emotion_word": "Emotion word"} | _SETS
+    for name, epochs in _TIMED_TRAININGS:
+        title = f"{titles[name]}, {epochs} epoch{'s' * (epochs > 1)}"
+        sides = recorded(f"train_speed_{name}_epochs_{epochs}")["sides"]
         for place, (side, figures) in enumerate(sorted(sides.items(), key=lambda item: item[1]["seconds"])):
             is_projected = figures["steps_not_run"] > 0
             rows.append(

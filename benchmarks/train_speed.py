@@ -63,7 +63,7 @@ def accuracy(model: Path, name: str) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("maze_set")
-    parser.add_argument("--epochs", type=int, default=1)
+    parser.add_argument("--epochs", type=int, default=3)
     parser.add_argument("--rounds", type=int, default=1)
     parser.add_argument("--whole", action="store_true", help="Train the padded side to its end.")
     flags = parser.parse_args()
@@ -77,7 +77,8 @@ def main() -> None:
         for side in sides
     }
     print(*results.items(), sep="\n")
-    record(f"train_speed_{flags.maze_set}", {"epochs": flags.epochs, "rounds": flags.rounds, "sides": results})
+    name = f"train_speed_{flags.maze_set}_epochs_{flags.epochs}"
+    record(name, {"epochs": flags.epochs, "rounds": flags.rounds, "sides": results})
 
 
 if __name__ == "__main__":
