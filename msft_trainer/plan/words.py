@@ -10,6 +10,8 @@ from msft_trainer.plan.rows import Rows
 
 _ROWS_READ = 4_000
 _WORD = re.compile(r"[^\W\d_]{2,}")
+# Exported data often spells a line break as a backslash and an n, which some tokenizers decode with a space between.
+_SPELT_LINE_BREAK = re.compile(r"\\ ?n")
 
 
 def typical_words(
@@ -22,7 +24,7 @@ def typical_words(
     texts = tokenizer.batch_decode([tokens.tolist() for tokens in rows.take(read)], skip_special_tokens=True)
     holders: list[Counter[str]] = [Counter() for _ in range(num_clusters)]
     for cluster, text in zip(clusters[read], texts, strict=True):
-        holders[cluster].update(set(_WORD.findall(text.lower())))
+        holders[cluster].update(set(_WORD.findall(_SPELT_LINE_BREAK.sub(" ", text).lower())))
     shares = {word: total / len(read) for word, total in sum(holders, Counter()).items()}
 
     def most_typical(inside: Counter[str], size: int) -> list[str]:
