@@ -102,8 +102,10 @@ def _accuracies(runs: dict[str, list[Finished]], split: str, cells: list[np.ndar
 
 def _set_against_plain(entries: dict[str, Any], runs: dict[str, list[Finished]], split: str) -> None:
     if PLAIN in runs:
-        every_row = [np.arange(len(runs[PLAIN][0].predictions[split]["labels"]))]
-        _set_differences(entries, _accuracies(runs, split, every_row), f"{split}_accuracy", mean_cell)
+        labels = np.array(runs[PLAIN][0].predictions[split]["labels"])
+        by_label = [np.flatnonzero(labels == label) for label in np.unique(labels)]
+        for figure, cells in (("accuracy", [np.arange(len(labels))]), ("mean_recall", by_label)):
+            _set_differences(entries, _accuracies(runs, split, cells), f"{split}_{figure}", mean_cell)
 
 
 def _set_differences(entries: dict[str, Any], accuracies: dict[str, CellAccuracies], key: str, summary: Any) -> None:

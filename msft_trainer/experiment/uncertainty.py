@@ -8,6 +8,7 @@ import numpy as np
 from scipy import stats
 
 _DRAWS = 400
+_Z = stats.norm.ppf(0.975)
 
 Summary = Callable[[np.ndarray], np.ndarray]
 """Turns accuracies of shape (..., cells) into one figure."""
@@ -31,6 +32,7 @@ class CellAccuracies:
 
     observed: np.ndarray
     redrawn: np.ndarray
+    sizes: np.ndarray
 
     @classmethod
     def of(cls, correct: np.ndarray, cells: list[np.ndarray]) -> Self:
@@ -41,7 +43,8 @@ class CellAccuracies:
             [cell[:, generator.integers(cell.shape[1], size=cell.shape[1])].mean(axis=1) for cell in by_cell]
             for _ in range(_DRAWS)
         ]
-        return cls(np.array([cell.mean(axis=1) for cell in by_cell]).T, np.array(redrawn).transpose(0, 2, 1))
+        observed = np.array([cell.mean(axis=1) for cell in by_cell]).T
+        return cls(observed, np.array(redrawn).transpose(0, 2, 1), np.array([len(rows) for rows in cells]))
 
 
 def estimate(summary: Summary, method: CellAccuracies, minus: CellAccuracies | None = None) -> dict[str, float]:
@@ -54,10 +57,20 @@ def estimate(summary: Summary, method: CellAccuracies, minus: CellAccuracies | N
     variance = row_variance + sum(part for part, _ in seed_variances)
     # Welch and Satterthwaite: a spread taken from three seeds is itself uncertain.
     doubt = sum(part**2 / freedom for part, freedom in seed_variances)
-    quantile = stats.t.ppf(0.975, variance**2 / doubt) if doubt else stats.norm.ppf(0.975)
+    quantile = stats.t.ppf(0.975, variance**2 / doubt) if doubt else _Z
     margin = quantile * np.sqrt(variance)
-    lowest = 0.0 if minus is None else -1.0
-    return {"mean": float(mean), "low": float(max(mean - margin, lowest)), "high": float(min(mean + margin, 1.0))}
+    low, high = mean - margin, mean + margin
+    if minus is None:
+        least_low, least_high = _narrowest_interval(summary, method)
+        low, high = max(min(low, least_low), 0.0), max(high, least_high)
+    return {"mean": float(mean), "low": float(max(low, -1.0)), "high": float(min(high, 1.0))}
+
+
+def _narrowest_interval(summary: Summary, method: CellAccuracies) -> tuple[float, float]:
+    """Redrawing a cell that is all right or all wrong shows no noise, so any one cell may be off by Wilson's margin."""
+    shifts = np.diag(_Z**2 / (method.sizes + _Z**2))[:, np.newaxis, :]
+    lows, highs = (summary(np.clip(method.observed + sign * shifts, 0, 1)).mean(axis=1) for sign in (-1, 1))
+    return lows.min(), highs.max()
 
 
 def is_within_noise(difference: dict[str, float]) -> bool:

@@ -9,8 +9,9 @@ from scipy import stats
 
 from msft_trainer.data.demo import demo_splits
 from msft_trainer.experiment.summary import Finished, summarise
-from msft_trainer.experiment.uncertainty import CellAccuracies, estimate, mean_cell
+from msft_trainer.experiment.uncertainty import CellAccuracies, estimate, mean_cell, worst_cell
 from msft_trainer.metrics import score
+from msft_trainer.report.compare_table import table
 
 
 @pytest.fixture
@@ -124,5 +125,35 @@ def test_without_an_anti_test_the_worst_group_outranks_accuracy():
 
 def test_with_no_noise_from_the_rows_the_interval_is_students():
     observed = np.array([[0.5], [0.6], [0.7]])
-    interval = estimate(mean_cell, CellAccuracies(observed, np.stack([observed] * 5)))
+    interval = estimate(mean_cell, CellAccuracies(observed, np.stack([observed] * 5), sizes=np.array([1_000])))
     assert interval["high"] == pytest.approx(0.6 + stats.t.ppf(0.975, 2) * 0.1 / np.sqrt(3))
+
+
+@pytest.mark.parametrize(("is_right", "expected"), [(True, (0.7225, 1)), (False, (0, 0.2775))])
+def test_ten_rows_all_right_or_all_wrong_get_wilsons_interval(is_right, expected):
+    interval = estimate(worst_cell, CellAccuracies.of(np.full((3, 10), is_right), [np.arange(10)]))
+    assert (interval["low"], interval["high"]) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("summary", [worst_cell, mean_cell])
+@pytest.mark.parametrize("accuracies", [(0.9, 0.99), (0.97, 0.97), (0.1, 0.9)])
+def test_intervals_on_small_cells_cover_the_truth(summary, accuracies, monkeypatch):
+    monkeypatch.setattr("msft_trainer.experiment.uncertainty._DRAWS", 50)
+    generator, cells = np.random.default_rng(0), [np.arange(10), np.arange(10, 40)]
+    samples = generator.random((100, 1, 40)) < np.repeat(accuracies, [10, 30])
+    intervals = [estimate(summary, CellAccuracies.of(correct, cells)) for correct in samples]
+    assert sum(one["low"] <= summary(np.array(accuracies)) <= one["high"] for one in intervals) >= 90
+
+
+def test_a_gain_from_answering_the_commonest_label_is_not_marked_good():
+    labels, place = np.repeat([0, 1], [300, 100]), np.r_[np.arange(300) / 300, np.arange(100) / 100]
+
+    def with_recalls(*recalls):
+        predicted = labels ^ (place >= np.array(recalls)[labels])
+        results = run().results | {f"anti_{key}": value for key, value in score(labels, predicted).items()}
+        return [Finished(results | {"train_seconds": 1}, {"anti": {"labels": labels, "predictions": predicted}}, [])]
+
+    runs = {"none": with_recalls(0.2, 0.8), "drifts": with_recalls(0.8, 0.2), "learns": with_recalls(0.8, 0.8)}
+    marks = {line.name: line.marks for line in table(summarise(runs))[1]}
+    assert marks["learns"] == [("anti-test +45.0", "good")]
+    assert marks["drifts"] == [("anti-test +30.0", ""), ("but its mean recall +0.0, within noise", "")]
