@@ -8,7 +8,9 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import yaml
+from sklearn.metrics import recall_score
 
 from benchmarks.common import TRAINING_RESULTS
 from msft_trainer.data.output import write_json
@@ -42,14 +44,29 @@ def blind_picks(folder: Path, comparison: dict[str, Any]) -> list[dict[str, Any]
     return picks
 
 
+def recalls(runs: list[Finished]) -> dict[str, list[float]]:
+    """Per split, each label's recall, as the mean over seeds."""
+
+    def of(scored: dict[str, Any]) -> np.ndarray:
+        return recall_score(scored["labels"], scored["predictions"], labels=np.unique(scored["labels"]), average=None)
+
+    return {
+        split: np.mean([of(run.predictions[split]) for run in runs], axis=0).tolist() for split in runs[0].predictions
+    }
+
+
 def collect(folder: Path) -> dict[str, Any]:
     comparison = json.loads((folder / "compare.json").read_bytes())
-    a_run = {run["name"]: folder / run["folder"] for run in comparison["runs"] if run["error"] is None}
+    finished = defaultdict(list)
+    for run in comparison["runs"]:
+        if run["error"] is None:
+            finished[run["name"]].append(Finished.load(folder / run["folder"]))
     methods = {
         entry["name"]: {
             "seeds": entry["seeds"],
-            "bf16": Finished.load(a_run[entry["name"]]).results["bf16"],
+            "bf16": finished[entry["name"]][0].results["bf16"],
             **{key: entry["figures"][key] for key in FIGURES if key in entry["figures"]},
+            "recall": recalls(finished[entry["name"]]),
             "against_plain": entry["against_plain"],
             "training_accuracy": entry["training_accuracy"],
         }

@@ -1,6 +1,7 @@
 """The tables of docs/results.md, and the README's headline."""
 
 import json
+from statistics import fmean
 from typing import Any
 
 from benchmarks.common import TRAINING_RESULTS, Table
@@ -141,6 +142,18 @@ def other_models() -> Table:
     return rows
 
 
+def recall_by_label() -> Table:
+    models = {"emotion_author": "MiniLM", "bert": "BERT", "roberta": "RoBERTa", "gpt2": "GPT-2"}
+    rows = [["Model", "Method", "Test", "Mean", "Anti-test", "Mean"]]
+    for comparison, title in models.items():
+        methods = methods_of(comparison)
+        for place, name in enumerate(name for name in ("none", "stretch", "prior") if name in methods):
+            rows.append(["" if place else title, f"`{name}`"])
+            for recalls in (methods[name]["recall"][split] for split in ("test", "anti")):
+                rows[-1] += [" / ".join(f"{100 * one:.0f}" for one in recalls), f"{100 * fmean(recalls):.1f}"]
+    return rows
+
+
 def blind_ranking() -> Table:
     titles = {name: title for name, (title, _) in _TARGETS.items() if name != "emotion_clean"}
     titles |= {
@@ -170,6 +183,7 @@ TABLES = {
         every_method_on_word,
         alpha_grid,
         other_models,
+        recall_by_label,
         blind_ranking,
     )
 }
