@@ -20,12 +20,6 @@ _WITH_HELD_OUT = {
     "test_macro_f1": "test macro-F1",
 }
 _LAST_EPOCHS = {"last_epochs_test_accuracy": "test, last epochs", "last_epochs_anti_accuracy": "anti, last epochs"}
-_CHANGES = {
-    "anti_accuracy": "anti-test",
-    "anti_mean_recall": "but its mean recall",
-    "group_score": "groups",
-    "test_accuracy": "test",
-}
 _RANKINGS = {
     "anti": "Ranked by the lower of test and anti-test macro-F1. A pick made from this table has seen the anti-test, "
     "so its figures are an oracle's.",
@@ -85,15 +79,17 @@ def _cell(figure: dict[str, Any]) -> tuple[str, str]:
 
 
 def _marks(entry: dict[str, Any]) -> list[tuple[str, str]]:
-    changes = entry["against_plain"]
-    marks = {key: _mark(title, changes[key]) for key, title in _CHANGES.items() if key in changes}
-    # Answering a common label more often raises accuracy, but not the mean recall. Otherwise the two say the same.
-    if "anti_mean_recall" in marks:
-        if marks["anti_accuracy"][1] == "good" and marks["anti_mean_recall"][1] != "good":
-            marks["anti_accuracy"] = (marks["anti_accuracy"][0], "")
-        else:
-            del marks["anti_mean_recall"]
-    return [*marks.values(), *[("delta bought with a poor test score", "bad")] * entry["poor_test"]]
+    changes, marks = entry["against_plain"], []
+    for key, title in (("anti_accuracy", "anti-test"), ("group_score", "groups"), ("test_accuracy", "test")):
+        if key not in changes:
+            continue
+        text, tone = _mark(title, changes[key])
+        # Answering a common label more often raises accuracy, but not the mean recall.
+        recall = _mark("but its mean recall", changes.get(key.replace("_accuracy", "_mean_recall"), changes[key]))
+        marks += [(text, ""), recall] if tone == "good" and recall[1] != "good" else [(text, tone)]
+    if entry["poor_test"]:
+        marks.append(("delta bought with a poor test score", "bad"))
+    return marks
 
 
 def _mark(title: str, change: dict[str, Any]) -> tuple[str, str]:

@@ -147,13 +147,16 @@ def test_intervals_on_small_cells_cover_the_truth(summary, accuracies, monkeypat
 
 def test_a_gain_from_answering_the_commonest_label_is_not_marked_good():
     labels, place = np.repeat([0, 1], [300, 100]), np.r_[np.arange(300) / 300, np.arange(100) / 100]
+    splits = ("test", "anti")
 
     def with_recalls(*recalls):
         predicted = labels ^ (place >= np.array(recalls)[labels])
-        results = run().results | {f"anti_{key}": value for key, value in score(labels, predicted).items()}
-        return [Finished(results | {"train_seconds": 1}, {"anti": {"labels": labels, "predictions": predicted}}, [])]
+        figures = {f"{split}_{key}": value for split in splits for key, value in score(labels, predicted).items()}
+        predictions = {split: {"labels": labels, "predictions": predicted} for split in splits}
+        return [Finished(run().results | figures | {"train_seconds": 1}, predictions, [])]
 
     runs = {"none": with_recalls(0.2, 0.8), "drifts": with_recalls(0.8, 0.2), "learns": with_recalls(0.8, 0.8)}
     marks = {line.name: line.marks for line in table(summarise(runs))[1]}
-    assert marks["learns"] == [("anti-test +45.0", "good")]
-    assert marks["drifts"] == [("anti-test +30.0", ""), ("but its mean recall +0.0, within noise", "")]
+    assert marks["learns"] == [("anti-test +45.0", "good"), ("test +45.0", "good")]
+    doubt = ("but its mean recall +0.0, within noise", "")
+    assert marks["drifts"] == [("anti-test +30.0", ""), doubt, ("test +30.0", ""), doubt]
