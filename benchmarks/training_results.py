@@ -20,15 +20,11 @@ RECIPES = Path(__file__).parents[1] / "recipes"
 FIGURES = ("test_accuracy", "anti_accuracy", "test_macro_f1", "anti_macro_f1", "train_seconds")
 
 
-def blind_picks(folder: Path, comparison: dict[str, Any]) -> list[dict[str, Any]]:
+def blind_picks(by_seed: dict[int, dict[str, list[Finished]]]) -> list[dict[str, Any]]:
     """Per seed, the winner of the ranking without an anti-test, and the winner of the anti-test.
 
     The test file, which is as biased as the training file and which no run trains on, serves as the held-out rows.
     """
-    by_seed: dict[int, dict[str, list[Finished]]] = defaultdict(dict)
-    for run in comparison["runs"]:
-        if run["error"] is None:
-            by_seed[run["seed"]][run["name"]] = [Finished.load(folder / run["folder"])]
     picks = []
     for seed, runs in by_seed.items():
         entries: dict[str, Any] = {name: {"figures": {}, "against_plain": {}} for name in runs}
@@ -57,22 +53,25 @@ def recalls(runs: list[Finished]) -> dict[str, list[float]]:
 
 def collect(folder: Path) -> dict[str, Any]:
     comparison = json.loads((folder / "compare.json").read_bytes())
-    finished = defaultdict(list)
+    by_method = defaultdict(list)
+    by_seed: dict[int, dict[str, list[Finished]]] = defaultdict(dict)
     for run in comparison["runs"]:
         if run["error"] is None:
-            finished[run["name"]].append(Finished.load(folder / run["folder"]))
+            finished = Finished.load(folder / run["folder"])
+            by_method[run["name"]].append(finished)
+            by_seed[run["seed"]][run["name"]] = [finished]
     methods = {
         entry["name"]: {
             "seeds": entry["seeds"],
-            "bf16": finished[entry["name"]][0].results["bf16"],
+            "bf16": by_method[entry["name"]][0].results["bf16"],
             **{key: entry["figures"][key] for key in FIGURES if key in entry["figures"]},
-            "recall": recalls(finished[entry["name"]]),
+            "recall": recalls(by_method[entry["name"]]),
             "against_plain": entry["against_plain"],
             "training_accuracy": entry["training_accuracy"],
         }
         for entry in comparison["methods"]
     }
-    return {"methods": methods, "picks": blind_picks(folder, comparison) if comparison["ranked_by"] == "anti" else []}
+    return {"methods": methods, "picks": blind_picks(by_seed) if comparison["ranked_by"] == "anti" else []}
 
 
 def output_dirs() -> list[Path]:

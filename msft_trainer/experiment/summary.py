@@ -103,7 +103,7 @@ def _accuracies(runs: dict[str, list[Finished]], split: str, cells: list[np.ndar
 def _set_against_plain(entries: dict[str, Any], runs: dict[str, list[Finished]], split: str) -> None:
     if PLAIN in runs:
         labels = np.array(runs[PLAIN][0].predictions[split]["labels"])
-        by_label = [np.flatnonzero(labels == label) for label in np.unique(labels)]
+        by_label = scored_cells(np.zeros_like(labels), labels, min_rows=1)
         for figure, cells in (("accuracy", [np.arange(len(labels))]), ("mean_recall", by_label)):
             _set_differences(entries, _accuracies(runs, split, cells), f"{split}_{figure}", mean_cell)
 

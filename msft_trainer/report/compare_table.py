@@ -80,20 +80,31 @@ def _cell(figure: dict[str, Any]) -> tuple[str, str]:
 
 def _marks(entry: dict[str, Any]) -> list[tuple[str, str]]:
     changes, marks = entry["against_plain"], []
-    for key, title in (("anti_accuracy", "anti-test"), ("group_score", "groups"), ("test_accuracy", "test")):
+    for title, key, recall_key in (
+        ("anti-test", "anti_accuracy", "anti_mean_recall"),
+        ("groups", "group_score", None),
+        ("test", "test_accuracy", "test_mean_recall"),
+    ):
         if key not in changes:
             continue
-        text, tone = _mark(title, changes[key])
+        change, recall = changes[key], changes.get(recall_key)
+        text, tone = _mark(title, change)
         # Answering a common label more often raises accuracy, but not the mean recall.
-        recall = _mark("but its mean recall", changes.get(key.replace("_accuracy", "_mean_recall"), changes[key]))
-        marks += [(text, ""), recall] if tone == "good" and recall[1] != "good" else [(text, tone)]
+        if recall and _is_gain(change) and not _is_gain(recall):
+            marks += [(text, ""), _mark("but its mean recall", recall)]
+        else:
+            marks.append((text, tone))
     if entry["poor_test"]:
         marks.append(("delta bought with a poor test score", "bad"))
     return marks
+
+
+def _is_gain(change: dict[str, Any]) -> bool:
+    return change["mean"] > 0 and not change["within_noise"]
 
 
 def _mark(title: str, change: dict[str, Any]) -> tuple[str, str]:
     text = f"{title} {100 * change['mean']:+.1f}"
     if change["within_noise"]:
         return f"{text}, within noise", ""
-    return text, "good" if change["mean"] > 0 else "bad"
+    return text, "good" if _is_gain(change) else "bad"
