@@ -1,0 +1,68 @@
+"""Lists what a user's program can name: exports, their arguments and attributes, flags and tasks."""
+
+import argparse
+import dataclasses
+import importlib
+import inspect
+from pathlib import Path
+from unittest import mock
+
+import lm_eval_tasks
+import msft_trainer
+from msft_trainer import cli, methods
+
+
+def arguments(function):
+    """In order, with each default that is a plain value. `*` marks one that cannot be given by position."""
+    listed = []
+    for name, parameter in inspect.signature(function).parameters.items():
+        if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            default = f"={parameter.default!r}" if isinstance(parameter.default, str | int | float) else ""
+            listed.append(f"{'*' * (parameter.kind == parameter.KEYWORD_ONLY)}{name}{default}")
+    return listed
+
+
+def members(cls):
+    own = [base for base in cls.__mro__ if base.__module__.startswith("msft_trainer")]
+    fields = [field.name for field in dataclasses.fields(cls)] if dataclasses.is_dataclass(cls) else []
+    return sorted(name for name in {*fields, *(name for base in own for name in vars(base))} if name[0] != "_")
+
+
+def flags(command):
+    class Parsing(Exception):
+        pass
+
+    def stop(parser, *_, **__):
+        raise Parsing(sorted(flag for action in parser._actions for flag in action.option_strings))
+
+    with mock.patch.object(argparse.ArgumentParser, "parse_known_args", stop):
+        try:
+            importlib.import_module(f"msft_trainer.cli.{command.replace('-', '_')}").main([])
+        except Parsing as parsing:
+            return parsing.args[0]
+
+
+def surface():
+    from lm_eval.tasks import TaskManager
+    from transformers import HfArgumentParser, TrainingArguments
+
+    from msft_trainer.auditing import Audit, Finding
+
+    exports = {name: getattr(msft_trainer, name) for name in msft_trainer.__all__}
+    classes = {name: value for name, value in exports.items() if inspect.isclass(value)}
+    upstream = {flag for action in HfArgumentParser(TrainingArguments)._actions for flag in action.option_strings}
+    own_flags = {command: flags(command) for command in cli._COMMANDS if command != "eval"}
+    for command in ("train", "compare"):
+        own_flags[command] = [flag for flag in own_flags[command] if flag not in upstream]
+    return {
+        "arguments": {name: arguments(value) for name, value in exports.items()},
+        "members": {name: members(cls) for name, cls in (classes | {"Audit": Audit, "Finding": Finding}).items()},
+        "flags": own_flags,
+        "names": {
+            "commands": list(cli._COMMANDS),
+            "methods": list(methods.METHODS),
+            "tasks": TaskManager(
+                include_path=str(Path(lm_eval_tasks.__file__).parent), include_defaults=False
+            ).all_tasks,
+        },
+    }

@@ -1,0 +1,101 @@
+"""Programs written against a release keep working, and the files stored with it keep opening."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import stored
+import tiny
+import torch
+import transformers
+from safetensors.torch import load_file
+from surface import surface
+
+from msft_trainer import Plan
+from msft_trainer.cli import main
+
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/surface.json"))
+needs_transformers_5 = pytest.mark.skipif(
+    transformers.__version__.startswith("4."), reason="transformers 4 cannot read what transformers 5 stored"
+)
+
+
+@pytest.fixture(params=RELEASES, ids=lambda path: path.name, autouse=True)
+def release(request, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(request.param, tmp_path / "release"))
+    tiny.forget_earlier_arguments()
+
+
+def read(path):
+    return json.loads(Path(path).read_text())
+
+
+def assert_same_file(first, second):
+    torch.testing.assert_close(load_file(first), load_file(second), atol=1e-5, rtol=0)
+
+
+def test_every_name_argument_flag_and_task_still_exists():
+    then, now = read("surface.json"), surface()
+    missing = [
+        (kind, owner, name)
+        for kind, owners in then.items()
+        for owner, names in owners.items()
+        for name in set(names) - set(now[kind].get(owner, []))
+    ]
+    assert missing == []
+    for name, arguments in then["arguments"].items():
+        positional = [argument for argument in arguments if not argument.startswith("*")]
+        assert now["arguments"][name][: len(positional)] == positional
+
+
+def test_a_plan_opens_and_places_rows():
+    plan = Plan.load("model")
+    assert (plan.label_names, plan.counts.sum()) == (["0", "1"], 32)
+    assert plan.assign(tiny.dataset()).tolist() == plan.clusters.tolist()
+
+
+@needs_transformers_5
+@pytest.mark.parametrize("name", ["model", "adapter"])
+def test_a_model_predicts_as_it_did(name):
+    main(["predict", "rows.csv", "--model_name_or_path", name, "--output_dir", "now"])
+    then = pd.read_csv(f"{name}_predictions/predictions.csv")
+    pd.testing.assert_frame_equal(pd.read_csv("now/predictions.csv"), then, atol=1e-5)
+
+
+@needs_transformers_5
+def test_a_checkpoint_of_a_script_resumes_in_mid_epoch_to_the_same_weights():
+    trainer = stored.library_run("now")
+    trainer.train("model/checkpoint-6")
+    trainer.save_model()
+    assert_same_file("now/model.safetensors", "model/model.safetensors")
+
+
+@needs_transformers_5
+def test_a_checkpoint_of_msft_train_resumes_in_mid_epoch_to_the_same_weights():
+    shutil.copytree("adapter/checkpoint-5", "now/checkpoint-5")
+    main([*stored.TRAIN.split(), "--output_dir", "now", "--resume_from_checkpoint", "last"])
+    assert_same_file("now/adapter_model.safetensors", "adapter/adapter_model.safetensors")
+    assert read("now/all_results.json").keys() >= read("adapter/all_results.json").keys()
+
+
+@needs_transformers_5
+def test_an_audit_still_names_what_to_erase():
+    command = f"train {stored.MODEL} --method erase --max_steps 2".split()
+    main([*command, "--shortcuts_file", "audit/audit.json", "--findings", "3", "--output_dir", "found"])
+    main([*command, "--shortcuts", *read("audit/audit.json")["findings"][2]["shortcuts"], "--output_dir", "typed"])
+    assert_same_file("found/model.safetensors", "typed/model.safetensors")
+
+
+@needs_transformers_5
+def test_a_comparison_resumes_without_training_again(capsys):
+    then = read("comparison/compare.json")
+    stored.date_the_base_model()
+    main(stored.COMPARE.split())
+    now = read("comparison/compare.json")
+    assert "Training" not in capsys.readouterr().out
+    assert now["runs"] == then["runs"]
+    figures = {entry["name"]: entry["figures"] for entry in now["methods"]}
+    for entry in then["methods"]:
+        assert entry["figures"].items() <= figures[entry["name"]].items()
