@@ -17,6 +17,7 @@ test-lowest: $(LOWEST)/.installed
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-logo
 
 typecheck: $(INSTALLED)
 	$(BIN)/mypy

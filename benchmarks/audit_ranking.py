@@ -11,7 +11,7 @@ from msft_trainer import audit
 from msft_trainer.auditing import Finding
 from msft_trainer.data.inject import InjectOptions, inject
 from msft_trainer.data.inject_cues import PlantedCue
-from msft_trainer.data.reading import ReadOptions, as_table
+from msft_trainer.data.table import ReadOptions, as_table
 
 Names = Callable[[Finding], bool]
 PLANTED_ROWS = 2_000

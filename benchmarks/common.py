@@ -12,7 +12,7 @@ import pandas as pd
 from msft_trainer.data.benchmark_files import locate
 from msft_trainer.data.maze import maze_files
 from msft_trainer.data.output import write_json
-from msft_trainer.data.reading import ReadOptions, read_table
+from msft_trainer.data.table import ReadOptions, read_table
 
 RESULTS = Path(__file__).parent / "results"
 TRAINING_RESULTS = RESULTS / "training.json"

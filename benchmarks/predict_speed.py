@@ -13,8 +13,8 @@ import numpy as np
 from transformers import pipeline
 
 from benchmarks.common import load, record
-from msft_trainer.classifier import Classifier
-from msft_trainer.hardware import keep_freed_memory
+from msft_trainer.models.classifier import Classifier
+from msft_trainer.models.hardware import keep_freed_memory
 
 BATCH_SIZES = (1, 4, 16, 64)
 ROWS, ROUNDS = 500, 3

@@ -17,12 +17,12 @@ from msft_trainer.data.maze import maze_files
 from msft_trainer.data.output import write_json
 from msft_trainer.data.phrases import Phrases, split_sentences
 from msft_trainer.experiment.recipe import DEFAULT_MODEL
-from msft_trainer.modeling import embedding_table
-from msft_trainer.plan import Rows
-from msft_trainer.plan.clustering import fit_centres, nearest_centres
-from msft_trainer.plan.counting import core_rows, count_labels, label_information
+from msft_trainer.models.parts import embedding_table
+from msft_trainer.plan import TokenRows
+from msft_trainer.plan.counts import core_rows, count_labels, label_information
 from msft_trainer.plan.embedders import Tfidf, WordEmbeddings
 from msft_trainer.plan.encoder import mean_states
+from msft_trainer.plan.kmeans import fit_centres, nearest_centres
 
 RESULTS = Path(__file__).parent / "results" / "screen_groupings.json"
 ROWS = 1_000
@@ -49,8 +49,8 @@ def training_sets() -> Iterator[tuple[str, pd.DataFrame]]:
 
 
 def vectors(texts: list[str], tokenizer: Any, model: Any) -> Iterator[tuple[str, np.ndarray]]:
-    def rows_of(texts: list[str]) -> Rows:
-        return Rows.from_token_lists(tokenizer(texts, truncation=True)["input_ids"])
+    def rows_of(texts: list[str]) -> TokenRows:
+        return TokenRows.from_token_lists(tokenizer(texts, truncation=True)["input_ids"])
 
     rows, special = rows_of(texts), tokenizer.all_special_ids
     words = WordEmbeddings.fit(rows, embedding_table(model.get_input_embeddings()), special)

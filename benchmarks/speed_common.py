@@ -10,7 +10,7 @@ import pandas as pd
 from datasets import Dataset
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, TrainingArguments, set_seed
 
-from msft_trainer.hardware import bf16_is_faster, has_accelerator
+from msft_trainer.models.hardware import bf16_is_faster, has_accelerator
 
 # Importing the recipe's DEFAULT_MODEL would load the methods into the stock side's memory.
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"

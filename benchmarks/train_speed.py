@@ -19,8 +19,8 @@ import numpy as np
 from benchmarks.common import load, record
 from benchmarks.speed_common import MINILM
 from benchmarks.stock_training import STEPS_FILE
-from msft_trainer.classifier import Classifier
-from msft_trainer.hardware import bf16_is_faster, has_accelerator
+from msft_trainer.models.classifier import Classifier
+from msft_trainer.models.hardware import bf16_is_faster, has_accelerator
 
 OURS, WELL_SET, PADDED = "msft train", "stock, padded per batch", "stock, fp32, padded to 512"
 SAMPLED_STEPS = 10

@@ -7,7 +7,7 @@ from typing import Any
 from lm_eval.api.model import LM
 from lm_eval.models.utils import normalize_gen_kwargs
 
-from lm_eval_tasks.running_evaluation import is_hf
+from lm_eval_tasks.compat import is_hf
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,10 @@ from typing import Any
 
 import lm_eval
 import yaml
-from lm_eval._cli.ls import List
-from lm_eval._cli.run import Run
 from lm_eval.config.evaluate_config import EvaluatorConfig
 from lm_eval.utils import setup_logging
 
+from lm_eval_tasks import compat
 from lm_eval_tasks.options import refuse_unread_keys
 from lm_eval_tasks.summary import Row, summarize
 from lm_eval_tasks.task import FSLITask
@@ -23,14 +22,13 @@ def run(argv: Sequence[str]) -> list[Row]:
     args = _parse(argv)
     setup_logging()
     evaluation = _Evaluation()
-    # lm-eval's command returns nothing and has no hook, but looks this function up when it runs.
-    lm_eval.simple_evaluate = evaluation
     try:
         config_file = getattr(args, "config", None)
         from_file = EvaluatorConfig.load_yaml_config(config_file) if config_file else {}
         theirs = args.include_path or from_file.get("include_path") or []
         args.include_path = [str(Path(__file__).parent), *([theirs] if isinstance(theirs, str) else theirs)]
-        args.func(args)
+        with compat.evaluating_with(evaluation):
+            args.func(args)
     except (ValueError, yaml.YAMLError) as error:
         if evaluation.has_started:
             raise
@@ -38,16 +36,13 @@ def run(argv: Sequence[str]) -> list[Row]:
         raise UsageError(
             f"{error}\nSee `msft eval --help` for the flags, and `msft eval ls tags` for tasks."
         ) from error
-    finally:
-        lm_eval.simple_evaluate = evaluation.stock
     return evaluation.rows
 
 
 def _parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="msft eval")
     commands = parser.add_subparsers(dest="command")
-    Run.create(commands)
-    List.create(commands)
+    compat.add_commands(commands)
     commands.choices["run"].usage = "msft eval --model_args pretrained=MODEL --tasks fsli_probe [lm-eval's flags]"
     return parser.parse_args(argv if argv and argv[0] in commands.choices else ["run", *(argv or ["--help"])])
 

@@ -1,7 +1,6 @@
 """Two-sided tests of whether two variants differ on the same documents. Each returns a p-value."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -21,15 +20,6 @@ def auc_p(favoured: np.ndarray, margins: np.ndarray, baseline: np.ndarray) -> fl
     """DeLong's test."""
     differences = estimates.placements(favoured, margins) - estimates.placements(favoured, baseline)
     return _normal_p(*estimates.from_placements(favoured, differences))
-
-
-def holm(p_values: Sequence[float]) -> list[float]:
-    """Adjusted so that the chance of any false finding among them stays within the level."""
-    adjusted, highest = [1.0] * len(p_values), 0.0
-    for rank, index in enumerate(np.argsort(p_values)):
-        highest = max(highest, p_values[index] * (len(p_values) - rank))
-        adjusted[index] = min(1.0, highest)
-    return adjusted
 
 
 def _sign_flip_p(terms: np.ndarray) -> float:

@@ -12,14 +12,13 @@ from lm_eval.api.registry import register_model
 from lm_eval.models.huggingface import HFLM
 from tqdm import tqdm
 
+from lm_eval_tasks import compat
 from lm_eval_tasks.cached_scoring import CachedScorer, CausalScorer, EncoderDecoderScorer, Score, Tokens
 from lm_eval_tasks.untied_weights import restore_untied_weights
 
 logger = logging.getLogger(f"lm_eval.{__name__}")
 
 MODEL_NAME = "hf-prefix-cache"
-
-_Request = tuple[tuple[str, str], list[int], list[int]]
 
 # Tokenizing a stretch of contexts at a time bounds memory, and still finds enough of equal length to fill batches.
 _BATCHES_PER_STRETCH = 64
@@ -63,16 +62,16 @@ class PrefixCacheLM(HFLM):
 
     def _contexts_per_batch(self, longest: tuple[str, str]) -> int:
         if self.batch_size == "auto":
-            return self._detect_batch_size([(longest, *self._encode_pair(*longest))])
+            return compat.largest_batch_size(self, compat.encoded_request(self, longest))
         return self.batch_size
 
     def _score_pairs(
         self, scorer: CachedScorer, pairs: Sequence[tuple[str, str]], batch_size: int
     ) -> Iterator[tuple[tuple[str, str], Score]]:
         choices_of: dict[Tokens, list[tuple[tuple[str, str], Tokens]]] = defaultdict(list)
-        irregular: list[_Request] = []
+        irregular: list[compat.Request] = []
         for pair in pairs:
-            context, continuation = self._encode_pair(*pair)
+            _, context, continuation = compat.encoded_request(self, pair)
             read = len(context) + len(continuation) - 1 if self.backend == "causal" else len(context)
             if context and continuation and read <= self.max_length:
                 choices_of[tuple(context)].append((pair, tuple(continuation)))
@@ -85,7 +84,7 @@ class PrefixCacheLM(HFLM):
                 yield from ((pair, score_of[tokens]) for pair, tokens in choices_of[context])
         if irregular:
             # Other tasks' over-long prompts are cut as lm-eval cuts them. The fsli_* tasks have refused theirs.
-            stock_scores = self._loglikelihood_tokens(irregular, disable_tqdm=True, override_bs=batch_size)
+            stock_scores = compat.stock_scores(self, irregular, batch_size)
             yield from zip((pair for pair, _, _ in irregular), stock_scores, strict=True)
 
     @contextmanager

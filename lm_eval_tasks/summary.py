@@ -11,6 +11,8 @@ from lm_eval_tasks import paired_tests
 from lm_eval_tasks.metrics import UNDEFINED
 from lm_eval_tasks.task import FILTER_NAME, FSLITask
 from lm_eval_tasks.variants import VARIANTS
+from msft_trainer.stats.multiple_tests import holm
+from msft_trainer.text_table import text_table
 
 _BASELINE = "manual"
 _LEVEL = 0.05
@@ -61,7 +63,7 @@ def _test_against_baseline(samples_of: Mapping[str, list[dict[str, Any]]]) -> di
         if metric in samples_of[_BASELINE][0]:
             reference = _values(list(baseline.values()), metric)
             raw = [test(favoured, _values([by_id[each][id] for id in baseline], metric), reference) for each in paired]
-            for variant, p_value in zip(paired, paired_tests.holm(raw), strict=True):
+            for variant, p_value in zip(paired, holm(raw), strict=True):
                 p_values[variant][metric] = p_value
     return p_values
 
@@ -75,15 +77,12 @@ def format_table(rows: Sequence[Row]) -> str:
     metrics = [metric for metric in _HEADINGS if any(metric in row.figures for row in rows)]
     lines = [["task", "variant", "n", *(_HEADINGS[metric] for metric in metrics)]]
     lines += [[row.task, row.variant, str(row.documents), *(_cell(row, metric) for metric in metrics)] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    lines.insert(1, ["-" * width for width in widths])
-    table = ["| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines]
     if any(row.p_values for row in rows):
         marks = f"* differs from {_BASELINE} in a paired test (p < {_LEVEL}, Holm-corrected over the variants)."
     else:
         marks = f"No paired test: it needs {_BASELINE}, another variant and {_MIN_DOCUMENTS_PER_LABEL} of each label."
     reading = "Accuracy and AUC of 0.5 are chance, where a small decline means nothing. ± is one standard error."
-    return "\n".join([*table, "", marks, reading])
+    return "\n".join([text_table(lines, markdown=True), "", marks, reading])
 
 
 def _cell(row: Row, metric: str) -> str:

@@ -12,6 +12,7 @@ from lm_eval.api.model import LM
 from lm_eval.api.task import ConfigurableTask
 
 from lm_eval_tasks import estimates, filters
+from lm_eval_tasks.compat import current_model, current_model_args, current_tasks, is_hf
 from lm_eval_tasks.context_window import ContextWindow, find_window
 from lm_eval_tasks.demonstrations import DemonstrationPool
 from lm_eval_tasks.documents import Document
@@ -19,7 +20,6 @@ from lm_eval_tasks.label_sets import LabelPair, LabelSets
 from lm_eval_tasks.metrics import Metrics, Outcome
 from lm_eval_tasks.options import PREFIX, Options, refuse_unread_keys
 from lm_eval_tasks.prompts import BETWEEN_EXAMPLES, Prompt, show, write_instruction
-from lm_eval_tasks.running_evaluation import current_model, current_model_args, current_tasks, is_hf
 from lm_eval_tasks.untied_weights import restore_untied_weights
 from lm_eval_tasks.variants import VARIANTS, find_variant
 from msft_trainer.errors import UsageError

@@ -12,7 +12,7 @@ from lm_eval_tasks.label_sets import LabelPair
 from lm_eval_tasks.task import FSLITask
 from lm_eval_tasks.variants import VARIANTS
 from msft_trainer.data.labels import LabelSet, label_key
-from msft_trainer.data.reading import ReadOptions, Table, read_table
+from msft_trainer.data.table import ReadOptions, Table, read_table
 from msft_trainer.errors import UsageError
 
 _VERSION = 1.0

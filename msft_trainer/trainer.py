@@ -11,17 +11,17 @@ from peft import PeftConfig, PeftModel
 from torch.utils.data import Subset
 from transformers import Trainer, TrainingArguments, set_seed
 
-from msft_trainer.classifier import BASE_CONFIG_FOLDER
 from msft_trainer.errors import UsageError
 from msft_trainer.methods import MethodChoice, StretchConfig, build_methods
 from msft_trainer.methods.context import refuse_streaming
+from msft_trainer.models.adapter import with_adapter
+from msft_trainer.models.classifier import BASE_CONFIG_FOLDER
 from msft_trainer.plan import Plan, PlanConfig
 from msft_trainer.training.checkpoint import last_whole_checkpoint
 from msft_trainer.training.loader import ROWS_KEY
-from msft_trainer.training.lora import with_adapter
 from msft_trainer.training.loss import edited_loss
-from msft_trainer.training.planning import is_sharded
 from msft_trainer.training.run import Run
+from msft_trainer.training.run_plan import is_sharded
 from msft_trainer.validation import check_instance
 
 

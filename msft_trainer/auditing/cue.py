@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from msft_trainer.auditing.corpus import Corpus
+from msft_trainer.auditing.text_column import TextColumn
 
 Spans = list[tuple[int, int]]
 
@@ -38,9 +38,9 @@ class Cue:
     """The words of the rest of each row, for a cue that is whole sentences or one side of a pair."""
     removability: float | None = None
     """How cleanly its words lift out of their sentences, from 0 to 1."""
-    corpus: Corpus | None = None
+    text_column: TextColumn | None = None
     locate: Callable[[int], Spans] | None = None
-    """Where a row's text in `corpus` shows the cue, or what stands in its place."""
+    """Where a row's text in `text_column` shows the cue, or what stands in its place."""
     column: str | None = None
     """The user's own column that holds the groups."""
 

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import sparse
 from scipy.special import chdtri
 
-from msft_trainer.auditing.statistics import g_statistic
-from msft_trainer.auditing.study import Study
+from msft_trainer.auditing.evidence import Evidence
+from msft_trainer.stats.contingency import g_statistic
 
 _SEEDS = 32
 _MEETING_RATE = 0.1
@@ -44,11 +44,11 @@ def _avoidance(matrix: sparse.csr_array, chance_meetings: np.ndarray) -> np.ndar
 class Pool:
     """Candidate phrases, as the columns of `matrix`."""
 
-    def __init__(self, study: Study, matrix: sparse.csc_array) -> None:
-        self.counts = study.counts(matrix)
-        self.base = (study.label_counts + 0.5) / (study.label_counts + 0.5).sum()
-        counted = matrix.tocsr()[study.counted]
-        self.avoidance = _avoidance(counted, (self.counts / np.maximum(study.label_counts, 1)) @ self.counts.T)
+    def __init__(self, evidence: Evidence, matrix: sparse.csc_array) -> None:
+        self.counts = evidence.counts(matrix)
+        self.base = (evidence.label_counts + 0.5) / (evidence.label_counts + 0.5).sum()
+        counted = matrix.tocsr()[evidence.counted]
+        self.avoidance = _avoidance(counted, (self.counts / np.maximum(evidence.label_counts, 1)) @ self.counts.T)
         # Among many candidates, one fits by luck unless the bar rises with their number.
         self.bar = np.log(max(matrix.shape[1], 1)) + 1
 

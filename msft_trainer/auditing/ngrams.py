@@ -1,4 +1,4 @@
-"""The words and phrases that recur in a corpus."""
+"""The words and phrases that recur in a text column."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from msft_trainer.auditing.corpus import Corpus, incidence
+from msft_trainer.auditing.text_column import TextColumn, incidence
 
 MAX_WORDS = 30
 _SAME_ROWS = 0.9
@@ -17,14 +17,14 @@ _MOST_ROWS = 0.55
 class Ngrams:
     """Phrase `i` is the `lengths[i]` tokens from position `starts[i]`, and column `i` of `matrix` marks its rows."""
 
-    corpus: Corpus
+    text_column: TextColumn
     matrix: sparse.csc_array
     starts: np.ndarray
     lengths: np.ndarray
     apart: np.ndarray
 
     def tokens(self, index: int) -> tuple[int, ...]:
-        return tuple(self.corpus.tokens[self.starts[index] : self.starts[index] + self.lengths[index]].tolist())
+        return tuple(self.text_column.tokens[self.starts[index] : self.starts[index] + self.lengths[index]].tolist())
 
     def widened(self, index: int) -> int:
         """The longest phrase that most of this one's rows hold it in, such as "in short" for "short"."""
@@ -36,31 +36,31 @@ class Ngrams:
         return index
 
 
-def find_ngrams(corpus: Corpus) -> Ngrams:
+def find_ngrams(text_column: TextColumn) -> Ngrams:
     """Phrases within a clause, without those that nearly always come as part of a longer one."""
-    min_rows = max(5, len(corpus) // 2_000)
-    positions = np.flatnonzero(corpus.is_word)
-    keys = corpus.tokens[positions].astype(np.int64)
+    min_rows = max(5, len(text_column) // 2_000)
+    positions = np.flatnonzero(text_column.is_word)
+    keys = text_column.tokens[positions].astype(np.int64)
     levels: list[Ngrams] = []
     ids_at = np.empty(0, dtype=np.int64)
     for length in range(1, MAX_WORDS + 1):
         ids, distinct = pd.factorize(keys)
-        matrix = incidence(corpus.token_rows[positions], ids, len(corpus), len(distinct)).tocsc()
+        matrix = incidence(text_column.token_rows[positions], ids, len(text_column), len(distinct)).tocsc()
         frequent = np.diff(matrix.indptr) >= min_rows
         positions, ids = positions[frequent[ids]], (np.cumsum(frequent) - 1)[ids[frequent[ids]]]
-        level = _level(corpus, matrix[:, frequent], positions, ids, length)
+        level = _level(text_column, matrix[:, frequent], positions, ids, length)
         if levels:
             levels[-1] = _without_fragments(levels[-1], level, ids_at)
         levels.append(level)
         if not len(positions):
             break
         # Only two overlapping frequent phrases can make a frequent phrase that is one word longer.
-        ids_at = np.full(len(corpus.tokens) + 1, -1)
+        ids_at = np.full(len(text_column.tokens) + 1, -1)
         ids_at[positions] = ids
-        positions = positions[corpus.continues[positions + length - 1] & (ids_at[positions + 1] >= 0)]
-        keys = ids_at[positions] * len(corpus.vocabulary.ids) + corpus.tokens[positions + length]
+        positions = positions[text_column.continues[positions + length - 1] & (ids_at[positions + 1] >= 0)]
+        keys = ids_at[positions] * len(text_column.vocabulary.ids) + text_column.tokens[positions + length]
     return Ngrams(
-        corpus,
+        text_column,
         sparse.hstack([level.matrix for level in levels], format="csc"),
         np.concatenate([level.starts for level in levels]),
         np.concatenate([level.lengths for level in levels]),
@@ -68,12 +68,14 @@ def find_ngrams(corpus: Corpus) -> Ngrams:
     )
 
 
-def _level(corpus: Corpus, matrix: sparse.csc_array, positions: np.ndarray, ids: np.ndarray, length: int) -> Ngrams:
+def _level(
+    text_column: TextColumn, matrix: sparse.csc_array, positions: np.ndarray, ids: np.ndarray, length: int
+) -> Ngrams:
     starts = np.zeros(matrix.shape[1], dtype=np.int64)
     starts[ids] = positions
-    whole_clause = corpus.opens_clause[positions] & ~corpus.continues[positions + length - 1]
+    whole_clause = text_column.opens_clause[positions] & ~text_column.continues[positions + length - 1]
     return Ngrams(
-        corpus, matrix, starts, np.full(len(starts), length), np.bincount(ids, whole_clause) / np.bincount(ids)
+        text_column, matrix, starts, np.full(len(starts), length), np.bincount(ids, whole_clause) / np.bincount(ids)
     )
 
 
@@ -83,5 +85,5 @@ def _without_fragments(shorter: Ngrams, longer: Ngrams, shorter_at: np.ndarray) 
     for parts in (shorter_at[longer.starts], shorter_at[longer.starts + 1]):
         keep[parts[longer_rows >= _SAME_ROWS * rows[parts]]] = False
     return Ngrams(
-        shorter.corpus, shorter.matrix[:, keep], shorter.starts[keep], shorter.lengths[keep], shorter.apart[keep]
+        shorter.text_column, shorter.matrix[:, keep], shorter.starts[keep], shorter.lengths[keep], shorter.apart[keep]
     )

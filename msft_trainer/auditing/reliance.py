@@ -6,10 +6,10 @@ from typing import Protocol
 import numpy as np
 
 from msft_trainer.auditing.cue import Cue
-from msft_trainer.auditing.describing import follows_cue
-from msft_trainer.auditing.editing import add_cue, remove_cue
+from msft_trainer.auditing.edits import add_cue, remove_cue
+from msft_trainer.auditing.evidence import Evidence
+from msft_trainer.auditing.findings import follows_cue
 from msft_trainer.auditing.results import Reliance
-from msft_trainer.auditing.study import Study
 from msft_trainer.data.labels import LabelSet
 
 SAMPLE_ROWS = 200
@@ -23,16 +23,16 @@ class Model(Protocol):
 
 
 class RelianceMeter:
-    def __init__(self, study: Study, model: Model, labels: np.ndarray) -> None:
+    def __init__(self, evidence: Evidence, model: Model, labels: np.ndarray) -> None:
         """`labels` are the rows' classes as the model numbers them."""
-        self.study, self.model, self.labels = study, model, labels
+        self.evidence, self.model, self.labels = evidence, model, labels
         # Every cue draws its rows in one order, so that most predictions are made only once.
-        self.order = study.rng().permutation(len(study))
-        self.predicted = np.full(len(study), -1)
+        self.order = evidence.rng().permutation(len(evidence))
+        self.predicted = np.full(len(evidence), -1)
 
     def measure(self, cue: Cue) -> Reliance:
-        follows = follows_cue(self.study, cue)
-        donors, rng = np.flatnonzero(cue.rows), self.study.rng()
+        follows = follows_cue(self.evidence, cue)
+        donors, rng = np.flatnonzero(cue.rows), self.evidence.rng()
         return Reliance(
             *self._accuracy(follows),
             *self._accuracy(~follows),
@@ -49,8 +49,8 @@ class RelianceMeter:
         if not edited:
             return None, 0
         texts = [
-            list(edited.values()) if corpus is cue.corpus else [corpus.texts[row] for row in edited]
-            for corpus in self.study.corpora
+            list(edited.values()) if text_column is cue.text_column else [text_column.texts[row] for row in edited]
+            for text_column in self.evidence.text_columns
         ]
         return _share(self.model.probabilities(texts).argmax(axis=1) != self._predictions(np.array(list(edited))))
 
@@ -59,7 +59,7 @@ class RelianceMeter:
 
     def _predictions(self, rows: np.ndarray) -> np.ndarray:
         if len(new := rows[self.predicted[rows] < 0]):
-            texts = [[corpus.texts[row] for row in new] for corpus in self.study.corpora]
+            texts = [[text_column.texts[row] for row in new] for text_column in self.evidence.text_columns]
             self.predicted[new] = self.model.probabilities(texts).argmax(axis=1)
         return self.predicted[rows]
 

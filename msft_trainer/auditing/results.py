@@ -11,7 +11,7 @@ import pandas as pd
 from msft_trainer.auditing.treatment import AUDIT_FILE, GROUPS_FILE, TrainingData, Treatment
 from msft_trainer.data.findings import AUDIT_FORMAT_VERSION
 from msft_trainer.data.output import write_json, written_whole
-from msft_trainer.data.writing import refuse_to_overwrite, write_table
+from msft_trainer.data.table_writer import refuse_to_overwrite, write_table
 
 VERDICTS = {"shortcut": "looks like a shortcut", "unclear": "could be either", "signal": "looks like a real signal"}
 CAUTION = (

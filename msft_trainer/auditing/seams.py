@@ -5,29 +5,29 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from msft_trainer.auditing.corpus import Corpus
+from msft_trainer.auditing.text_column import TextColumn
 
 _SAMPLE = 100_000
 _BENEFIT_OF_DOUBT = 0.1
 _ENOUGH_LEFT = 0.4
 
 
-def room_to_remove(corpus: Corpus, rows: np.ndarray, words: float) -> float:
+def room_to_remove(text_column: TextColumn, rows: np.ndarray, words: float) -> float:
     """1 where a cue of this many words leaves a text behind, falling to 0 where it is the text."""
-    return float(np.clip((1 - words / corpus.lengths[rows].mean()) / _ENOUGH_LEFT, 0, 1))
+    return float(np.clip((1 - words / text_column.lengths[rows].mean()) / _ENOUGH_LEFT, 0, 1))
 
 
 class Seams:
     """Taking "very thin and" down to "very and" leaves a seam: two tokens that seldom meet elsewhere."""
 
-    def __init__(self, corpus: Corpus, rng: np.random.Generator) -> None:
-        self.corpus = corpus
-        self.edge = len(corpus.vocabulary.ids)
-        opens = np.diff(corpus.token_sentences, prepend=-1) > 0
-        self.before = np.where(opens, self.edge, np.roll(corpus.tokens, 1))
-        self.after = np.where(np.roll(opens, -1), self.edge, np.roll(corpus.tokens, -1))
-        left = np.concatenate([self.before, corpus.tokens[self.after == self.edge]])
-        right = np.concatenate([corpus.tokens, np.full(len(left) - len(corpus.tokens), self.edge)])
+    def __init__(self, text_column: TextColumn, rng: np.random.Generator) -> None:
+        self.text_column = text_column
+        self.edge = len(text_column.vocabulary.ids)
+        opens = np.diff(text_column.token_sentences, prepend=-1) > 0
+        self.before = np.where(opens, self.edge, np.roll(text_column.tokens, 1))
+        self.after = np.where(np.roll(opens, -1), self.edge, np.roll(text_column.tokens, -1))
+        left = np.concatenate([self.before, text_column.tokens[self.after == self.edge]])
+        right = np.concatenate([text_column.tokens, np.full(len(left) - len(text_column.tokens), self.edge)])
         self.shares = np.bincount(left, minlength=self.edge + 1) / max(len(left), 1)
         self.total = len(left)
         self.pair_counts = pd.Series(self._keys(left, right)).value_counts(sort=False)
@@ -37,8 +37,8 @@ class Seams:
         familiarity = self._familiarity(left[sample], right[sample], own=1)
         sums, counts = (np.bincount(left[sample], weights, self.edge + 1) for weights in (familiarity, None))
         self.usual = (sums + familiarity.mean()) / (counts + 1)
-        self.order = np.argsort(corpus.tokens, kind="stable")
-        self.offsets = np.concatenate([[0], np.cumsum(np.bincount(corpus.tokens, minlength=self.edge))])
+        self.order = np.argsort(text_column.tokens, kind="stable")
+        self.offsets = np.concatenate([[0], np.cumsum(np.bincount(text_column.tokens, minlength=self.edge))])
 
     def removability(self, phrases: Sequence[tuple[int, ...]]) -> float:
         """From 0, where the two sides of the gap meet as if by chance, to 1, where they meet as neighbours do."""
@@ -46,7 +46,7 @@ class Seams:
         starts = np.concatenate(found)
         lasts = np.concatenate([first + len(phrase) - 1 for first, phrase in zip(found, phrases, strict=True)])
         # A clause of its own leaves no seam.
-        within = ~self.corpus.opens_clause[starts] | self.corpus.continues[lasts]
+        within = ~self.text_column.opens_clause[starts] | self.text_column.continues[lasts]
         if not within.any():
             return 1.0
         before, after = self.before[starts[within]], self.after[lasts[within]]

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from msft_trainer.auditing.cue import Cue
-from msft_trainer.auditing.ranking import Suspect
-from msft_trainer.data.reading import ReadOptions, Table
+from msft_trainer.auditing.suspects import Suspect
+from msft_trainer.data.table import ReadOptions, Table
 
 AUDIT_FILE = "audit.json"
 GROUPS_FILE = "train_with_groups.jsonl"

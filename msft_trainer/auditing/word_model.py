@@ -3,24 +3,24 @@
 import numpy as np
 from scipy import sparse
 
-from msft_trainer.auditing.study import FOLDS, Study
+from msft_trainer.auditing.evidence import FOLDS, Evidence
 
 
-def predict_labels(study: Study, features: sparse.csr_array) -> tuple[np.ndarray, float]:
+def predict_labels(evidence: Evidence, features: sparse.csr_array) -> tuple[np.ndarray, float]:
     """Each row's predicted label, and the p-value of their tie to the true ones among rows with any feature."""
     features = features[:, features.sum(axis=0) >= 2]
-    predicted = np.zeros(len(study), dtype=np.intp)
+    predicted = np.zeros(len(evidence), dtype=np.intp)
     for fold in range(FOLDS):
-        predicted[study.folds == fold] = _predict(study, features, study.folds == fold)
+        predicted[evidence.folds == fold] = _predict(evidence, features, evidence.folds == fold)
     # The folds' predictions depend on each other's labels, so an exact test needs one split of its own.
-    held_out = study.folds < FOLDS // 2
-    once = np.zeros(len(study), dtype=np.intp)
-    once[held_out] = _predict(study, features, held_out)
-    return predicted, study.test_groups(once, held_out & (features.sum(axis=1) > 0))
+    held_out = evidence.folds < FOLDS // 2
+    once = np.zeros(len(evidence), dtype=np.intp)
+    once[held_out] = _predict(evidence, features, held_out)
+    return predicted, evidence.test_groups(once, held_out & (features.sum(axis=1) > 0))
 
 
-def _predict(study: Study, features: sparse.csr_array, held_out: np.ndarray) -> np.ndarray:
-    counts = (features[~held_out].T @ study.label_matrix[~held_out]).toarray()
+def _predict(evidence: Evidence, features: sparse.csr_array, held_out: np.ndarray) -> np.ndarray:
+    counts = (features[~held_out].T @ evidence.label_matrix[~held_out]).toarray()
     label_shares = (counts.sum(axis=0) + 1) / (counts.sum() + counts.shape[1])
     # Smoothing in proportion to the labels keeps an unseen word from favouring the rarest.
     weights = np.log(counts / label_shares + counts.shape[1])

@@ -6,7 +6,7 @@ from transformers.utils import logging as transformers_logging
 
 from msft_trainer.data.maze import maze_files
 from msft_trainer.data.output import written_whole
-from msft_trainer.data.reading import ReadOptions
+from msft_trainer.data.table import ReadOptions
 from msft_trainer.errors import UsageError
 
 

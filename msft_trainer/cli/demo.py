@@ -5,7 +5,7 @@ from transformers.utils import logging as transformers_logging
 
 from msft_trainer.cli.compare import compare_and_report
 from msft_trainer.data.demo import demo_splits
-from msft_trainer.data.writing import write_table
+from msft_trainer.data.table_writer import write_table
 from msft_trainer.experiment.recipe import DEFAULT_MODEL, Recipe
 from msft_trainer.experiment.sweep import SweepArguments
 

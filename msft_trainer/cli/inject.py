@@ -7,7 +7,7 @@ from msft_trainer.cli.config_file import config_flags
 from msft_trainer.data.inject import InjectOptions, inject, output_paths, write_splits
 from msft_trainer.data.inject_cues import PlantedCue
 from msft_trainer.data.maze import maze_files
-from msft_trainer.data.reading import ReadOptions, read_table
+from msft_trainer.data.table import ReadOptions, read_table
 from msft_trainer.errors import UsageError
 
 

@@ -4,14 +4,14 @@ from pathlib import Path
 from transformers import HfArgumentParser
 from transformers.utils import logging as transformers_logging
 
-from msft_trainer.classifier import Classifier
-from msft_trainer.cli.tables import scores_table
 from msft_trainer.data.output import write_json
-from msft_trainer.data.reading import ReadOptions
-from msft_trainer.data.writing import write_table
+from msft_trainer.data.table import ReadOptions
+from msft_trainer.data.table_writer import write_table
 from msft_trainer.errors import UsageError
 from msft_trainer.experiment.prediction import predict, read_for
-from msft_trainer.hardware import keep_freed_memory
+from msft_trainer.models.classifier import Classifier
+from msft_trainer.models.hardware import keep_freed_memory
+from msft_trainer.report.scores import scores_table
 
 FORMAT_VERSION = 1
 _RESULTS_FILE = "predict_results.json"

@@ -1,8 +1,8 @@
 from msft_trainer.cli.flags import parse_settings
-from msft_trainer.cli.tables import scores_table
 from msft_trainer.experiment.directory import RESULTS_FILE
 from msft_trainer.experiment.recipe import Recipe
-from msft_trainer.experiment.training import train
+from msft_trainer.experiment.single_run import train
+from msft_trainer.report.scores import scores_table
 
 _SPLITS = {"validation": "eval_", "test": "test_", "anti-test": "anti_"}
 

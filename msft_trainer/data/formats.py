@@ -14,7 +14,7 @@ from zipfile import BadZipFile
 
 import pandas as pd
 
-from msft_trainer.data.header import HEADER_SEARCH_ROWS, Rows, find_header, frame_under_header
+from msft_trainer.data.header import HEADER_SEARCH_ROWS, NumberedCells, find_header, frame_under_header
 from msft_trainer.errors import UsageError
 
 logger = logging.getLogger(__name__)
@@ -91,7 +91,7 @@ def _separator(content: str, expected: Collection[str], usual: str) -> str:
     return max([usual, ",", ";", "\t", "|"], key=fit)
 
 
-def _split_tabs(content: str, expected: Collection[str]) -> Rows:
+def _split_tabs(content: str, expected: Collection[str]) -> NumberedCells:
     """Spreadsheets quote their tab-separated texts; most published data sets, such as HANS and PAWS, do not."""
     literal = list(_split(content, "\t", quoting=csv.QUOTE_NONE))
     widths = {len(cells) for _, cells in literal[find_header(literal, expected).position :] if cells}

@@ -12,7 +12,7 @@ logger = logging.getLogger(__name__)
 
 HEADER_SEARCH_ROWS = 30
 
-Rows = list[tuple[int, list[Any]]]
+NumberedCells = list[tuple[int, list[Any]]]
 """Each row's line number and cells."""
 
 
@@ -27,7 +27,7 @@ def name_key(name: object) -> str:
     return "_".join(str(name).casefold().split())
 
 
-def find_header(rows: Rows, expected: Collection[str]) -> Header:
+def find_header(rows: NumberedCells, expected: Collection[str]) -> Header:
     """The row with the most expected names or, where none has any, the first that is as full as the rows below."""
     keys = {name_key(name) for name in expected}
     filled = [[name_key(cell) for cell in cells if str(cell).strip()] for _, cells in rows[:HEADER_SEARCH_ROWS]]
@@ -43,7 +43,7 @@ def find_header(rows: Rows, expected: Collection[str]) -> Header:
     return best if best.expected_names and not is_value and (best.width > 1 or best.position == 0) else first_full
 
 
-def frame_under_header(rows: Rows, expected: Collection[str], source: str, unit: str) -> pd.DataFrame:
+def frame_under_header(rows: NumberedCells, expected: Collection[str], source: str, unit: str) -> pd.DataFrame:
     header = find_header(rows, expected)
     if not header.width:
         return pd.DataFrame()

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +11,13 @@ import pandas as pd
 
 from msft_trainer.data.formats import JSON_LINES
 from msft_trainer.data.header import name_key
-from msft_trainer.data.holdout import stratified_split
 from msft_trainer.data.inject_cues import PlantedCue
 from msft_trainer.data.labels import LabelSet
 from msft_trainer.data.output import written_whole
 from msft_trainer.data.phrases import Phrases
-from msft_trainer.data.reading import Table
-from msft_trainer.data.writing import refuse_to_overwrite, write_table
+from msft_trainer.data.splitter import stratified_split, text_ids
+from msft_trainer.data.table import Table
+from msft_trainer.data.table_writer import refuse_to_overwrite, write_table
 from msft_trainer.errors import UsageError
 from msft_trainer.validation import check_count, check_number
 
@@ -68,7 +68,8 @@ def inject(train: Table, test: Table | None, cue: PlantedCue, options: InjectOpt
             )
     _warn_of_natural_uses(train, cue)
     if test is None:
-        train, test = _split(train, label_set, options)
+        sides = stratified_split(label_set.encode(train), options.seed, options.test_size, ids=text_ids(train.texts))
+        train, test = map(train.take, sides)
     strength = options.strength if options.test_strength is None else options.test_strength
     chances = [cue_probabilities(len(label_set), value) for value in (options.strength, strength)]
     frames, shares = {}, {}
@@ -102,15 +103,6 @@ def write_splits(frames: Mapping[str, pd.DataFrame], paths: Mapping[str, Path]) 
     with ExitStack() as files:
         for split, frame in frames.items():
             write_table(frame, files.enter_context(written_whole(paths[split])), for_spreadsheet=False)
-
-
-def _split(table: Table, label_set: LabelSet, options: InjectOptions) -> tuple[Table, Table]:
-    # Copies of one text stay on one side, or the test would hold rows that were trained on.
-    text_ids = table.frame.groupby(table.text_columns, sort=False).ngroup().to_numpy()
-    firsts = np.unique(text_ids, return_index=True)[1]
-    held_out = np.isin(text_ids, stratified_split(label_set.encode(table)[firsts], options.seed, options.test_size)[1])
-    train, test = (replace(table, frame=table.frame[rows].reset_index(drop=True)) for rows in (~held_out, held_out))
-    return train, test
 
 
 def _draw(labels: np.ndarray, chances: np.ndarray, rng: np.random.Generator) -> np.ndarray:

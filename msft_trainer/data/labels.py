@@ -9,7 +9,7 @@ from decimal import Decimal
 
 import numpy as np
 
-from msft_trainer.data.reading import Table
+from msft_trainer.data.table import Table
 from msft_trainer.errors import UsageError
 
 logger = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 from msft_trainer.data.output import write_json
 from msft_trainer.errors import UsageError
 from msft_trainer.experiment.recipe import Recipe
-from msft_trainer.experiment.scheduling import run_jobs
+from msft_trainer.experiment.scheduler import run_jobs
 from msft_trainer.experiment.splits import Splits
 from msft_trainer.experiment.summary import Finished, summarise
 from msft_trainer.experiment.sweep import SweepArguments, lay_out

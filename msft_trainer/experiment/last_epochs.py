@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from transformers import Trainer, TrainerCallback
 
-from msft_trainer.modeling import separate_random_state
+from msft_trainer.models.parts import separate_random_state
 
 _FIGURES = ("accuracy", "macro_f1", "weighted_f1")
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from msft_trainer.classifier import Classifier
-from msft_trainer.data.reading import ReadOptions, Table, as_table, read_table
+from msft_trainer.data.table import ReadOptions, Table, as_table, read_table
 from msft_trainer.errors import UsageError
-from msft_trainer.metrics import score
+from msft_trainer.models.classifier import Classifier
+from msft_trainer.targets.metrics import score
 
 logger = logging.getLogger(__name__)
 

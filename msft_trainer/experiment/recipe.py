@@ -7,12 +7,12 @@ from typing import Any, Self
 from transformers import TrainingArguments
 
 from msft_trainer.data.findings import declared_shortcuts
-from msft_trainer.data.reading import ReadOptions
+from msft_trainer.data.table import ReadOptions
 from msft_trainer.errors import UsageError
-from msft_trainer.hardware import bf16_is_faster, has_accelerator
 from msft_trainer.methods import METHODS, StretchConfig, build_methods, method_class
 from msft_trainer.methods.base import MethodConfig, Role
 from msft_trainer.methods.declared import DeclaredConfig
+from msft_trainer.models.hardware import bf16_is_faster, has_accelerator
 from msft_trainer.plan import PlanConfig
 from msft_trainer.validation import check_count, check_number
 

@@ -11,12 +11,12 @@ import datasets
 import numpy as np
 
 from msft_trainer.data import maze
-from msft_trainer.data.holdout import is_large_enough, stratified_split
 from msft_trainer.data.labels import LabelSet, label_key
-from msft_trainer.data.reading import Table, as_table, read_table
+from msft_trainer.data.splitter import is_large_enough, stratified_split, text_ids
+from msft_trainer.data.table import Table, as_table, read_table
 from msft_trainer.errors import UsageError
 from msft_trainer.experiment.recipe import DataArguments
-from msft_trainer.plan.reading import group_names
+from msft_trainer.plan.dataset_rows import group_names
 
 logger = logging.getLogger(__name__)
 
@@ -71,8 +71,8 @@ class Splits:
             tables["held_out"] = tables.pop("validation")
         else:
             train = tables["train"]
-            for name, rows in zip(("train", "held_out"), stratified_split(self.label_ids("train"), seed), strict=True):
-                tables[name] = replace(train, frame=train.frame.iloc[rows].reset_index(drop=True))
+            sides = stratified_split(self.label_ids("train"), seed, ids=text_ids(train.texts))
+            tables["train"], tables["held_out"] = map(train.take, sides)
         return replace(self, tables=tables)
 
     def fingerprint(self) -> str:

@@ -10,7 +10,8 @@ import numpy as np
 
 from msft_trainer.experiment.directory import PREDICTIONS_FILE, RESULTS_FILE
 from msft_trainer.experiment.sweep import PLAIN
-from msft_trainer.experiment.uncertainty import (
+from msft_trainer.methods.prior import MIN_LABEL_INFORMATION
+from msft_trainer.stats.intervals import (
     CellAccuracies,
     estimate,
     is_within_noise,
@@ -18,8 +19,7 @@ from msft_trainer.experiment.uncertainty import (
     worst_and_mean,
     worst_cell,
 )
-from msft_trainer.methods.prior import MIN_LABEL_INFORMATION
-from msft_trainer.metrics import MIN_CELL_ROWS, scored_cells
+from msft_trainer.targets.metrics import MIN_CELL_ROWS, scored_cells
 
 _SUMMARISED = ("test_", "anti_", "held_out_", "last_epochs_", "delta", "train_seconds")
 _LARGE_TEST_LOSS = 0.10

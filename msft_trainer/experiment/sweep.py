@@ -7,11 +7,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from msft_trainer.classifier import load_config
 from msft_trainer.errors import UsageError
 from msft_trainer.experiment.directory import RESULTS_FILE
 from msft_trainer.experiment.recipe import Recipe
 from msft_trainer.experiment.splits import Splits
+from msft_trainer.models.classifier import load_config
 from msft_trainer.validation import check_count
 
 PAPER_ALPHAS = (0.1, 0.5, 2.0, 10.0, 100.0, 1000.0)

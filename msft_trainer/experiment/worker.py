@@ -15,9 +15,9 @@ from transformers import TrainerCallback
 from transformers.utils import logging as transformers_logging
 
 from msft_trainer.errors import UsageError
+from msft_trainer.experiment.single_run import train
 from msft_trainer.experiment.splits import Splits
 from msft_trainer.experiment.sweep import Job
-from msft_trainer.experiment.training import train
 from msft_trainer.training.checkpoint import checkpoints
 
 LOG_FILE = "train.log"

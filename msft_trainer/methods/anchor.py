@@ -5,7 +5,7 @@ import torch
 from msft_trainer.errors import UsageError
 from msft_trainer.methods.base import Config, Method, Role
 from msft_trainer.methods.context import Context
-from msft_trainer.modeling import without_adapter
+from msft_trainer.models.parts import without_adapter
 
 
 class Anchored(Method[Config]):

@@ -11,9 +11,9 @@ from torch.utils.data import IterableDataset
 from transformers import Trainer
 
 from msft_trainer.errors import UsageError
-from msft_trainer.modeling import evaluating, logits_of, separate_random_state
+from msft_trainer.models.parts import evaluating, logits_of, separate_random_state
 from msft_trainer.plan import Plan
-from msft_trainer.plan.reading import LABEL_KEYS, Collate, fetch
+from msft_trainer.plan.dataset_rows import LABEL_KEYS, Collate, fetch
 
 Result = TypeVar("Result")
 

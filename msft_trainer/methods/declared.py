@@ -8,7 +8,7 @@ from typing import Any
 from msft_trainer.data.phrases import Phrases
 from msft_trainer.errors import UsageError
 from msft_trainer.methods.base import MethodConfig
-from msft_trainer.plan.grouping import decoded_phrases
+from msft_trainer.plan.groups import decoded_phrases
 from msft_trainer.validation import checked_phrases
 
 logger = logging.getLogger(__name__)

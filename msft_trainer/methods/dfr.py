@@ -5,11 +5,11 @@ import torch
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
-from msft_trainer.data.holdout import stratified_split
+from msft_trainer.data.splitter import stratified_split
 from msft_trainer.methods.base import MethodConfig
 from msft_trainer.methods.context import Context
 from msft_trainer.methods.head import Head, HeadRetraining
-from msft_trainer.plan.counting import cell_ids, members
+from msft_trainer.plan.counts import cell_ids, members
 from msft_trainer.validation import check_count, check_number
 
 _C_GRID = (1.0, 0.7, 0.3, 0.1, 0.07, 0.03, 0.01)

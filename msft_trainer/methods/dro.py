@@ -5,7 +5,7 @@ import torch
 
 from msft_trainer.methods.base import Forward, Method, MethodConfig, Role
 from msft_trainer.methods.context import Context
-from msft_trainer.plan.counting import cell_ids
+from msft_trainer.plan.counts import cell_ids
 from msft_trainer.validation import check_number
 
 

@@ -9,12 +9,12 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from msft_trainer.data.holdout import HELD_OUT_SHARE, is_large_enough, stratified_split
+from msft_trainer.data.splitter import HELD_OUT_SHARE, is_large_enough, stratified_split
 from msft_trainer.errors import UsageError
 from msft_trainer.methods.base import Config, Method, Role
 from msft_trainer.methods.context import Context, Source, label_keys
-from msft_trainer.modeling import evaluating, logits_of
-from msft_trainer.plan.reading import read_rows
+from msft_trainer.models.parts import evaluating, logits_of
+from msft_trainer.plan.dataset_rows import read_rows
 
 
 @dataclass

@@ -9,7 +9,7 @@ from transformers import Trainer
 
 from msft_trainer.methods.base import Method, MethodConfig, Role
 from msft_trainer.methods.context import Context
-from msft_trainer.modeling import separate_random_state
+from msft_trainer.models.parts import separate_random_state
 from msft_trainer.validation import check_count, check_number
 
 logger = logging.getLogger(__name__)

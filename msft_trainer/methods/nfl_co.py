@@ -5,7 +5,7 @@ import torch
 
 from msft_trainer.methods.anchor import Anchored
 from msft_trainer.methods.base import Forward, MethodConfig
-from msft_trainer.modeling import evaluating
+from msft_trainer.models.parts import evaluating
 from msft_trainer.validation import check_number
 
 

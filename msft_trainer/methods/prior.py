@@ -7,7 +7,7 @@ import torch
 from msft_trainer.methods.base import Method, MethodConfig, Role
 from msft_trainer.methods.context import Context
 from msft_trainer.plan import Plan
-from msft_trainer.plan.counting import core_rows, count_labels, label_information
+from msft_trainer.plan.counts import core_rows, count_labels, label_information
 from msft_trainer.validation import check_number
 
 logger = logging.getLogger(__name__)

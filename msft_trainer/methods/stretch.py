@@ -9,8 +9,8 @@ from torch import nn
 from msft_trainer.errors import UsageError
 from msft_trainer.methods.base import Method, MethodConfig, Role
 from msft_trainer.methods.context import Context
-from msft_trainer.modeling import evaluating, without_adapter, word_embeddings
-from msft_trainer.plan.counting import centroid_weights
+from msft_trainer.models.parts import evaluating, without_adapter, word_embeddings
+from msft_trainer.plan.counts import centroid_weights
 from msft_trainer.validation import check_choice, check_number
 
 logger = logging.getLogger(__name__)

@@ -15,7 +15,7 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from msft_trainer.errors import UsageError
-from msft_trainer.plan.rows import Rows
+from msft_trainer.plan.token_rows import TokenRows
 
 DIRECTIONS = 64
 
@@ -26,10 +26,10 @@ class Embedder:
     special_ids: np.ndarray
     origin: np.ndarray
 
-    def project(self, rows: Rows) -> np.ndarray:
+    def project(self, rows: TokenRows) -> np.ndarray:
         raise NotImplementedError
 
-    def embed(self, rows: Rows) -> np.ndarray:
+    def embed(self, rows: TokenRows) -> np.ndarray:
         return normalize(self.project(rows) - self.origin).astype(np.float32)
 
     def save(self, folder: Path) -> dict[str, np.ndarray]:
@@ -51,13 +51,13 @@ class WordEmbeddings(Embedder):
     projected_table: np.ndarray
 
     @classmethod
-    def fit(cls, sample: Rows, table: np.ndarray, special_ids: Sequence[int]) -> Self:
+    def fit(cls, sample: TokenRows, table: np.ndarray, special_ids: Sequence[int]) -> Self:
         special = np.array(special_ids, dtype=np.int64)
         vectors = _token_shares(sample, len(table), special) @ table if sample.vectors is None else sample.vectors
         directions = principal_directions(vectors)
         return cls(special, vectors.mean(axis=0) @ directions, directions, table @ directions)
 
-    def project(self, rows: Rows) -> np.ndarray:
+    def project(self, rows: TokenRows) -> np.ndarray:
         if rows.vectors is not None:
             return rows.vectors @ self.directions
         return _token_shares(rows, len(self.projected_table), self.special_ids) @ self.projected_table
@@ -72,7 +72,7 @@ class Tfidf(Embedder):
     directions: np.ndarray
 
     @classmethod
-    def fit(cls, sample: Rows, special_ids: Sequence[int]) -> Self:
+    def fit(cls, sample: TokenRows, special_ids: Sequence[int]) -> Self:
         special = np.array(special_ids, dtype=np.int64)
         require_tokens(sample, "The tfidf embedder")
         counts = sample.counts(int(sample.tokens.max(initial=0)) + 1, special)
@@ -82,7 +82,7 @@ class Tfidf(Embedder):
         directions = randomized_svd(weighted, min(DIRECTIONS, *weighted.shape), random_state=0)[2].T
         return cls(special, (weighted @ directions).mean(axis=0), idf, directions)
 
-    def project(self, rows: Rows) -> np.ndarray:
+    def project(self, rows: TokenRows) -> np.ndarray:
         require_tokens(rows, "The tfidf embedder")
         return _tfidf(rows.counts(len(self.idf), self.special_ids), self.idf) @ self.directions
 
@@ -94,12 +94,12 @@ def principal_directions(vectors: np.ndarray) -> np.ndarray:
     return randomized_svd(unit, min(DIRECTIONS, len(unit)), random_state=0)[2].T.astype(np.float32)
 
 
-def require_tokens(rows: Rows, user: str) -> None:
+def require_tokens(rows: TokenRows, user: str) -> None:
     if rows.vectors is not None:
         raise UsageError(f"{user} needs input_ids, but the rows carry inputs_embeds. Give it tokenized rows.")
 
 
-def _token_shares(rows: Rows, vocabulary_size: int, special_ids: np.ndarray) -> Any:
+def _token_shares(rows: TokenRows, vocabulary_size: int, special_ids: np.ndarray) -> Any:
     return normalize(rows.counts(vocabulary_size, special_ids), norm="l1")
 
 

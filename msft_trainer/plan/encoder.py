@@ -10,8 +10,9 @@ import torch
 from tqdm.auto import tqdm
 from transformers import AutoModel
 
+from msft_trainer.models.parts import rebuilt_backbone
 from msft_trainer.plan.embedders import Embedder, principal_directions, require_tokens
-from msft_trainer.plan.rows import Rows
+from msft_trainer.plan.token_rows import TokenRows
 
 _BATCH_SIZE = 32
 
@@ -25,13 +26,13 @@ class Encoder(Embedder):
     backbone: Any
 
     @classmethod
-    def fit(cls, sample: Rows, backbone: Any, special_ids: Sequence[int]) -> Self:
+    def fit(cls, sample: TokenRows, backbone: Any, special_ids: Sequence[int]) -> Self:
         special = np.array(special_ids, dtype=np.int64)
         vectors = mean_states(backbone, sample, special)
         directions = principal_directions(vectors)
         return cls(special, vectors.mean(axis=0) @ directions, directions, backbone)
 
-    def project(self, rows: Rows) -> np.ndarray:
+    def project(self, rows: TokenRows) -> np.ndarray:
         return mean_states(self.backbone, rows, self.special_ids) @ self.directions
 
     # A model that has run holds hooks that cannot be sent to another process, so send its weights.
@@ -51,15 +52,8 @@ class Encoder(Embedder):
         return cls(**arrays, backbone=AutoModel.from_pretrained(folder / "encoder"))
 
 
-def rebuilt_backbone(config: Any, weights: dict[str, torch.Tensor]) -> Any:
-    backbone = AutoModel.from_config(config)
-    # Not strict, because a classifier may lack the pooler that a bare backbone has.
-    backbone.load_state_dict(weights, strict=False)
-    return backbone.eval().requires_grad_(False)
-
-
 @torch.no_grad()
-def mean_states(backbone: Any, rows: Rows, special_ids: np.ndarray, layer: int = -1) -> np.ndarray:
+def mean_states(backbone: Any, rows: TokenRows, special_ids: np.ndarray, layer: int = -1) -> np.ndarray:
     require_tokens(rows, "The encoder embedder")
     encoder = backbone.get_encoder() if backbone.config.is_encoder_decoder else backbone
     order = np.argsort(rows.lengths, kind="stable")

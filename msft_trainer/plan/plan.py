@@ -11,11 +11,11 @@ from safetensors.numpy import load_file, save
 
 from msft_trainer.data.output import write_json, written_whole
 from msft_trainer.errors import UsageError
-from msft_trainer.plan.counting import count_labels
-from msft_trainer.plan.grouping import GROUPINGS, Grouping
-from msft_trainer.plan.reading import Collate, read_rows
-from msft_trainer.plan.rows import Rows
-from msft_trainer.plan.table import format_table
+from msft_trainer.plan.counts import count_labels
+from msft_trainer.plan.dataset_rows import Collate, read_rows
+from msft_trainer.plan.groups import GROUPINGS, Grouping
+from msft_trainer.plan.table import plan_table
+from msft_trainer.plan.token_rows import TokenRows
 
 FOLDER = "msft_plan"
 FORMAT_VERSION = 1
@@ -70,14 +70,14 @@ class Plan:
         """Cluster ids for rows prepared like the training rows. A group value unseen in training gets -1."""
         return self._grouping.assign(dataset, self._read) if len(dataset) else np.empty(0, dtype=np.int64)
 
-    def _read(self, dataset: Any) -> Rows:
+    def _read(self, dataset: Any) -> TokenRows:
         first = dataset[0]
         is_tokenized = isinstance(first, Mapping) and ("input_ids" in first or "inputs_embeds" in first)
         return read_rows(dataset, None if is_tokenized else self._collate)
 
     def __repr__(self) -> str:
         excess = np.bincount(self.clusters, self.excess, minlength=self.num_clusters)
-        return format_table(self.cluster_names, self.label_names, self.counts, excess, self.typical_words)
+        return plan_table(self.cluster_names, self.label_names, self.counts, excess, self.typical_words)
 
     def save(self, directory: str | os.PathLike[str]) -> None:
         """Write the plan into the `msft_plan` folder of `directory`."""

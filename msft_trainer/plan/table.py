@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from msft_trainer.text_table import text_table
+
 _MAX_CLUSTERS = 20
 _MAX_LABELS = 8
 
 
-def format_table(
+def plan_table(
     cluster_names: list[str], label_names: list[str], counts: np.ndarray, excess: np.ndarray, words: list[list[str]]
 ) -> str:
     sizes = counts.sum(axis=1)
@@ -20,11 +22,7 @@ def format_table(
     lines = [["cluster", "size", *(label_names[label] for label in labels), "excess", "typical words"]]
     lines += [line(cluster_names[c], counts[c], excess[c], words[c]) for c in clusters if sizes[c]]
     lines.append(line("all", counts.sum(axis=0), excess.sum(), []))
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    text = [
-        "  ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:]), typical]).rstrip()
-        for name, *figures, typical in lines
-    ]
+    text = [text_table(lines, left=(0, len(lines[0]) - 1))]
     if (len(clusters), len(labels)) != counts.shape:
         text.append(
             f"Showing the largest {len(clusters)} of {len(sizes)} clusters "

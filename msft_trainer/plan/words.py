@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from msft_trainer.plan.rows import Rows
+from msft_trainer.plan.token_rows import TokenRows
 
 _ROWS_READ = 4_000
 _WORD = re.compile(r"[^\W\d_]{2,}")
@@ -15,7 +15,7 @@ _SPELT_LINE_BREAK = re.compile(r"\\ ?n")
 
 
 def typical_words(
-    rows: Rows, clusters: np.ndarray, num_clusters: int, tokenizer: Any, count: int = 5
+    rows: TokenRows, clusters: np.ndarray, num_clusters: int, tokenizer: Any, count: int = 5
 ) -> list[list[str]]:
     """Per cluster, the words whose share of its rows most exceeds their share of all rows, by z-score."""
     if tokenizer is None or not len(rows.tokens):

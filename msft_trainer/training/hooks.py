@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from msft_trainer.methods.base import Method
-from msft_trainer.modeling import logits_of, word_embeddings
+from msft_trainer.models.parts import logits_of, word_embeddings
 from msft_trainer.training.loader import ROWS_KEY
 
 

@@ -13,8 +13,8 @@ from torch.utils.data import DataLoader, Dataset
 
 from msft_trainer.errors import UsageError
 from msft_trainer.methods.context import Source
-from msft_trainer.plan.reading import fetch
-from msft_trainer.training.rewriting import Rewriter
+from msft_trainer.plan.dataset_rows import fetch
+from msft_trainer.training.rewriter import Rewriter
 
 ROWS_KEY = "msft_rows"
 

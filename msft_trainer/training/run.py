@@ -15,14 +15,14 @@ from transformers import Trainer, TrainerCallback
 from msft_trainer.errors import UsageError
 from msft_trainer.methods.base import Method
 from msft_trainer.methods.context import Context
+from msft_trainer.models.pieces import split_by_length
+from msft_trainer.models.savings import only_the_pooled_token, only_the_words_used
+from msft_trainer.models.unpadded import can_skip_padding, skipping_padding
 from msft_trainer.plan import Plan, PlanConfig
-from msft_trainer.savings import only_the_pooled_token, only_the_words_used
 from msft_trainer.training.accuracy import EpochAccuracy
 from msft_trainer.training.hooks import BatchHooks
 from msft_trainer.training.loader import ROWS_KEY, NumberedRows, unnumbered_source
-from msft_trainer.training.pieces import split_by_length
-from msft_trainer.training.planning import plan_run
-from msft_trainer.unpadded import can_skip_padding, skipping_padding
+from msft_trainer.training.run_plan import plan_run
 
 logger = logging.getLogger(__name__)
 

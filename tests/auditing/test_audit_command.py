@@ -11,7 +11,7 @@ import pytest
 from msft_trainer import audit
 from msft_trainer.cli.audit import main
 from msft_trainer.data.findings import declared_shortcuts
-from msft_trainer.data.reading import ReadOptions, read_table
+from msft_trainer.data.table import ReadOptions, read_table
 from msft_trainer.errors import UsageError
 
 MARKUP = '<script src="x">$a$</script>'

@@ -9,9 +9,9 @@ from scipy import stats
 
 from msft_trainer.data.demo import demo_splits
 from msft_trainer.experiment.summary import Finished, summarise
-from msft_trainer.experiment.uncertainty import CellAccuracies, estimate, mean_cell, worst_cell
-from msft_trainer.metrics import score
 from msft_trainer.report.compare_table import table
+from msft_trainer.stats.intervals import CellAccuracies, estimate, mean_cell, worst_cell
+from msft_trainer.targets.metrics import score
 
 
 @pytest.fixture
@@ -138,7 +138,7 @@ def test_ten_rows_all_right_or_all_wrong_get_wilsons_interval(is_right, expected
 @pytest.mark.parametrize("summary", [worst_cell, mean_cell])
 @pytest.mark.parametrize("accuracies", [(0.9, 0.99), (0.97, 0.97), (0.1, 0.9)])
 def test_intervals_on_small_cells_cover_the_truth(summary, accuracies, monkeypatch):
-    monkeypatch.setattr("msft_trainer.experiment.uncertainty._DRAWS", 50)
+    monkeypatch.setattr("msft_trainer.stats.intervals._DRAWS", 50)
     generator, cells = np.random.default_rng(0), [np.arange(10), np.arange(10, 40)]
     samples = generator.random((100, 1, 40)) < np.repeat(accuracies, [10, 30])
     intervals = [estimate(summary, CellAccuracies.of(correct, cells)) for correct in samples]

@@ -15,11 +15,11 @@ from safetensors.torch import load_file
 from transformers import pipeline
 
 from msft_trainer import Plan
-from msft_trainer.classifier import Classifier
 from msft_trainer.cli.flags import parse_settings
 from msft_trainer.experiment.recipe import DataArguments, ModelArguments
 from msft_trainer.experiment.splits import Splits
-from msft_trainer.metrics import score
+from msft_trainer.models.classifier import Classifier
+from msft_trainer.targets.metrics import score
 
 pytestmark = pytest.mark.usefixtures("reviews")
 FILES = "--train_file train.csv --test_file test.csv --anti_test_file anti.csv"

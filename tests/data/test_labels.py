@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from msft_trainer.data.labels import LabelSet
-from msft_trainer.data.reading import ReadOptions, as_table
+from msft_trainer.data.table import ReadOptions, as_table
 from msft_trainer.errors import UsageError
 
 

@@ -5,6 +5,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from lm_eval_tasks import estimates, paired_tests
+from msft_trainer.stats.multiple_tests import holm
 
 FAVOURED = np.array([True, True, True, False, False, False])
 MARGINS = np.array([5.0, 4.0, 1.0, 2.0, 1.0, -1.0])
@@ -83,4 +84,5 @@ def test_equally_good_variants_differ_one_time_in_twenty():
 
 
 def test_holm():
-    assert paired_tests.holm([0.04, 0.01, 0.03, 0.9]) == pytest.approx([0.09, 0.04, 0.09, 0.9])
+    assert holm([0.04, 0.01, 0.03, 0.9]) == pytest.approx([0.09, 0.04, 0.09, 0.9])
+    assert holm([0.002, 0.001], tests=100) == pytest.approx([0.198, 0.1])

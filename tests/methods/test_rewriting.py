@@ -7,12 +7,12 @@ from transformers import BertTokenizer, PreTrainedTokenizerFast, Trainer
 from msft_trainer import EraseConfig, MitigationTrainer, PlanConfig, SwapConfig
 from msft_trainer.errors import UsageError
 from msft_trainer.methods import build_methods
-from msft_trainer.plan import Rows
-from msft_trainer.training.rewriting import Rewriter
+from msft_trainer.plan import TokenRows
+from msft_trainer.training.rewriter import Rewriter
 
 
 def rewriter(config, tok, *texts, seed=0):
-    return Rewriter.of(build_methods(config)[0], Rows.from_token_lists(tok(*texts)["input_ids"]), tok, seed)
+    return Rewriter.of(build_methods(config)[0], TokenRows.from_token_lists(tok(*texts)["input_ids"]), tok, seed)
 
 
 def test_erase_equals_training_on_text_that_never_had_the_word_and_plans_on_it(tmp_path):

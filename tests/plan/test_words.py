@@ -3,7 +3,7 @@ import pytest
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 from transformers import PreTrainedTokenizerFast
 
-from msft_trainer.plan import Rows
+from msft_trainer.plan import TokenRows
 from msft_trainer.plan.words import typical_words
 
 
@@ -21,5 +21,5 @@ def test_a_line_break_spelt_with_a_backslash_is_no_part_of_a_word(splitter, deco
     backend.pre_tokenizer, backend.decoder = splitter, decoder
     backend.train_from_iterator(texts, trainers.WordLevelTrainer())
     tokenizer = PreTrainedTokenizerFast(tokenizer_object=backend)
-    rows = Rows.from_token_lists(tokenizer(texts)["input_ids"])
+    rows = TokenRows.from_token_lists(tokenizer(texts)["input_ids"])
     assert typical_words(rows, np.array([0, 1]), 2, tokenizer) == [["soup", "the"], ["next"]]

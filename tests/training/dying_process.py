@@ -6,7 +6,7 @@ from pathlib import Path
 import tiny
 
 from msft_trainer import StretchTrainer
-from msft_trainer.training import planning
+from msft_trainer.training import run_plan
 
 
 def fail(*args, **kwargs):
@@ -15,6 +15,6 @@ def fail(*args, **kwargs):
 
 if __name__ == "__main__":
     if os.environ["RANK"] == "1":
-        planning.on_main_process = fail
+        run_plan.on_main_process = fail
     tiny.trained(StretchTrainer, "out")
     Path("trained").touch()

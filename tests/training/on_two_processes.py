@@ -11,8 +11,8 @@ from transformers.distributed import DistributedConfig
 
 from msft_trainer import MitigationTrainer, PlanConfig, StretchCallback, cli
 from msft_trainer.errors import UsageError
-from msft_trainer.experiment.building import RecipeTrainer
-from msft_trainer.training import pieces
+from msft_trainer.experiment.recipe_trainer import RecipeTrainer
+from msft_trainer.models import pieces
 
 SHARDS_ON_A_CPU = hasattr(DistributedConfig, "fsdp_size")
 

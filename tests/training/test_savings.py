@@ -2,7 +2,7 @@ import pytest
 import tiny
 import torch
 
-from msft_trainer.savings import only_the_pooled_token, only_the_words_used
+from msft_trainer.models.savings import only_the_pooled_token, only_the_words_used
 
 TWO_LAYERS = {"num_hidden_layers": 2}
 

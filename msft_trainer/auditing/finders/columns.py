@@ -6,26 +6,26 @@ import numpy as np
 import pandas as pd
 
 from msft_trainer.auditing.cue import Cue
+from msft_trainer.auditing.evidence import FALSE_ALARM_RATE, Evidence
 from msft_trainer.auditing.finders.measures import Measure, measured_cue
-from msft_trainer.auditing.statistics import crosstab, most_telling_group, p_values
-from msft_trainer.auditing.study import FALSE_ALARM_RATE, Study
+from msft_trainer.stats.contingency import crosstab, most_telling_group, p_values
 
 _MAX_VALUES = 200
 _MIN_VALUE_ROWS = 5
 _MAX_NUMBERS_AS_VALUES = 20
 
 
-def find(study: Study) -> Iterator[Cue]:
-    frame = study.table.frame
-    others = frame.loc[:, ~frame.columns.isin([*study.table.text_columns, study.table.label_column])]
+def find(evidence: Evidence) -> Iterator[Cue]:
+    frame = evidence.table.frame
+    others = frame.loc[:, ~frame.columns.isin([*evidence.table.text_columns, evidence.table.label_column])]
     for name, column in others.items():
         if not column.map(pd.api.types.is_scalar).all():
             continue
         values = column.astype(object).where(column.notna(), "").map(lambda cell: str(cell).strip())
         if measure := _as_measure(values):
-            yield from measured_cue(study, "column", f"The column {name}", measure, others.shape[1])
+            yield from measured_cue(evidence, "column", f"The column {name}", measure, others.shape[1])
         else:
-            yield from _categorical(study, str(name), values.replace("", "(missing)"), others.shape[1])
+            yield from _categorical(evidence, str(name), values.replace("", "(missing)"), others.shape[1])
 
 
 def _as_measure(values: pd.Series) -> dict[str, Measure] | None:
@@ -41,14 +41,14 @@ def _as_measure(values: pd.Series) -> dict[str, Measure] | None:
     return {unit: Measure(numbers.reindex(values.index).fillna(numbers.median()).to_numpy(float), number_format)}
 
 
-def _categorical(study: Study, name: str, values: pd.Series, tests: int) -> Iterator[Cue]:
+def _categorical(evidence: Evidence, name: str, values: pd.Series, tests: int) -> Iterator[Cue]:
     counts = values.value_counts()
     names = counts.index[counts >= _MIN_VALUE_ROWS][:_MAX_VALUES].tolist()
     groups = values.map({value: number for number, value in enumerate(names)}).fillna(len(names)).to_numpy(np.intp)
     # One text from two sources is evidence about both.
-    counted = study.counted | ~pd.DataFrame({"text": study.text_ids, "group": groups}).duplicated().to_numpy()
-    table = crosstab(groups[counted], study.labels[counted])
-    p_value = study.adjusted(float(p_values(table)), tests)
+    counted = evidence.counted | ~pd.DataFrame({"text": evidence.text_ids, "group": groups}).duplicated().to_numpy()
+    table = crosstab(groups[counted], evidence.labels[counted])
+    p_value = evidence.adjusted(float(p_values(table)), tests)
     restates_label = "label" in name.casefold() and (np.count_nonzero(table, axis=1) <= 1).all()
     if p_value >= FALSE_ALARM_RATE or restates_label:
         return

@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
 from msft_trainer.auditing.cue import Cue
-from msft_trainer.auditing.statistics import crosstab, most_telling_group
-from msft_trainer.auditing.study import FALSE_ALARM_RATE, Study
+from msft_trainer.auditing.evidence import FALSE_ALARM_RATE, Evidence
+from msft_trainer.stats.contingency import crosstab, most_telling_group
 
 _RANGES_PER_MEASURE = 4
 _MIN_RANGE_SHARE = 0.02
@@ -21,10 +21,12 @@ class Measure:
     format: str = "g"
 
 
-def measured_cue(study: Study, kind: str, title: str, measures: Mapping[str, Measure], tests: int) -> Iterator[Cue]:
+def measured_cue(
+    evidence: Evidence, kind: str, title: str, measures: Mapping[str, Measure], tests: int
+) -> Iterator[Cue]:
     """Tests on quantiles, which owe nothing to the labels, and only then fits the ranges."""
-    gates = [study.test_groups(bins) for measure in measures.values() for bins in _binnings(measure.values)]
-    p_value = study.adjusted(min(gates), tests * len(gates))
+    gates = [evidence.test_groups(bins) for measure in measures.values() for bins in _binnings(measure.values)]
+    p_value = evidence.adjusted(min(gates), tests * len(gates))
     if p_value >= FALSE_ALARM_RATE:
         return
     values = np.column_stack([measure.values for measure in measures.values()])
@@ -33,10 +35,10 @@ def measured_cue(study: Study, kind: str, title: str, measures: Mapping[str, Mea
     tree = DecisionTreeClassifier(
         criterion="entropy",
         max_leaf_nodes=_RANGES_PER_MEASURE * len(measures),
-        min_samples_leaf=max(5, int(_MIN_RANGE_SHARE * study.counted.sum())),
-        min_impurity_decrease=(len(study.label_names) + 8) / study.counted.sum(),
-        random_state=study.seed,
-    ).fit(ranks[study.counted], study.labels[study.counted])
+        min_samples_leaf=max(5, int(_MIN_RANGE_SHARE * evidence.counted.sum())),
+        min_impurity_decrease=(len(evidence.label_names) + 8) / evidence.counted.sum(),
+        random_state=evidence.seed,
+    ).fit(ranks[evidence.counted], evidence.labels[evidence.counted])
     leaves = tree.apply(ranks)
     ordered = sorted(np.unique(leaves), key=lambda leaf: tuple(values[leaves == leaf].min(axis=0)))
     if len(ordered) < 2:
@@ -47,7 +49,7 @@ def measured_cue(study: Study, kind: str, title: str, measures: Mapping[str, Mea
         asked = set(tree.tree_.feature[tree.decision_path(ranks[leaves == leaf][:1]).indices])
         shown = [item for index, item in enumerate(measures.items()) if index in asked]
         names.append(", ".join(_range(name, measure, leaves == leaf) for name, measure in shown))
-    marked = most_telling_group(crosstab(groups, study.labels))
+    marked = most_telling_group(crosstab(groups, evidence.labels))
     yield Cue(kind, f"{title}: {names[marked]}", [title.lower()], groups, p_value, names, marked)
 
 

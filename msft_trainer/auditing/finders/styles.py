@@ -7,12 +7,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from msft_trainer.auditing.cue import Cue, quoted
-from msft_trainer.auditing.statistics import crosstab, most_telling_group
-from msft_trainer.auditing.study import FALSE_ALARM_RATE, Study
+from msft_trainer.auditing.evidence import FALSE_ALARM_RATE, Evidence
 from msft_trainer.data.phrases import Phrases
-from msft_trainer.plan.clustering import fit_centres, nearest_centres
 from msft_trainer.plan.embedders import Tfidf
-from msft_trainer.plan.rows import Rows
+from msft_trainer.plan.kmeans import fit_centres, nearest_centres
+from msft_trainer.plan.token_rows import TokenRows
+from msft_trainer.stats.contingency import crosstab, most_telling_group
 
 _SAMPLE_ROWS = 4_000
 _MIN_ROWS = 20
@@ -32,26 +32,26 @@ class Clustering:
     p_value: float
 
 
-def cluster_rows(study: Study) -> Clustering | None:
+def cluster_rows(evidence: Evidence) -> Clustering | None:
     """Two clusters, or the elbow's number where those tell clearly more about the label."""
-    sampled = np.sort(study.rng().permutation(np.flatnonzero(study.counted))[:_SAMPLE_ROWS])
+    sampled = np.sort(evidence.rng().permutation(np.flatnonzero(evidence.counted))[:_SAMPLE_ROWS])
     if len(sampled) < _MIN_ROWS:
         return None
-    rows = _token_rows(study)
+    rows = _token_rows(evidence)
     with threadpool_limits(1):
         vectors = Tfidf.fit(rows.take(sampled), []).embed(rows)
-    coarse = fine = nearest_centres(vectors, centres := fit_centres(vectors[sampled], None, study.seed))[0]
+    coarse = fine = nearest_centres(vectors, centres := fit_centres(vectors[sampled], None, evidence.seed))[0]
     if len(centres) < 2:
         return None
     if len(centres) > 2:
-        coarse = nearest_centres(vectors, fit_centres(vectors[sampled], 2, study.seed))[0]
-    clusters = fine if study.information(fine) > _WORTH_MORE_CLUSTERS * study.information(coarse) else coarse
+        coarse = nearest_centres(vectors, fit_centres(vectors[sampled], 2, evidence.seed))[0]
+    clusters = fine if evidence.information(fine) > _WORTH_MORE_CLUSTERS * evidence.information(coarse) else coarse
     axes = np.linalg.svd(vectors[sampled] - vectors[sampled].mean(axis=0), full_matrices=False)[2][:2]
-    words, scores = _typical_words(study, clusters)
-    return Clustering(clusters, words, scores, vectors @ axes.T, study.adjusted(study.test_groups(clusters), 2))
+    words, scores = _typical_words(evidence, clusters)
+    return Clustering(clusters, words, scores, vectors @ axes.T, evidence.adjusted(evidence.test_groups(clusters), 2))
 
 
-def find(study: Study, clustering: Clustering | None) -> Iterator[Cue]:
+def find(evidence: Evidence, clustering: Clustering | None) -> Iterator[Cue]:
     if clustering is None or clustering.p_value >= FALSE_ALARM_RATE:
         return
     # A cluster that one or two words make is no style, and the search for wording names it better.
@@ -60,8 +60,8 @@ def find(study: Study, clustering: Clustering | None) -> Iterator[Cue]:
     if len(clustering.words) == 2:  # Either one splits the rows alike, so name the one that has words of its own.
         marked = int(clustering.word_scores.argmax())
     else:
-        marked = most_telling_group(crosstab(clustering.clusters, study.labels))
-    words, corpus = clustering.words[marked], study.corpora[0]
+        marked = most_telling_group(crosstab(clustering.clusters, evidence.labels))
+    words, text_column = clustering.words[marked], evidence.text_columns[0]
     yield Cue(
         kind="style",
         title=f"A style or topic, marked by {quoted(words[:5], 5) or 'its punctuation'}",
@@ -70,9 +70,9 @@ def find(study: Study, clustering: Clustering | None) -> Iterator[Cue]:
         p_value=clustering.p_value,
         group_names=cluster_names(clustering),
         marked=marked,
-        own_words=[study.vocabulary.ids[word] for typical in clustering.words for word in typical],
-        corpus=corpus,
-        locate=lambda row: Phrases(words).spans(corpus.texts[row]),
+        own_words=[evidence.vocabulary.ids[word] for typical in clustering.words for word in typical],
+        text_column=text_column,
+        locate=lambda row: Phrases(words).spans(text_column.texts[row]),
     )
 
 
@@ -80,24 +80,26 @@ def cluster_names(clustering: Clustering) -> list[str]:
     return [f"cluster {number}: {', '.join(words[:4])}".rstrip(": ") for number, words in enumerate(clustering.words)]
 
 
-def _token_rows(study: Study) -> Rows:
-    rows = np.concatenate([corpus.token_rows for corpus in study.corpora])
-    tokens = np.concatenate([corpus.tokens for corpus in study.corpora])
-    return Rows.from_lengths(tokens[np.argsort(rows, kind="stable")], np.bincount(rows, minlength=len(study)))
+def _token_rows(evidence: Evidence) -> TokenRows:
+    rows = np.concatenate([text_column.token_rows for text_column in evidence.text_columns])
+    tokens = np.concatenate([text_column.tokens for text_column in evidence.text_columns])
+    return TokenRows.from_lengths(tokens[np.argsort(rows, kind="stable")], np.bincount(rows, minlength=len(evidence)))
 
 
-def _typical_words(study: Study, clusters: np.ndarray) -> tuple[list[list[str]], np.ndarray]:
+def _typical_words(evidence: Evidence, clusters: np.ndarray) -> tuple[list[list[str]], np.ndarray]:
     """Per cluster, the words that are commonest in it against elsewhere, by their share of the divergence."""
-    everywhere = study.words.sum(axis=0)
+    everywhere = evidence.words.sum(axis=0)
     words, sharpness = [], []
     for cluster in range(clusters.max() + 1):
         inside = clusters == cluster
-        held = study.words.T @ inside.astype(np.float32)
+        held = evidence.words.T @ inside.astype(np.float32)
         share, elsewhere = held / max(inside.sum(), 1), (everywhere - held + 1) / ((~inside).sum() + 1)
         chance = everywhere * inside.mean()
-        is_typical = held - chance > _TYPICAL_Z * np.sqrt(chance * (1 - inside.mean()) * (1 - everywhere / len(study)))
+        is_typical = held - chance > _TYPICAL_Z * np.sqrt(
+            chance * (1 - inside.mean()) * (1 - everywhere / len(evidence))
+        )
         scores = share * np.log(np.maximum(share / elsewhere, 1)) * is_typical
         best = [token for token in np.argsort(-scores, kind="stable")[:_WORDS] if scores[token] > 0]
-        words.append([study.vocabulary.tokens[token] for token in best])
+        words.append([evidence.vocabulary.tokens[token] for token in best])
         sharpness.append(scores[best].sum())
     return words, np.array(sharpness)

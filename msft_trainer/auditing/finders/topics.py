@@ -11,12 +11,12 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
 
-from msft_trainer.auditing.corpus import Corpus, incidence
 from msft_trainer.auditing.cue import Cue, Spans, quoted
-from msft_trainer.auditing.statistics import crosstab, most_telling_group
-from msft_trainer.auditing.study import FALSE_ALARM_RATE, Study
+from msft_trainer.auditing.evidence import FALSE_ALARM_RATE, Evidence
+from msft_trainer.auditing.text_column import TextColumn, incidence
 from msft_trainer.auditing.word_model import predict_labels
 from msft_trainer.data.phrases import split_sentences
+from msft_trainer.stats.contingency import crosstab, most_telling_group
 
 _TOPIC_COUNTS = (3, 6)
 _TESTS = 2 * sum(_TOPIC_COUNTS)
@@ -30,28 +30,28 @@ _MIN_CONTENT_SHARE = 0.4
 
 @dataclass
 class Topic:
-    corpus: Corpus
+    text_column: TextColumn
     words: list[str]
     sentences: np.ndarray
-    """Whether each sentence of the corpus is about it."""
+    """Whether each sentence of the column is about it."""
 
     def locate(self, row: int) -> Spans:
-        first = np.searchsorted(self.corpus.sentence_rows, row)
-        bounds = pairwise(accumulate(map(len, split_sentences(self.corpus.texts[row])), initial=0))
+        first = np.searchsorted(self.text_column.sentence_rows, row)
+        bounds = pairwise(accumulate(map(len, split_sentences(self.text_column.texts[row])), initial=0))
         return [span for number, span in enumerate(bounds) if self.sentences[first + number]]
 
 
-def find(study: Study) -> Iterator[Cue]:
-    for corpus in study.corpora:
-        if len(corpus.sentence_rows) >= _MIN_SENTENCES_PER_ROW * len(corpus):
-            for topic in _topics(study, corpus):
-                yield from (cue for cue in _cues(study, topic) if cue.p_value < FALSE_ALARM_RATE)
+def find(evidence: Evidence) -> Iterator[Cue]:
+    for text_column in evidence.text_columns:
+        if len(text_column.sentence_rows) >= _MIN_SENTENCES_PER_ROW * len(text_column):
+            for topic in _topics(evidence, text_column):
+                yield from (cue for cue in _cues(evidence, topic) if cue.p_value < FALSE_ALARM_RATE)
 
 
-def _topics(study: Study, corpus: Corpus) -> Iterator[Topic]:
+def _topics(evidence: Evidence, text_column: TextColumn) -> Iterator[Topic]:
     """Clusters the sentences by which words share a sentence. The labels play no part."""
-    tokens = study.vocabulary.tokens
-    sentences = incidence(corpus.token_sentences, corpus.tokens, len(corpus.sentence_rows), len(tokens))
+    tokens = evidence.vocabulary.tokens
+    sentences = incidence(text_column.token_sentences, text_column.tokens, len(text_column.sentence_rows), len(tokens))
     uses = sentences.sum(axis=0)
     common = np.argsort(-uses, kind="stable")[: 2 * _VOCABULARY]
     content = [token for token in common if uses[token] >= 5 and _has_content(tokens[token])][:_VOCABULARY]
@@ -63,18 +63,18 @@ def _topics(study: Study, corpus: Corpus) -> Iterator[Topic]:
     for count in _TOPIC_COUNTS:
         vectors = normalize(sentences @ word_vectors[:, :count])
         placed = np.flatnonzero(np.any(vectors, axis=1))
-        sample = vectors[study.rng().permutation(placed)[:_SAMPLE_SENTENCES]]
+        sample = vectors[evidence.rng().permutation(placed)[:_SAMPLE_SENTENCES]]
         if len(np.unique(sample.round(4), axis=0)) < count:
             return
         with threadpool_limits(1):
-            clusters = KMeans(count, n_init=3, random_state=study.seed).fit(sample).predict(vectors)
+            clusters = KMeans(count, n_init=3, random_state=evidence.seed).fit(sample).predict(vectors)
         for cluster in range(count):
             inside = sentences.T @ (clusters == cluster)
             own = np.flatnonzero(inside >= _WORD_PRECISION * uses[content])
             own = own[np.argsort(-inside[own], kind="stable")[:_MAX_WORDS]]
             if len(own) >= 3:
                 about = (clusters == cluster) & (sentences[:, own].sum(axis=1) > 0)
-                yield Topic(corpus, [tokens[content[word]] for word in own], about)
+                yield Topic(text_column, [tokens[content[word]] for word in own], about)
 
 
 def _has_content(token: str) -> bool:
@@ -94,38 +94,38 @@ def _word_vectors(together: np.ndarray) -> np.ndarray:
     return (axes * np.maximum(values, 0) / roots[:, None] * (together.sum(axis=1, keepdims=True) > 0))[:, ::-1]
 
 
-def _cues(study: Study, topic: Topic) -> Iterator[Cue]:
-    corpus = topic.corpus
-    about = f"sentences about {quoted(topic.words[:4])}{study.place(corpus)}"
-    inside = topic.sentences[corpus.token_sentences] & corpus.is_word
-    present = np.bincount(corpus.token_rows[inside], minlength=len(study)) > 0
-    own_words = [study.vocabulary.ids[word] for word in topic.words]
+def _cues(evidence: Evidence, topic: Topic) -> Iterator[Cue]:
+    text_column = topic.text_column
+    about = f"sentences about {quoted(topic.words[:4])}{evidence.place(text_column)}"
+    inside = topic.sentences[text_column.token_sentences] & text_column.is_word
+    present = np.bincount(text_column.token_rows[inside], minlength=len(evidence)) > 0
+    own_words = [evidence.vocabulary.ids[word] for word in topic.words]
     yield Cue(
         kind="topic",
         title=f"Whether there are {about}",
         words=topic.words,
         groups=present,
-        p_value=study.adjusted(study.test_groups(present), _TESTS),
+        p_value=evidence.adjusted(evidence.test_groups(present), _TESTS),
         shortcuts=topic.words,
         own_words=own_words,
-        corpus=corpus,
+        text_column=text_column,
         locate=topic.locate,
     )
     # `swap` needs a topic that many rows have, beside other text to learn from.
-    if present.mean() < _MIN_CONTENT_SHARE or inside.sum() > 0.7 * corpus.lengths[present].sum():
+    if present.mean() < _MIN_CONTENT_SHARE or inside.sum() > 0.7 * text_column.lengths[present].sum():
         return
-    predicted, p_value = predict_labels(study, corpus.words_at(inside))
+    predicted, p_value = predict_labels(evidence, text_column.words_at(inside))
     yield Cue(
         kind="topic_content",
         title=f"What is said in {about}",
         words=topic.words,
-        groups=np.where(present, predicted, len(study.label_names)),
-        p_value=study.adjusted(p_value, _TESTS),
-        group_names=[*(f"sentences that suggest {name}" for name in study.label_names), "no such sentence"],
-        marked=most_telling_group(crosstab(predicted[present], study.labels[present])),
+        groups=np.where(present, predicted, len(evidence.label_names)),
+        p_value=evidence.adjusted(p_value, _TESTS),
+        group_names=[*(f"sentences that suggest {name}" for name in evidence.label_names), "no such sentence"],
+        marked=most_telling_group(crosstab(predicted[present], evidence.labels[present])),
         shortcuts=topic.words,
         own_words=own_words,
-        rest=corpus.words_at(corpus.is_word & ~inside),
-        corpus=corpus,
+        rest=text_column.words_at(text_column.is_word & ~inside),
+        text_column=text_column,
         locate=topic.locate,
     )

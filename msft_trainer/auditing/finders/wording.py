@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-from msft_trainer.auditing.corpus import Corpus, holders, incidence
 from msft_trainer.auditing.cue import Cue, quoted
+from msft_trainer.auditing.evidence import FALSE_ALARM_RATE, Evidence
 from msft_trainer.auditing.families import Pool, rival_sets
 from msft_trainer.auditing.finders.categories import find_categories
 from msft_trainer.auditing.ngrams import MAX_WORDS, Ngrams, find_ngrams
 from msft_trainer.auditing.seams import Seams, room_to_remove
-from msft_trainer.auditing.study import FALSE_ALARM_RATE, Study
+from msft_trainer.auditing.text_column import TextColumn, holders, incidence
 from msft_trainer.data.phrases import Phrases
 
 _PHRASES_RANKED = 80
@@ -26,116 +26,123 @@ _ASIDE_TESTS = 3 * 3
 Tokens = tuple[int, ...]
 
 
-def find(study: Study) -> Iterator[Cue]:
-    for corpus in study.corpora:
-        if not corpus.is_word.any():
+def find(evidence: Evidence) -> Iterator[Cue]:
+    for text_column in evidence.text_columns:
+        if not text_column.is_word.any():
             continue
-        ngrams, seams = find_ngrams(corpus), Seams(corpus, study.rng())
-        for found, p_value in (*_phrases(study, ngrams), *_rivals(study, ngrams)):
+        ngrams, seams = find_ngrams(text_column), Seams(text_column, evidence.rng())
+        for found, p_value in (*_phrases(evidence, ngrams), *_rivals(evidence, ngrams)):
             if p_value < FALSE_ALARM_RATE:
                 members = list(dict.fromkeys(map(ngrams.widened, found))) if len(found) > 1 else list(found)
                 phrases, rows = [ngrams.tokens(member) for member in members], holders(ngrams.matrix, members)
-                if not _is_one_word(corpus, phrases, rows):
-                    yield _cue(study, corpus, phrases, rows, p_value, seams.removability(phrases))
-        yield from _asides(study, corpus)
-        yield from find_categories(study, ngrams)
+                if not _is_one_word(text_column, phrases, rows):
+                    yield _cue(evidence, text_column, phrases, rows, p_value, seams.removability(phrases))
+        yield from _asides(evidence, text_column)
+        yield from find_categories(evidence, ngrams)
 
 
-def _is_one_word(corpus: Corpus, phrases: list[Tokens], rows: np.ndarray) -> bool:
+def _is_one_word(text_column: TextColumn, phrases: list[Tokens], rows: np.ndarray) -> bool:
     """Whether a family, such as "so good" and "very good", is only the uses of the word that they share."""
     shared = list(set.intersection(*map(set, phrases))) if len(phrases) > 1 else []
-    return bool(shared) and corpus.words[:, shared].sum(axis=0).min() < 2 * rows.sum()
+    return bool(shared) and text_column.words[:, shared].sum(axis=0).min() < 2 * rows.sum()
 
 
-def _phrases(study: Study, ngrams: Ngrams) -> Iterator[tuple[np.ndarray, float]]:
+def _phrases(evidence: Evidence, ngrams: Ngrams) -> Iterator[tuple[np.ndarray, float]]:
     """Phrases that stand out one by one, and the families that grow from them."""
-    p_values, information = study.test_features(ngrams.matrix)
+    p_values, information = evidence.test_features(ngrams.matrix)
     order = np.argsort(-information * (1 + ngrams.apart), kind="stable")
     plausible = order[p_values[order] < _POOL_P_VALUE][:_POOL_SIZE]
-    adjusted = np.array([study.adjusted(p_values[index], len(p_values)) for index in plausible])
+    adjusted = np.array([evidence.adjusted(p_values[index], len(p_values)) for index in plausible])
     passed = np.flatnonzero(adjusted < FALSE_ALARM_RATE)
     yield from ((plausible[[index]], adjusted[index]) for index in passed[:_PHRASES_RANKED])
     # Anywhere in a sentence, only avoiding each other tells a family from a list of real signals.
     eligible = _may_be_members(ngrams, plausible)
     plausible, adjusted = plausible[eligible], adjusted[eligible]
-    pool = Pool(study, ngrams.matrix[:, plausible])
+    pool = Pool(evidence, ngrams.matrix[:, plausible])
     for family in pool.families(np.flatnonzero(adjusted < FALSE_ALARM_RATE), exclusive=True):
         if pool.avoid_each_other(family):
             yield plausible[family], adjusted[family].min()
 
 
-def _rivals(study: Study, ngrams: Ngrams) -> Iterator[tuple[np.ndarray, float]]:
+def _rivals(evidence: Evidence, ngrams: Ngrams) -> Iterator[tuple[np.ndarray, float]]:
     """Families whose members are too weak to stand out, but common enough to be seen avoiding each other."""
     rows = np.diff(ngrams.matrix.indptr)
-    common = np.flatnonzero(rows < _MAX_RIVAL_SHARE * len(study))
+    common = np.flatnonzero(rows < _MAX_RIVAL_SHARE * len(evidence))
     common = common[np.argsort(-rows[common], kind="stable")[:_RIVAL_POOL_SIZE]]
     common = common[_may_be_members(ngrams, common)]
     if len(common) < 3:
         return
-    sample = study.rng().permutation(np.flatnonzero(study.counted))[:_RIVAL_SAMPLE_ROWS]
+    sample = evidence.rng().permutation(np.flatnonzero(evidence.counted))[:_RIVAL_SAMPLE_ROWS]
     sets = rival_sets(ngrams.matrix[:, common].tocsr()[sample])
     for members in (common[members] for members in sets):
-        p_value = study.adjusted(study.test_groups(holders(ngrams.matrix, members)), len(sets))
-        family = Pool(study, ngrams.matrix[:, members]).pruned(list(range(len(members))), exclusive=True)
+        p_value = evidence.adjusted(evidence.test_groups(holders(ngrams.matrix, members)), len(sets))
+        family = Pool(evidence, ngrams.matrix[:, members]).pruned(list(range(len(members))), exclusive=True)
         if len(family) > 2:
             yield members[family], p_value
 
 
 def _may_be_members(ngrams: Ngrams, indices: np.ndarray) -> np.ndarray:
     """Rules out the likes of "the" and "for the", which stand in for the phrases that hold them."""
-    spelt = (ngrams.corpus.vocabulary.spell(ngrams.tokens(index)).split() for index in indices)
+    spelt = (ngrams.text_column.vocabulary.spell(ngrams.tokens(index)).split() for index in indices)
     return np.array([any(len(word) > 3 or word not in ENGLISH_STOP_WORDS for word in words) for words in spelt], bool)
 
 
-def _asides(study: Study, corpus: Corpus) -> Iterator[Cue]:
+def _asides(evidence: Evidence, text_column: TextColumn) -> Iterator[Cue]:
     """Families of whole clauses that open a sentence, follow within one, or are one.
 
     The clauses in one such place are tested together, so a family is found even if each member is too rare to be.
     """
-    starts, ends = corpus.clauses
-    sentences = corpus.token_sentences[starts]
+    starts, ends = text_column.clauses
+    sentences = text_column.token_sentences[starts]
     first, last = np.diff(sentences, prepend=-1) > 0, np.diff(sentences, append=-1) != 0
     short = ends - starts <= MAX_WORDS
-    phrases, ids = corpus.number_runs(starts[short], ends[short])
-    clause_rows = corpus.token_rows[starts[short]]
+    phrases, ids = text_column.number_runs(starts[short], ends[short])
+    clause_rows = text_column.token_rows[starts[short]]
     # The place picks the candidates. Their rows are counted in any place, or the place itself would be the cue.
-    anywhere = incidence(clause_rows, ids, len(study), len(phrases)).tocsc()
+    anywhere = incidence(clause_rows, ids, len(evidence), len(phrases)).tocsc()
     for place in (first & ~last, ~first, first & last):
-        rows = incidence(clause_rows[place[short]], ids[place[short]], len(study), len(phrases)).T @ study.counted
+        rows = incidence(clause_rows[place[short]], ids[place[short]], len(evidence), len(phrases)).T @ evidence.counted
         pooled = np.argsort(-rows, kind="stable")[: min(_POOL_SIZE, (rows >= _MIN_ASIDE_ROWS).sum())]
         if not len(pooled):
             continue
         matrix = anywhere[:, pooled]
-        p_values, information = study.test_features(matrix)
-        commonest = np.zeros(len(study), dtype=np.intp)
+        p_values, information = evidence.test_features(matrix)
+        commonest = np.zeros(len(evidence), dtype=np.intp)
         for column in reversed(range(len(pooled))):
             commonest[matrix.indices[matrix.indptr[column] : matrix.indptr[column + 1]]] = column + 1
-        gate = min(study.test_groups(commonest), study.test_groups(commonest > 0), p_values.min() * len(pooled))
-        if (p_value := study.adjusted(gate, _ASIDE_TESTS)) >= FALSE_ALARM_RATE:
+        gate = min(evidence.test_groups(commonest), evidence.test_groups(commonest > 0), p_values.min() * len(pooled))
+        if (p_value := evidence.adjusted(gate, _ASIDE_TESTS)) >= FALSE_ALARM_RATE:
             continue
-        pool, seeds = Pool(study, matrix), np.argsort(-information, kind="stable")
+        pool, seeds = Pool(evidence, matrix), np.argsort(-information, kind="stable")
         for family in pool.families(seeds, exclusive=True) or pool.families(seeds, exclusive=False):
             held = holders(matrix, family)
             # Another family may have opened the gate, so this one must also stand out among all of its size.
-            own = study.adjusted(study.test_groups(held), len(pooled) ** min(len(family), 3))
+            own = evidence.adjusted(evidence.test_groups(held), len(pooled) ** min(len(family), 3))
             if own < FALSE_ALARM_RATE:
-                yield _cue(study, corpus, [phrases[pooled[member]] for member in family], held, max(p_value, own), 1.0)
+                yield _cue(
+                    evidence, text_column, [phrases[pooled[member]] for member in family], held, max(p_value, own), 1.0
+                )
 
 
 def _cue(
-    study: Study, corpus: Corpus, phrases: list[Tokens], rows: np.ndarray, p_value: float, removability: float
+    evidence: Evidence,
+    text_column: TextColumn,
+    phrases: list[Tokens],
+    rows: np.ndarray,
+    p_value: float,
+    removability: float,
 ) -> Cue:
-    words = [study.vocabulary.spell(phrase) for phrase in phrases]
+    words = [evidence.vocabulary.spell(phrase) for phrase in phrases]
     noun = "Interchangeable phrases" if len(phrases) > 1 else "The phrase" if len(phrases[0]) > 1 else "The word"
     return Cue(
         kind="family" if len(phrases) > 1 else "phrase",
-        title=f"{noun} {quoted(words)}{study.place(corpus)}",
+        title=f"{noun} {quoted(words)}{evidence.place(text_column)}",
         words=words,
         groups=rows,
         p_value=p_value,
         shortcuts=words,
         own_words=[token for phrase in phrases for token in phrase],
-        removability=removability * room_to_remove(corpus, rows, sum(map(len, phrases)) / len(phrases)),
-        corpus=corpus,
-        locate=lambda row: Phrases(words).spans(corpus.texts[row]),
+        removability=removability * room_to_remove(text_column, rows, sum(map(len, phrases)) / len(phrases)),
+        text_column=text_column,
+        locate=lambda row: Phrases(words).spans(text_column.texts[row]),
     )

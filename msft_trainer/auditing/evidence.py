@@ -1,0 +1,96 @@
+"""The rows under audit, and the one test that every cue must pass."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from msft_trainer.auditing.text_column import TextColumn, Vocabulary, incidence
+from msft_trainer.data.labels import LabelSet
+from msft_trainer.data.splitter import folds, text_ids
+from msft_trainer.data.table import Table
+from msft_trainer.stats.contingency import crosstab, entropy, information, p_values
+from msft_trainer.stats.multiple_tests import holm
+
+FALSE_ALARM_RATE = 0.01
+"""The chance of any finding at all when the labels have nothing to do with the rows."""
+SEARCHES = 10
+"""The rate is shared equally between the searches, and within each between its tests. They are: phrases, rivals,
+asides, categories, styles, topics, marks, the other habits of form, pairs and columns."""
+FOLDS = 5
+
+
+class Evidence:
+    def __init__(self, table: Table, label_set: LabelSet, seed: int) -> None:
+        self.table, self.label_names, self.seed = table, label_set.names, seed
+        self.labels = label_set.encode(table)
+        self.label_entropy = entropy(np.bincount(self.labels))
+        self.vocabulary = Vocabulary()
+        self.text_columns = [
+            TextColumn(name, table.frame[name].tolist(), self.vocabulary) for name in table.text_columns
+        ]
+        self.text_ids = text_ids(table.texts)
+        self.counted = _counted_rows(self.text_ids)
+        self.folds = folds(self.text_ids, FOLDS, seed)
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def rng(self) -> np.random.Generator:
+        return np.random.default_rng(self.seed)
+
+    @cached_property
+    def words(self) -> sparse.csr_array:
+        """Which words each row holds, on either side."""
+        return sum((text_column.words for text_column in self.text_columns[1:]), self.text_columns[0].words).sign()
+
+    @cached_property
+    def label_matrix(self) -> sparse.csr_array:
+        """Each counted row's label, one-hot."""
+        rows = np.flatnonzero(self.counted)
+        return incidence(rows, self.labels[rows], len(self), len(self.label_names))
+
+    @cached_property
+    def label_counts(self) -> np.ndarray:
+        return self.label_matrix.sum(axis=0).astype(np.float64)
+
+    def counts(self, features: sparse.sparray) -> np.ndarray:
+        """For each feature, the labels of the counted rows that have it."""
+        return (features.T @ self.label_matrix).toarray().astype(np.float64)
+
+    def test_features(self, features: sparse.csc_array) -> tuple[np.ndarray, np.ndarray]:
+        """Each yes-or-no feature's p-value and information."""
+        step = max(1, 1_000_000 // len(self.label_names))
+        tested = [(np.empty(0), np.empty(0))]
+        for start in range(0, features.shape[1], step):
+            counts = self.counts(features[:, start : start + step])
+            tables = np.stack([counts, self.label_counts - counts], axis=1)
+            tested.append((p_values(tables), information(tables)))
+        return np.concatenate([p for p, _ in tested]), np.concatenate([nats for _, nats in tested])
+
+    def test_groups(self, groups: np.ndarray, rows: np.ndarray | None = None) -> float:
+        """The p-value of groups that were formed without a look at the labels of `rows`."""
+        counted = self.counted if rows is None else self.counted & rows
+        return float(p_values(crosstab(groups[counted], self.labels[counted])))
+
+    def adjusted(self, p_value: float, tests: int) -> float:
+        """Corrected as one of a finder's `tests` per text column."""
+        return holm([p_value], tests * len(self.text_columns) * SEARCHES)[0]
+
+    def information(self, groups: np.ndarray) -> float:
+        return float(information(crosstab(groups[self.counted], self.labels[self.counted])))
+
+    def place(self, text_column: TextColumn) -> str:
+        """The end of a title, naming the side of a pair."""
+        return f" in {text_column.name}" if len(self.text_columns) > 1 else ""
+
+
+def _counted_rows(ids: np.ndarray) -> np.ndarray:
+    """The rows that count as evidence. A copied row is none.
+
+    Where most rows are repeats, as with templates or short messages, how often a text comes is the data itself. Then
+    only the repeats that every text has are left out.
+    """
+    copies, earlier = np.bincount(ids), pd.Series(ids).groupby(ids).cumcount().to_numpy()
+    return earlier == 0 if 2 * len(copies) >= len(ids) else earlier % copies.min() == 0

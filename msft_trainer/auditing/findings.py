@@ -1,0 +1,163 @@
+"""Turns a ranked suspect into a finding that a person can judge: figures, signs and examples."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from msft_trainer.auditing.cue import Cue
+from msft_trainer.auditing.evidence import FOLDS, Evidence
+from msft_trainer.auditing.finders.styles import Clustering, cluster_names
+from msft_trainer.auditing.results import ClusterMap, Example, Excerpt, Finding, Group
+from msft_trainer.auditing.suspects import Suspect
+from msft_trainer.stats.contingency import crosstab, expected_counts
+
+_EXAMPLES = 3
+_EXCERPT_CHARACTERS = 360
+_MERGED_SHOWN = 8
+_MAP_POINTS = 1_000
+_TELLING_STRENGTH = 0.03
+"""Clean data has many weaker cues that show the signs of a shortcut by accident."""
+_FORM_KINDS = ("length", "case", "punctuation")
+
+
+def describe(evidence: Evidence, suspect: Suspect, number: int, shortcuts: list[str]) -> Finding:
+    cue = suspect.cue
+    accuracy, balanced_accuracy = accuracy_alone(evidence, cue.scored_groups)
+    # A column has no words of its own, so it shows those of the style that it leaves in the text.
+    style = next((other for other in suspect.merged if other.kind == "style" and cue.kind == "column"), None)
+    shown = (
+        replace(cue, words=cue.words + style.words, text_column=style.text_column, locate=style.locate)
+        if style
+        else cue
+    )
+    examples, counter_examples = _examples(evidence, shown)
+    verdict, signs = _judge(suspect)
+    return Finding(
+        number=number,
+        kind=cue.kind,
+        title=cue.title,
+        words=shown.words,
+        shortcuts=shortcuts,
+        verdict=verdict,
+        signs=signs,
+        marked_group=cue.group_names[cue.marked],
+        rows=int(cue.rows.sum()),
+        share=float(cue.rows.mean()),
+        labels_with=label_counts(evidence, cue.rows),
+        labels_without=label_counts(evidence, ~cue.rows),
+        groups=_groups(evidence, cue.groups, list(cue.group_names)),
+        accuracy_alone=accuracy,
+        balanced_accuracy_alone=balanced_accuracy,
+        strength=suspect.strength,
+        score=suspect.score,
+        p_value=float(cue.p_value),
+        merged=list(dict.fromkeys(other.title for other in suspect.merged))[:_MERGED_SHOWN],
+        examples=examples,
+        counter_examples=counter_examples,
+    )
+
+
+def label_counts(evidence: Evidence, rows: np.ndarray | slice = slice(None)) -> dict[str, int]:
+    counts = np.bincount(evidence.labels[rows], minlength=len(evidence.label_names))
+    return dict(zip(evidence.label_names, counts.tolist(), strict=True))
+
+
+def accuracy_alone(evidence: Evidence, groups: np.ndarray) -> tuple[float, float]:
+    """Cross-validated accuracy, and mean recall, of guessing each row's label from its group."""
+    by_fold = crosstab(evidence.folds, groups, evidence.labels)
+    table = by_fold.sum(axis=0)
+    correct, recalled = 0, np.zeros(table.shape[1])
+    for held_out in by_fold[:FOLDS]:
+        seen = table - held_out
+        totals = np.maximum(seen.sum(axis=0), 1)
+        every_group = np.arange(len(table))
+        correct += held_out[every_group, (seen + totals / totals.sum()).argmax(axis=1)].sum()
+        guesses = (seen / totals).argmax(axis=1)
+        np.add.at(recalled, guesses, held_out[every_group, guesses])
+    return float(correct / len(evidence)), float((recalled / table.sum(axis=0)).mean())
+
+
+def follows_cue(evidence: Evidence, cue: Cue) -> np.ndarray:
+    """Whether each row's label is one that its group makes likelier."""
+    table = crosstab(cue.groups, evidence.labels)
+    return (table > expected_counts(table))[cue.groups, evidence.labels]
+
+
+def cluster_map(evidence: Evidence, clustering: Clustering) -> ClusterMap:
+    shown = evidence.rng().permutation(len(evidence))[:_MAP_POINTS]
+    return ClusterMap(
+        groups=_groups(evidence, clustering.clusters, cluster_names(clustering)),
+        points=[(round(float(x), 3), round(float(y), 3)) for x, y in clustering.points[shown]],
+        clusters=clustering.clusters[shown].tolist(),
+        labels=evidence.labels[shown].tolist(),
+    )
+
+
+def _groups(evidence: Evidence, groups: np.ndarray, names: list[str]) -> list[Group]:
+    present = np.unique(groups)
+    return [
+        Group(names[group], int((groups == group).sum()), label_counts(evidence, groups == group)) for group in present
+    ]
+
+
+def _judge(suspect: Suspect) -> tuple[str, list[str]]:
+    signs = suspect.signs
+    if suspect.cue.kind == "column":
+        return "shortcut", ["The model does not see this column, but can learn any trace that it leaves in the text."]
+    if not signs.has_meaning:
+        return "shortcut" if suspect.strength >= _TELLING_STRENGTH else "unclear", [
+            "It predicts the label without regard to what the text means."
+        ]
+    said = []
+    if signs.lifts_out:
+        said.append("It lifts cleanly out of its sentences, as added words do.")
+    elif signs.is_woven:
+        said.append("It is woven into its sentences, as words that carry their meaning are.")
+    if signs.is_tied:
+        said.append("Among rows of one label it goes with what the rest of the text says, as a real signal does.")
+    elif signs.is_detached:
+        said.append("Among rows of one label it has little to do with the rest of the text.")
+    else:
+        said.append("Too few rows go against it to tell whether it is tied to the rest of the text.")
+    if signs.is_main_topic:
+        said.append("No other topic predicts the label as well, so this may be what the label is about.")
+    elif suspect.cue.kind == "topic_content":
+        said.append("Another topic predicts the label better. If the label is not about this one, it is a shortcut.")
+    shows_in_form = suspect.cue.kind == "style" and any(other.kind in _FORM_KINDS for other in suspect.merged)
+    if shows_in_form:
+        said.append("It shows in length, letter case or punctuation too, as a style does.")
+    if signs.is_tied or signs.is_woven:
+        return "unclear" if signs.lifts_out else "signal", said
+    is_suspicious = signs.lifts_out or ((shows_in_form or suspect.cue.kind == "one_side") and signs.is_detached)
+    return "shortcut" if is_suspicious and suspect.strength >= _TELLING_STRENGTH else "unclear", said
+
+
+def _examples(evidence: Evidence, cue: Cue) -> tuple[list[Example], list[Example]]:
+    """Rows with the cue and a label that it favours; then rows that have one of the two without the other."""
+    table = crosstab(cue.groups, evidence.labels)
+    favoured = (table > expected_counts(table))[cue.marked][evidence.labels]
+    order = evidence.rng().permutation(np.unique(evidence.text_ids, return_index=True)[1])
+
+    def some(rows: np.ndarray) -> list[Example]:
+        return [_example(evidence, cue, row) for row in order[rows[order]][:_EXAMPLES]]
+
+    against, lacking = some(cue.rows & ~favoured), some(~cue.rows & favoured)
+    return some(cue.rows & favoured), (against[: _EXAMPLES - bool(lacking)] + lacking)[:_EXAMPLES]
+
+
+def _example(evidence: Evidence, cue: Cue, row: int) -> Example:
+    excerpts = []
+    for text_column in evidence.text_columns:
+        text, spans = text_column.texts[row], cue.spans(row) if text_column is cue.text_column else []
+        start = max(0, min(spans[0][0] - _EXCERPT_CHARACTERS // 4, len(text) - _EXCERPT_CHARACTERS)) if spans else 0
+        end = start + _EXCERPT_CHARACTERS
+        # Cut between words, where there is a space nearby.
+        start, end = (
+            max(text.rfind(" ", max(start - 20, 0), start) + 1, start - 20, 0),
+            max(text.find(" ", end, end + 20), end),
+        )
+        opening, closing = "\u2026" * (start > 0), "\u2026" * (end < len(text))
+        shift = len(opening) - start
+        highlights = [(first + shift, min(last, end) + shift) for first, last in spans if first < end]
+        excerpts.append(Excerpt(text_column.name, opening + text[start:end] + closing, highlights))
+    return Example(evidence.label_names[evidence.labels[row]], bool(cue.rows[row]), excerpts)

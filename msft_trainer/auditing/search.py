@@ -1,0 +1,133 @@
+"""Runs an audit from the rows to the findings."""
+
+from collections.abc import Sequence
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from msft_trainer.auditing.evidence import Evidence
+from msft_trainer.auditing.finders import find_cues
+from msft_trainer.auditing.finders.styles import cluster_rows
+from msft_trainer.auditing.findings import cluster_map, describe, label_counts
+from msft_trainer.auditing.reliance import Model, RelianceMeter
+from msft_trainer.auditing.results import Audit
+from msft_trainer.auditing.suspects import rank
+from msft_trainer.auditing.treatment import TrainingData, treatment_for
+from msft_trainer.data.labels import LabelSet
+from msft_trainer.data.table import ReadOptions, Table, as_table, read_table
+from msft_trainer.errors import UsageError
+from msft_trainer.validation import check_count
+
+MAX_AUDITED_CLASSES = 1_000
+MAX_CHARACTERS = 200_000_000
+_FEW_ROWS = 200
+
+
+def audit(
+    data: Any,
+    *,
+    text_column_names: str | Sequence[str] | None = None,
+    label_column_name: str | None = None,
+    model_name_or_path: str | PathLike[str] | None = None,
+    max_findings: int = 10,
+    seed: int = 0,
+    encoding: str = "utf-8",
+    encoding_errors: str = "strict",
+) -> Audit:
+    """Name and rank the shortcuts that labelled data may hold.
+
+    ```python
+    from msft_trainer import audit
+
+    result = audit(reviews, text_column_names="review", label_column_name="stars")
+    result.save("audit")
+    print(result.findings[0].title, result.findings[0].command)
+    ```
+
+    Args:
+        data: A pandas DataFrame, a `datasets.Dataset` or the path of a file.
+        text_column_names: One column, or two for pairs. By default `text`, or the only column of prose.
+        label_column_name: By default `label`, or the only column of classes.
+        model_name_or_path: A trained classifier, to measure how much it leans on each finding.
+        max_findings: The most findings to return.
+        seed: Seeds the clusters, the folds and the choice of examples.
+        encoding: For a file only, as is `encoding_errors`.
+    """
+    check_count("max_findings", max_findings)
+    check_count("seed", seed, low=0)
+    names = [text_column_names] if isinstance(text_column_names, str) else list(text_column_names or [])
+    options = ReadOptions(names, label_column_name, encoding, encoding_errors)
+    path = str(data) if isinstance(data, str | PathLike) else None
+    table = as_table(data, options, source="The data") if path is None else read_table(path, options)
+    label_set = LabelSet.of(table)
+    _check_size(table, label_set)
+    # A model that cannot work is refused before the search, not after it.
+    model = None if model_name_or_path is None else _load(str(model_name_or_path))
+    model_labels = None if model is None else _model_labels(model, table, label_set)
+
+    evidence = Evidence(table, label_set, seed)
+    clustering = cluster_rows(evidence)
+    suspects = rank(evidence, find_cues(evidence, clustering), max_findings)
+    treatments = [treatment_for(suspect) for suspect in suspects]
+    findings = [
+        describe(evidence, suspect, number, treatment.shortcuts or suspect.cue.shortcuts)
+        for number, (suspect, treatment) in enumerate(zip(suspects, treatments, strict=True), start=1)
+    ]
+    if model is not None and model_labels is not None:
+        meter = RelianceMeter(evidence, model, model_labels)
+        for finding, suspect in zip(findings, suspects, strict=True):
+            finding.reliance = meter.measure(suspect.cue)
+    return Audit(
+        source=table.source,
+        rows=len(evidence),
+        text_columns=table.text_columns,
+        label_column=str(table.label_column),
+        labels=label_counts(evidence),
+        majority_accuracy=float(np.bincount(evidence.labels).max() / len(evidence)),
+        model=None if model is None else str(model_name_or_path),
+        notes=_notes(evidence, has_model=model is not None),
+        findings=findings,
+        cluster_map=None if clustering is None else cluster_map(evidence, clustering),
+        _treatments=treatments,
+        _training_data=TrainingData(table, options, path),
+    )
+
+
+def _check_size(table: Table, label_set: LabelSet) -> None:
+    if len(label_set) > MAX_AUDITED_CLASSES:
+        raise UsageError(
+            f"{table.source} has {len(label_set):,} classes, and an audit takes at most {MAX_AUDITED_CLASSES:,}. "
+            "Audit the rows of the commonest classes, or a coarser label."
+        )
+    if (characters := sum(len(text) for texts in table.texts for text in texts)) > MAX_CHARACTERS:
+        raise UsageError(
+            f"{table.source} has {characters:,} characters of text, and an audit takes at most {MAX_CHARACTERS:,}. "
+            "Audit a random sample of its rows."
+        )
+
+
+def _load(model_name_or_path: str) -> Model:
+    from msft_trainer.models.classifier import Classifier  # Brings in torch, which nothing else here needs.
+
+    return Classifier(model_name_or_path)
+
+
+def _model_labels(model: Model, table: Table, label_set: LabelSet) -> np.ndarray:
+    # Data sets often hold the class numbers of a model whose classes have names.
+    numbers = [str(number) for number in range(len(model.labels))]
+    is_numbered = set(label_set.names) <= set(numbers) and not any(name[:1].isdigit() for name in model.labels.names)
+    return (LabelSet(numbers) if is_numbered else model.labels).encode(table)
+
+
+def _notes(evidence: Evidence, *, has_model: bool) -> list[str]:
+    notes = [f"Rows skipped for having {reason}: {count:,}." for reason, count in evidence.table.skipped.items()]
+    if repeats := int((~evidence.counted).sum()):
+        notes.append(f"Rows that repeat an earlier text and were not counted as evidence: {repeats:,}.")
+    if evidence.counted.sum() > evidence.text_ids.max() + 1:
+        notes.append("Most rows repeat a text. If they are copies, weak findings may be chance.")
+    if evidence.counted.sum() < _FEW_ROWS:
+        notes.append("With so few distinct rows, only a very strong shortcut can be told from chance.")
+    if has_model:
+        notes.append("If the model was trained on these rows, it does better against a cue here than on new ones.")
+    return notes

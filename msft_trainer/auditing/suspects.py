@@ -1,0 +1,132 @@
+"""Orders the cues by strength and suspicion, and merges those that mark the same rows."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from msft_trainer.auditing.cue import PREDICTION_KINDS, WORDING_KINDS, Cue
+from msft_trainer.auditing.evidence import Evidence
+from msft_trainer.auditing.suspicion import SignReader, Signs
+from msft_trainer.stats.contingency import conditional_information, crosstab, entropy, information
+
+_MIN_STRENGTH = 0.002
+_SAME_ROWS_INFORMATION = 0.6
+_LEFT_UNEXPLAINED = 0.4
+_NEARLY_AS_STRONG = 0.75
+_HELD_OUT_STRENGTH = 0.5
+_MOST_WORDS = 0.7
+
+
+@dataclass(eq=False)
+class Suspect:
+    cue: Cue
+    strength: float
+    """The share of the label's entropy that the cue removes."""
+    signs: Signs
+    merged: list[Cue] = field(default_factory=list)
+    merged_score: float = 0.0
+    """The score of a vaguer cue whose place this one took."""
+
+    @property
+    def score(self) -> float:
+        return max(self.strength * self.signs.suspicion, self.merged_score)
+
+    @property
+    def is_wording(self) -> bool:
+        return self.cue.kind in WORDING_KINDS
+
+
+def rank(evidence: Evidence, cues: list[Cue], limit: int) -> list[Suspect]:
+    if not cues:
+        return []
+    reader = SignReader(evidence)
+    suspects = [
+        Suspect(cue, evidence.information(cue.scored_groups) / evidence.label_entropy, reader.read(cue)) for cue in cues
+    ]
+    if contents := [suspect for suspect in suspects if suspect.cue.kind == "topic_content"]:
+        main = max(contents, key=lambda suspect: suspect.strength)
+        for suspect in contents:
+            suspect.signs.is_main_topic = _is_same_topic(main.cue, suspect.cue)
+        suspects = [suspect for suspect in suspects if not any(_is_fragment(suspect, whole) for whole in contents)]
+    waiting = sorted((suspect for suspect in suspects if suspect.strength >= _MIN_STRENGTH), key=lambda s: -s.score)
+    kept: list[Suspect] = []
+    while waiting:
+        suspect = waiting.pop(0)
+        if leader := next((leader for leader in kept if _absorbs(evidence, leader, suspect)), None):
+            leader.merged.append(suspect.cue)
+        elif len(kept) < limit:
+            if names := [other for other in waiting if _names_better(evidence, other, suspect)]:
+                better = max(names, key=lambda other: (other.cue.kind == "category", other.score))
+                waiting.remove(better)
+                better.merged.append(suspect.cue)
+                better.merged_score = 0 if better.signs.is_woven else suspect.score
+                suspect = better
+            kept.append(suspect)
+    return sorted(kept, key=lambda suspect: -suspect.score)
+
+
+def _is_fragment(suspect: Suspect, whole: Suspect) -> bool:
+    """Whether a finer clustering cut `suspect` from a topic that tells more. `swap` needs the whole topic."""
+    if suspect.cue.kind != whole.cue.kind or suspect.strength >= whole.strength:
+        return False
+    shared = len(set(suspect.cue.words) & set(whole.cue.words))
+    return len(suspect.cue.words) * _MOST_WORDS <= shared <= len(whole.cue.words) * _MOST_WORDS
+
+
+def _names_better(evidence: Evidence, other: Suspect, suspect: Suspect) -> bool:
+    """Whether `other` is the wording behind a vaguer cue, such as the word that makes a cluster or adds a comma."""
+    if not other.is_wording or (other.signs.is_tied and not suspect.is_wording):
+        return False
+    if suspect.is_wording:
+        # A category names both sides of its split. Its strength is held out, which a family's is not.
+        needed = {"category": _HELD_OUT_STRENGTH, "family": 1}.get(other.cue.kind, math.inf) * suspect.strength
+        is_wider = other.strength > needed and suspect.cue.kind != "category" and not other.signs.is_woven
+        return is_wider and _is_part_of(suspect.cue, other.cue) and not _is_frame_of(suspect.cue, other.cue)
+    return other.strength >= _NEARLY_AS_STRONG * suspect.strength and _explains(evidence, other.cue, suspect.cue)
+
+
+def _absorbs(evidence: Evidence, leader: Suspect, suspect: Suspect) -> bool:
+    if _is_frame_of(suspect.cue, leader.cue):
+        return False
+    if leader.is_wording and suspect.is_wording and _is_part_of(suspect.cue, leader.cue):
+        return True
+    if leader.cue.kind == suspect.cue.kind == "punctuation" and leader.cue.words[0] in suspect.cue.words[0]:
+        return True
+    # A prediction of the label would explain any cue.
+    if leader.cue.kind in PREDICTION_KINDS and suspect.cue.kind not in (leader.cue.kind, "topic"):
+        return False
+    if leader.cue.kind == "style" and suspect.cue.kind == "topic_content" and suspect.signs.is_detached:
+        return False
+    return _is_same_topic(leader.cue, suspect.cue) or _explains(evidence, leader.cue, suspect.cue)
+
+
+def _explains(evidence: Evidence, leader: Cue, cue: Cue) -> bool:
+    """Whether the two mark the same rows, or `cue` comes with `leader` and then adds little about the label."""
+    first, second, labels = (codes[evidence.counted] for codes in (leader.groups, cue.groups, evidence.labels))
+    shared = crosstab(first, second)
+    if information(shared) >= _SAME_ROWS_INFORMATION * max(entropy(shared.sum(axis=axis)) for axis in (0, 1)):
+        return True
+    left, _ = conditional_information(second, labels, given=first)
+    # A strong cue leaves little for any other to add, so the two must also go together within a label.
+    return (
+        left <= _LEFT_UNEXPLAINED * evidence.information(cue.groups)
+        and conditional_information(first, second, given=labels)[1] < 1e-4
+    )
+
+
+def _is_part_of(cue: Cue, whole: Cue) -> bool:
+    """Whether most of the cue's rows are the whole's, and through the same words."""
+    shares_words = np.isin(np.asarray(cue.own_words), np.asarray(whole.own_words)).any()
+    return bool(shares_words) and (whole.kind == "category" or whole.rows[cue.rows].mean() > 0.7)
+
+
+def _is_frame_of(cue: Cue, category: Cue) -> bool:
+    """Having the stock phrase at all is another cue than what fills it, and erasing the fillers would leave it."""
+    return cue.kind == "phrase" and category.kind == "category" and (cue.rows == (category.groups > 0)).mean() > 0.95
+
+
+def _is_same_topic(leader: Cue, cue: Cue) -> bool:
+    if leader.kind != cue.kind or cue.kind not in ("topic", "topic_content"):
+        return False
+    return len(set(leader.words) & set(cue.words)) >= min(len(leader.words), len(cue.words)) / 3

@@ -1,0 +1,131 @@
+"""Trains one model from a recipe, saves it and scores it."""
+
+import gc
+import math
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from transformers import TrainerCallback
+
+from msft_trainer.data.output import write_json
+from msft_trainer.data.phrases import Phrases
+from msft_trainer.errors import UsageError
+from msft_trainer.experiment.directory import (
+    PREDICTIONS_FILE,
+    RESULTS_FILE,
+    UNSCORED_MARKER,
+    checkpoint_to_resume,
+    saving_to,
+)
+from msft_trainer.experiment.last_epochs import LastEpochs
+from msft_trainer.experiment.recipe import Recipe
+from msft_trainer.experiment.recipe_trainer import build_trainer
+from msft_trainer.experiment.splits import Splits
+from msft_trainer.models.classifier import Classifier
+from msft_trainer.models.hardware import keep_freed_memory
+from msft_trainer.plan import Plan
+from msft_trainer.plan.counts import label_information
+from msft_trainer.targets.metrics import score
+
+FORMAT_VERSION = 1
+PREFIXES = {"validation": "eval", "held_out": "held_out", "test": "test", "anti": "anti"}
+
+
+def train(
+    recipe: Recipe,
+    splits: Splits | None = None,
+    *,
+    scored: Sequence[str] = tuple(PREFIXES),
+    callbacks: Sequence[TrainerCallback] = (),
+) -> dict[str, Any] | None:
+    """Returns what it wrote to `all_results.json`; on all processes but the main one, nothing."""
+    started = time.perf_counter()
+    output_dir = recipe.output_dir
+    recipe.method.configs()
+    recipe.plan_config()
+    resume = checkpoint_to_resume(output_dir, recipe.training.get("resume_from_checkpoint"))
+    splits = splits or Splits.load(recipe.data)
+    args = recipe.training_arguments()
+    if args.eval_strategy != "no" and "validation" not in splits.tables:
+        raise UsageError("--eval_strategy needs rows to evaluate on. Give a --validation_file.")
+    keep_freed_memory()
+
+    trainer, encoded = build_trainer(recipe, splits, args)
+    test_sets: dict[str, Any] = {name: encoded[name] for name in ("test", "anti") if name in encoded}
+    last_epochs = LastEpochs(trainer, test_sets, recipe.method.average_last_epochs or 0)
+    for callback in (last_epochs, *callbacks):
+        trainer.add_callback(callback)
+    training_started = time.perf_counter()
+    loss = trainer.train(resume).training_loss
+    train_seconds = time.perf_counter() - training_started
+    with saving_to(output_dir):
+        if args.should_save:
+            (output_dir / UNSCORED_MARKER).touch()
+        trainer.save_model()
+        trainer.save_state()
+    trainer.accelerator.wait_for_everyone()
+    if not trainer.is_world_process_zero():
+        return None
+
+    plan = trainer.plan
+    assert plan is not None
+    results: dict[str, Any] = {
+        "format_version": FORMAT_VERSION,
+        "method": "+".join(recipe.method.method or []),
+        "alpha": recipe.method.stretch_alpha,
+        "seed": args.seed,
+        "world_size": args.world_size,
+        "bf16": args.bf16,
+        "train_samples": len(plan.labels),
+        "train_loss": loss if math.isfinite(loss) else None,
+        "train_seconds": train_seconds,
+        "num_clusters": plan.num_clusters,
+        "excess_share": float(plan.excess.mean()),
+        "label_information": label_information(plan.counts),
+        **last_epochs.means(),
+    }
+    # Scoring the saved model, as `msft predict` does, needs the trained one's memory.
+    trainer.accelerator.free_memory()
+    del trainer, last_epochs, callback
+    gc.collect()
+    groups = {name: _groups(recipe, splits, name, plan, encoded[name]) for name in scored if name in encoded}
+    results |= _score(output_dir, splits, groups, bf16=args.bf16)
+    results["total_seconds"] = time.perf_counter() - started
+    write_json(output_dir / RESULTS_FILE, results)
+    (output_dir / UNSCORED_MARKER).unlink()
+    return results
+
+
+def _groups(recipe: Recipe, splits: Splits, name: str, plan: Plan, encoded: Any) -> np.ndarray | None:
+    """The groups to score by. They do not depend on the method, so that methods can be compared."""
+    if splits.group_column is not None:
+        values = splits.groups(name)
+        return None if values is None else np.unique(values, return_inverse=True)[1]
+    if recipe.method.shortcuts:
+        phrases = Phrases(recipe.method.shortcuts)
+        return np.array([any(map(phrases.found_in, row)) for row in zip(*splits.tables[name].texts, strict=True)], int)
+    return plan.assign(encoded)
+
+
+def _score(output_dir: Path, splits: Splits, groups: dict[str, np.ndarray | None], *, bf16: bool) -> dict[str, float]:
+    if not groups:
+        return {}
+    classifier = Classifier(str(output_dir), bf16=bf16)
+    figures: dict[str, float] = {}
+    record = {}
+    for name, split_groups in groups.items():
+        labels = splits.label_ids(name)
+        predictions = classifier.probabilities(splits.tables[name].texts).argmax(axis=1)
+        figures |= {f"{PREFIXES[name]}_{key}": value for key, value in score(labels, predictions, split_groups).items()}
+        record[name] = {
+            "labels": labels.tolist(),
+            "predictions": predictions.tolist(),
+            "groups": None if split_groups is None else split_groups.tolist(),
+        }
+    if "test" in groups and "anti" in groups:
+        figures["delta"] = figures["test_accuracy"] - figures["anti_accuracy"]
+    write_json(output_dir / PREDICTIONS_FILE, {"format_version": FORMAT_VERSION, "splits": record}, indent=None)
+    return figures

@@ -1,0 +1,101 @@
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from msft_trainer.errors import UsageError
+from msft_trainer.plan.config import PlanConfig
+from msft_trainer.plan.counts import mark_excess, semantic_centroid
+from msft_trainer.plan.embedders import Embedder, Tfidf, WordEmbeddings
+from msft_trainer.plan.groups import DeclaredGroups, FoundClusters, GivenGroups, Grouping
+from msft_trainer.plan.kmeans import fit_centres
+from msft_trainer.plan.plan import Plan
+from msft_trainer.plan.token_rows import TokenRows
+from msft_trainer.plan.words import typical_words
+
+SAMPLE_ROWS = 20_000
+
+
+def make_plan(
+    rows: TokenRows,
+    config: PlanConfig,
+    *,
+    table: np.ndarray,
+    label_names: Sequence[str],
+    tokenizer: Any = None,
+    special_ids: Sequence[int] = (),
+    group_values: np.ndarray | None = None,
+    frozen_backbone: Callable[[], Any] | None = None,
+) -> Plan:
+    """Plan labelled `rows`, given the model's word embedding `table`.
+
+    Centres are fitted on a seeded sample of at most `SAMPLE_ROWS` rows, and every row is then placed.
+    """
+    labels = _checked_labels(rows, label_names)
+    if rows.tokens.max(initial=0) >= len(table):
+        raise UsageError(
+            f"The rows hold token {rows.tokens.max()}, but the model has {len(table)} word embeddings. Use the "
+            "model's own tokenizer, or call model.resize_token_embeddings(len(tokenizer))."
+        )
+    sampled = np.sort(np.random.default_rng(config.seed).permutation(len(rows))[:SAMPLE_ROWS])
+    sample = rows.take(sampled)
+
+    grouping: Grouping
+    margins = np.zeros(len(rows), dtype=np.float32)
+    if group_values is not None:
+        if len(group_values) != len(rows):
+            raise UsageError(f"groups has {len(group_values)} values for {len(rows)} training rows. Give one per row.")
+        grouping = GivenGroups.fit(group_values, config.groups if isinstance(config.groups, str) else None)
+        clusters = grouping.number(group_values)
+    elif config.shortcuts is not None:
+        grouping = DeclaredGroups.fit(rows, config.shortcuts, tokenizer)
+        clusters = grouping.place(rows)
+    else:
+        embedder = _fit_embedder(config.embedder, sample, table, special_ids, frozen_backbone)
+        centres = fit_centres(embedder.embed(sample), config.num_clusters, config.seed)
+        grouping = FoundClusters([str(number) for number in range(len(centres))], embedder, centres)
+        clusters, margins = grouping.place(rows)
+
+    return Plan(
+        clusters=clusters,
+        excess=mark_excess(clusters, labels, config.missing_label, config.seed),
+        centroid=semantic_centroid(rows, clusters, table),
+        labels=labels,
+        label_names=list(label_names),
+        typical_words=typical_words(sample, clusters[sampled], len(grouping.names), tokenizer),
+        _margins=margins,
+        _grouping=grouping,
+    )
+
+
+def _checked_labels(rows: TokenRows, label_names: Sequence[str]) -> np.ndarray:
+    assert rows.labels is not None
+    present = np.unique(rows.labels)
+    if len(present) < 2:
+        raise UsageError(
+            f"Every training row has the label {present[0]}: a single class leaves nothing to learn. Check the label "
+            "column, and shuffle before you take a slice of sorted data."
+        )
+    if present[0] < 0 or present[-1] >= len(label_names):
+        raise UsageError(
+            f"The labels run from {present[0]} to {present[-1]}, but the model has {len(label_names)} classes. Number "
+            "the classes from 0, remove unlabelled rows, and load the model with the matching num_labels."
+        )
+    return rows.labels
+
+
+def _fit_embedder(
+    name: str,
+    sample: TokenRows,
+    table: np.ndarray,
+    special_ids: Sequence[int],
+    frozen_backbone: Callable[[], Any] | None,
+) -> Embedder:
+    if name == "encoder":
+        from msft_trainer.plan.encoder import Encoder
+
+        assert frozen_backbone is not None
+        return Encoder.fit(sample, frozen_backbone(), special_ids)
+    with threadpool_limits(1):
+        return Tfidf.fit(sample, special_ids) if name == "tfidf" else WordEmbeddings.fit(sample, table, special_ids)

@@ -1,0 +1,88 @@
+"""Applies a method's text edit to tokens, so that it works on any tokenized data set and with any collator."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any, Self
+
+import numpy as np
+import torch
+
+from msft_trainer.errors import UsageError
+from msft_trainer.methods.base import Method, TextEdit
+from msft_trainer.plan import TokenRows
+from msft_trainer.plan.embedders import require_tokens
+from msft_trainer.plan.groups import decode
+
+
+@dataclass
+class Rewriter:
+    """Decodes the text between special tokens, edits it and encodes it again. No row outgrows the longest one."""
+
+    edit: TextEdit
+    tokenizer: Any
+    boundaries: frozenset[int]
+    max_length: int
+
+    @classmethod
+    def of(cls, method: Method[Any], rows: TokenRows, tokenizer: Any, seed: int) -> Self:
+        require_tokens(rows, method.name)
+        if tokenizer is None:
+            raise UsageError(f"{method.name} needs the tokenizer. Pass it to the Trainer as processing_class.")
+        structural = {tokenizer.bos_token_id, tokenizer.eos_token_id}  # GPT-2's unknown token is both.
+        boundaries = frozenset(tokenizer.all_special_ids) - ({tokenizer.unk_token_id} - structural)
+        texts = [
+            decode(tokenizer, list(run))
+            for tokens in rows
+            for is_boundary, run in groupby(tokens.tolist(), boundaries.__contains__)
+            if not is_boundary
+        ]
+        return cls(method.text_edit(texts, tokenizer, seed), tokenizer, boundaries, int(rows.lengths.max()))
+
+    def rewrite(self, tokens: list[int], row: int, epoch: int) -> tuple[list[int], list[int]]:
+        """The new tokens and, for each, the old position that its token type comes from."""
+        runs: list[list[tuple[int, int]]] = []
+        texts = []
+        for is_boundary, group in groupby(enumerate(tokens), lambda item: item[1] in self.boundaries):
+            run = list(group)
+            if not is_boundary:
+                text = decode(self.tokenizer, [token for _, token in run])
+                if (edited := self.edit(text, row, epoch)) != text:
+                    encoded = self.tokenizer(edited, add_special_tokens=False, verbose=False)["input_ids"]
+                    run = [(run[0][0], token) for token in encoded]
+                texts.append(run)
+            runs.append(run)
+        for _ in range(sum(map(len, runs)) - self.max_length):
+            max(texts, key=len).pop()
+        # A causal model cannot pool a row that has no tokens.
+        pairs = [pair for run in runs for pair in run] or list(enumerate(tokens))
+        return [token for _, token in pairs], [position for position, _ in pairs]
+
+    def rewrite_rows(self, rows: TokenRows) -> TokenRows:
+        rewritten = TokenRows.from_token_lists(
+            [self.rewrite(tokens.tolist(), row, 0)[0] for row, tokens in enumerate(rows)]
+        )
+        rewritten.labels = rows.labels
+        return rewritten
+
+    def rewrite_batch(self, batch: Mapping[str, Any], rows: list[int], epoch: int) -> dict[str, Any]:
+        if "position_ids" in batch:
+            raise UsageError("Rewriting the text would break the batch's position_ids. Let the model make them.")
+        ids = batch["input_ids"]
+        mask = batch.get("attention_mask", torch.ones_like(ids)).bool()
+        rewritten = [self.rewrite(ids[i, mask[i]].tolist(), row, epoch) for i, row in enumerate(rows)]
+        pads_left = self.tokenizer.padding_side == "left" if mask.all() else not mask[:, 0].all()
+        # Never narrower than it came, so that batches padded to one length keep it.
+        width = max(ids.shape[1], *(len(tokens) for tokens, _ in rewritten))
+
+        per_token = [key for key, value in batch.items() if torch.is_tensor(value) and value.shape == ids.shape]
+        new = {key: batch[key].new_zeros(len(rows), width) for key in per_token}
+        new["input_ids"].fill_(self.tokenizer.pad_token_id or 0)
+        new["attention_mask"] = batch.get("attention_mask", ids).new_zeros(len(rows), width)
+        for i, (tokens, origins) in enumerate(rewritten):
+            span = slice(width - len(tokens), width) if pads_left else slice(len(tokens))
+            for key in per_token:
+                new[key][i, span] = batch[key][i, mask[i]][np.array(origins, dtype=np.int64)]
+            new["input_ids"][i, span] = torch.tensor(tokens)
+            new["attention_mask"][i, span] = 1
+        return {**batch, **new}
