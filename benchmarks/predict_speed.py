@@ -27,7 +27,7 @@ def sides(model: str, texts: list[str]) -> dict[str, Callable[[], list[str]]]:
         return [answer["label"] for answer in stock(texts, batch_size=batch_size, truncation=True)]
 
     def ours(classifier: Classifier) -> list[str]:
-        return [classifier.labels.names[number] for number in classifier.probabilities([texts]).argmax(axis=1)]
+        return [classifier.target.names[number] for number in classifier.outputs([texts]).argmax(axis=1)]
 
     return {
         **{f"pipeline, batches of {size}": partial(theirs, size) for size in BATCH_SIZES},

@@ -19,10 +19,11 @@ from msft_trainer.data.phrases import Phrases, split_sentences
 from msft_trainer.experiment.recipe import DEFAULT_MODEL
 from msft_trainer.models.parts import embedding_table
 from msft_trainer.plan import TokenRows
-from msft_trainer.plan.counts import core_rows, count_labels, label_information
+from msft_trainer.plan.counts import core_rows
 from msft_trainer.plan.embedders import Tfidf, WordEmbeddings
 from msft_trainer.plan.encoder import mean_states
 from msft_trainer.plan.kmeans import fit_centres, nearest_centres
+from msft_trainer.stats.contingency import explained_share
 
 RESULTS = Path(__file__).parent / "results" / "screen_groupings.json"
 ROWS = 1_000
@@ -77,13 +78,12 @@ def screen(frame: pd.DataFrame, embedded: np.ndarray) -> Iterator[dict[str, Any]
         clusters, margins = nearest_centres(embedded, centres)
         for share in CORE_SHARES:
             core = core_rows(clusters, margins, share)
-            counts = count_labels(clusters[core], labels[core], len(centres), labels.max() + 1)
             by_cue = pd.crosstab(clusters[core], frame["cue"][core].to_numpy()) if "cue" in frame else None
             yield {
                 "clusters": asked or "elbow",
                 "found": len(centres),
                 "core_share": share,
-                "label_information": round(label_information(counts), 3),
+                "label_information": round(explained_share(clusters[core], labels[core]), 3),
                 "purity": None if by_cue is None else round(float(by_cue.max(axis=1).sum() / core.sum()), 3),
             }
 

@@ -56,7 +56,7 @@ def measure(side: str, name: str, *, epochs: int, whole: bool) -> dict[str, Any]
 
 def accuracy(model: Path, name: str) -> float:
     classifier, test = Classifier(str(model)), load(name, "test")
-    answers = np.array(classifier.labels.names)[classifier.probabilities([test["text"].tolist()]).argmax(axis=1)]
+    answers = np.array(classifier.target.names)[classifier.outputs([test["text"].tolist()]).argmax(axis=1)]
     return float((answers.astype(float) == test["label"].astype(float)).mean())
 
 

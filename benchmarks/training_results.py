@@ -15,6 +15,7 @@ from sklearn.metrics import recall_score
 from benchmarks.common import TRAINING_RESULTS
 from msft_trainer.data.output import write_json
 from msft_trainer.experiment.summary import Finished, rank_on_groups
+from msft_trainer.targets import SingleLabel
 
 RECIPES = Path(__file__).parents[1] / "recipes"
 FIGURES = ("test_accuracy", "anti_accuracy", "test_macro_f1", "anti_macro_f1", "train_seconds")
@@ -28,7 +29,7 @@ def blind_picks(by_seed: dict[int, dict[str, list[Finished]]]) -> list[dict[str,
     picks = []
     for seed, runs in by_seed.items():
         entries: dict[str, Any] = {name: {"figures": {}, "against_plain": {}} for name in runs}
-        cautions = rank_on_groups(entries, runs, "test")
+        cautions = rank_on_groups(entries, runs, "test", SingleLabel([]))
         picks.append(
             {
                 "seed": seed,

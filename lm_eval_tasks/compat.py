@@ -61,7 +61,8 @@ def evaluating_with(evaluate: Callable[..., Any]) -> Iterator[None]:
 
 
 def encoded_request(model: Any, pair: tuple[str, str]) -> Request:
-    return pair, *model._encode_pair(*pair)
+    context, continuation = model._encode_pair(*pair)
+    return pair, context, continuation
 
 
 def largest_batch_size(model: Any, longest: Request) -> int:

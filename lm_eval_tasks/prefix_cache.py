@@ -80,8 +80,8 @@ class PrefixCacheLM(HFLM):
         for batch in _batches(choices_of, batch_size):
             with self._inference():
                 scores = scorer.score(batch, [[tokens for _, tokens in choices_of[context]] for context in batch])
-            for context, score_of in zip(batch, scores, strict=True):
-                yield from ((pair, score_of[tokens]) for pair, tokens in choices_of[context])
+            for scored, score_of in zip(batch, scores, strict=True):
+                yield from ((pair, score_of[tokens]) for pair, tokens in choices_of[scored])
         if irregular:
             # Other tasks' over-long prompts are cut as lm-eval cuts them. The fsli_* tasks have refused theirs.
             stock_scores = compat.stock_scores(self, irregular, batch_size)

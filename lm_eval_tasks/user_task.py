@@ -11,7 +11,8 @@ from lm_eval_tasks.documents import Corpus, Document, document
 from lm_eval_tasks.label_sets import LabelPair
 from lm_eval_tasks.task import FSLITask
 from lm_eval_tasks.variants import VARIANTS
-from msft_trainer.data.labels import LabelSet, label_key
+from msft_trainer.data.label_names import label_key
+from msft_trainer.data.labels import LabelSet
 from msft_trainer.data.table import ReadOptions, Table, read_table
 from msft_trainer.errors import UsageError
 

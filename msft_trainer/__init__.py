@@ -15,16 +15,19 @@ if TYPE_CHECKING:
     from msft_trainer.methods import EraseConfig as EraseConfig
     from msft_trainer.methods import JttConfig as JttConfig
     from msft_trainer.methods import LlrConfig as LlrConfig
+    from msft_trainer.methods import Method as Method
     from msft_trainer.methods import NflCoConfig as NflCoConfig
     from msft_trainer.methods import NflCpConfig as NflCpConfig
     from msft_trainer.methods import PriorConfig as PriorConfig
     from msft_trainer.methods import SelfConfig as SelfConfig
     from msft_trainer.methods import StretchConfig as StretchConfig
     from msft_trainer.methods import SwapConfig as SwapConfig
+    from msft_trainer.methods import register_method as register_method
     from msft_trainer.plan import Plan as Plan
     from msft_trainer.plan import PlanConfig as PlanConfig
     from msft_trainer.trainer import MitigationTrainer as MitigationTrainer
     from msft_trainer.trainer import StretchTrainer as StretchTrainer
+    from msft_trainer.training.mixin import MitigationMixin as MitigationMixin
 
 _EXPORTS = {
     "auditing": ["audit"],
@@ -36,15 +39,18 @@ _EXPORTS = {
         "EraseConfig",
         "JttConfig",
         "LlrConfig",
+        "Method",
         "NflCoConfig",
         "NflCpConfig",
         "PriorConfig",
         "SelfConfig",
         "StretchConfig",
         "SwapConfig",
+        "register_method",
     ],
     "plan": ["Plan", "PlanConfig"],
     "trainer": ["MitigationTrainer", "StretchTrainer"],
+    "training.mixin": ["MitigationMixin"],
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted(_MODULE_OF)

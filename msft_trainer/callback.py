@@ -1,12 +1,11 @@
-import inspect
-from pathlib import Path
 from typing import Any
 
-from transformers import Trainer, TrainerCallback
+from transformers import TrainerCallback
 
 from msft_trainer.errors import UsageError
 from msft_trainer.methods import StretchConfig, build_methods
 from msft_trainer.plan import Plan, PlanConfig
+from msft_trainer.training.compat import running_trainer
 from msft_trainer.training.run import Run
 from msft_trainer.validation import check_instance
 
@@ -35,7 +34,7 @@ class StretchCallback(TrainerCallback):
     def on_train_begin(self, *args: Any, **kwargs: Any) -> None:
         if self._run is not None:
             self._run.close()
-        trainer, resume = _running_trainer()
+        trainer, resume = running_trainer()
         self._run = Run(trainer, build_methods(self._stretch), self._plan_config, resume)
         self._run.on_train_begin(*args, **kwargs)
         self.plan = self._run.plan
@@ -57,19 +56,3 @@ class StretchCallback(TrainerCallback):
         if self._run is None:
             raise UsageError("StretchCallback was added after training began. Add it before you call train().")
         return self._run
-
-
-def _running_trainer() -> tuple[Trainer, Path | None]:
-    """The Trainer whose `train()` led here, and the checkpoint that it resumes from.
-
-    A callback is handed neither. It needs the first to log and to save with each checkpoint, and the second to
-    restore the plan, since the embeddings that it was made from have changed.
-    """
-    frame = inspect.currentframe()
-    while frame is not None:
-        variables = frame.f_locals
-        if isinstance(variables.get("self"), Trainer) and "resume_from_checkpoint" in variables:
-            checkpoint = variables["resume_from_checkpoint"]
-            return variables["self"], Path(checkpoint) if checkpoint else None
-        frame = frame.f_back
-    raise UsageError("StretchCallback works only inside transformers' Trainer.train(). Pass it in `callbacks`.")

@@ -1,7 +1,6 @@
 """How much a trained classifier leans on each cue."""
 
 from collections.abc import Callable
-from typing import Protocol
 
 import numpy as np
 
@@ -10,20 +9,14 @@ from msft_trainer.auditing.edits import add_cue, remove_cue
 from msft_trainer.auditing.evidence import Evidence
 from msft_trainer.auditing.findings import follows_cue
 from msft_trainer.auditing.results import Reliance
-from msft_trainer.data.labels import LabelSet
+from msft_trainer.models.predictor import Predictor
 
 SAMPLE_ROWS = 200
 """Per figure, which puts its standard error under four points."""
 
 
-class Model(Protocol):
-    labels: LabelSet
-
-    def probabilities(self, texts: list[list[str]]) -> np.ndarray: ...
-
-
 class RelianceMeter:
-    def __init__(self, evidence: Evidence, model: Model, labels: np.ndarray) -> None:
+    def __init__(self, evidence: Evidence, model: Predictor, labels: np.ndarray) -> None:
         """`labels` are the rows' classes as the model numbers them."""
         self.evidence, self.model, self.labels = evidence, model, labels
         # Every cue draws its rows in one order, so that most predictions are made only once.
@@ -52,7 +45,7 @@ class RelianceMeter:
             list(edited.values()) if text_column is cue.text_column else [text_column.texts[row] for row in edited]
             for text_column in self.evidence.text_columns
         ]
-        return _share(self.model.probabilities(texts).argmax(axis=1) != self._predictions(np.array(list(edited))))
+        return _share(self.model.outputs(texts).argmax(axis=1) != self._predictions(np.array(list(edited))))
 
     def _sample(self, chosen: np.ndarray) -> np.ndarray:
         return self.order[chosen[self.order]][:SAMPLE_ROWS]
@@ -60,7 +53,7 @@ class RelianceMeter:
     def _predictions(self, rows: np.ndarray) -> np.ndarray:
         if len(new := rows[self.predicted[rows] < 0]):
             texts = [[text_column.texts[row] for row in new] for text_column in self.evidence.text_columns]
-            self.predicted[new] = self.model.probabilities(texts).argmax(axis=1)
+            self.predicted[new] = self.model.outputs(texts).argmax(axis=1)
         return self.predicted[rows]
 
 

@@ -10,13 +10,15 @@ from msft_trainer.auditing.evidence import Evidence
 from msft_trainer.auditing.finders import find_cues
 from msft_trainer.auditing.finders.styles import cluster_rows
 from msft_trainer.auditing.findings import cluster_map, describe, label_counts
-from msft_trainer.auditing.reliance import Model, RelianceMeter
+from msft_trainer.auditing.reliance import RelianceMeter
 from msft_trainer.auditing.results import Audit
 from msft_trainer.auditing.suspects import rank
 from msft_trainer.auditing.treatment import TrainingData, treatment_for
 from msft_trainer.data.labels import LabelSet
 from msft_trainer.data.table import ReadOptions, Table, as_table, read_table
 from msft_trainer.errors import UsageError
+from msft_trainer.models.predictor import Predictor
+from msft_trainer.targets import Binary, SingleLabel
 from msft_trainer.validation import check_count
 
 MAX_AUDITED_CLASSES = 1_000
@@ -64,7 +66,7 @@ def audit(
     _check_size(table, label_set)
     # A model that cannot work is refused before the search, not after it.
     model = None if model_name_or_path is None else _load(str(model_name_or_path))
-    model_labels = None if model is None else _model_labels(model, table, label_set)
+    model_labels = None if model is None else _model_labels(model, table)
 
     evidence = Evidence(table, label_set, seed)
     clustering = cluster_rows(evidence)
@@ -107,17 +109,16 @@ def _check_size(table: Table, label_set: LabelSet) -> None:
         )
 
 
-def _load(model_name_or_path: str) -> Model:
+def _load(model_name_or_path: str) -> Predictor:
     from msft_trainer.models.classifier import Classifier  # Brings in torch, which nothing else here needs.
 
     return Classifier(model_name_or_path)
 
 
-def _model_labels(model: Model, table: Table, label_set: LabelSet) -> np.ndarray:
-    # Data sets often hold the class numbers of a model whose classes have names.
-    numbers = [str(number) for number in range(len(model.labels))]
-    is_numbered = set(label_set.names) <= set(numbers) and not any(name[:1].isdigit() for name in model.labels.names)
-    return (LabelSet(numbers) if is_numbered else model.labels).encode(table)
+def _model_labels(model: Predictor, table: Table) -> np.ndarray:
+    if not isinstance(model.target, SingleLabel | Binary):
+        raise UsageError(f"The model is {model.target.title}, and an audit takes one class per row. Give a classifier.")
+    return model.target.as_named_in(table).encode(table)
 
 
 def _notes(evidence: Evidence, *, has_model: bool) -> list[str]:

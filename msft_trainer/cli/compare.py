@@ -7,7 +7,7 @@ from msft_trainer.experiment.comparison import compare
 from msft_trainer.experiment.recipe import Recipe
 from msft_trainer.experiment.sweep import SweepArguments
 from msft_trainer.report.compare import comparison_page
-from msft_trainer.report.compare_table import ranking, table
+from msft_trainer.report.compare_table import ranking, table, target_of
 from msft_trainer.text_table import text_table
 
 _DESCRIPTION = "Train methods x seeds on one data set, and report which worked. Run it again to resume."
@@ -28,8 +28,9 @@ def compare_and_report(recipe: Recipe, sweep: SweepArguments) -> None:
 
     titles, lines = table(comparison)
     if lines:
+        unit = "MAE" if target_of(comparison).is_continuous else "%"
         rows = [[line.name, *(" ".join(cell).strip() for cell in line.cells)] for line in lines]
-        print(f"\n{text_table([['%', *titles], *rows])}\n")
+        print(f"\n{text_table([[unit, *titles], *rows])}\n")
     for line in lines:
         if line.marks:
             print(f"{line.name} against none: {'; '.join(text for text, _ in line.marks)}")

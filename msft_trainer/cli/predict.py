@@ -5,7 +5,7 @@ from transformers import HfArgumentParser
 from transformers.utils import logging as transformers_logging
 
 from msft_trainer.data.output import write_json
-from msft_trainer.data.table import ReadOptions
+from msft_trainer.data.table import TargetOptions
 from msft_trainer.data.table_writer import write_table
 from msft_trainer.errors import UsageError
 from msft_trainer.experiment.prediction import predict, read_for
@@ -13,7 +13,6 @@ from msft_trainer.models.classifier import Classifier
 from msft_trainer.models.hardware import keep_freed_memory
 from msft_trainer.report.scores import scores_table
 
-FORMAT_VERSION = 1
 _RESULTS_FILE = "predict_results.json"
 
 
@@ -28,11 +27,14 @@ class PredictArguments:
     )
     max_seq_length: int | None = field(default=None, metadata={"help": "By default the length that it trained with."})
     bf16: bool = field(default=False, metadata={"help": "Compute in bf16, and only close calls in full precision."})
+    use_cpu: bool = field(default=False, metadata={"help": "Stay on the CPU even if there is a GPU."})
 
 
 def main(argv: list[str]) -> None:
     parser = HfArgumentParser(
-        [PredictArguments, ReadOptions], prog="msft predict", description="Label a file, and score it if it has labels."
+        [PredictArguments, TargetOptions],
+        prog="msft predict",
+        description="Label a file, and score it if it has labels.",
     )
     parser.add_argument("file", nargs="?", help="The file to label: CSV, TSV, JSON Lines, Parquet or xlsx.")
     args, options, positional = parser.parse_args_into_dataclasses(argv, look_for_args_file=False)
@@ -45,10 +47,13 @@ def main(argv: list[str]) -> None:
 
     transformers_logging.disable_progress_bar()
     keep_freed_memory()
-    classifier = Classifier(args.model_name_or_path, max_seq_length=args.max_seq_length, bf16=args.bf16)
-    frame, scores = predict(classifier, read_for(classifier, positional.file or args.test_file, options))
+    classifier = Classifier(
+        args.model_name_or_path, max_seq_length=args.max_seq_length, bf16=args.bf16, use_cpu=args.use_cpu
+    )
+    table = read_for(classifier, positional.file or args.test_file, options)
+    frame, scores = predict(classifier, table, as_lists=args.output_format in ("jsonl", "parquet"))
     write_table(frame, output, for_spreadsheet=True)
     if scores:
-        write_json(output.with_name(_RESULTS_FILE), {"format_version": FORMAT_VERSION, **scores})
+        write_json(output.with_name(_RESULTS_FILE), classifier.target.stamp() | scores)
         print(scores_table(scores, {"file": ""}))
     print(f"Wrote {len(frame):,} predictions to {output}")

@@ -2,7 +2,7 @@ from msft_trainer.cli.flags import parse_settings
 from msft_trainer.experiment.directory import RESULTS_FILE
 from msft_trainer.experiment.recipe import Recipe
 from msft_trainer.experiment.single_run import train
-from msft_trainer.report.scores import scores_table
+from msft_trainer.report.scores import number, scores_table
 
 _SPLITS = {"validation": "eval_", "test": "test_", "anti-test": "anti_"}
 
@@ -15,6 +15,8 @@ def main(argv: list[str]) -> None:
     if results is None:
         return
     print(f"\n{scores_table(results, _SPLITS)}")
-    if "delta" in results:
+    if "delta" in results and "test_mae" in results:
+        print(f"delta (anti-test MAE - test MAE): {number(results['delta'], is_share=False)}")
+    elif "delta" in results:
         print(f"delta (test - anti-test): {100 * results['delta']:.1f} points")
     print(f"The model and {RESULTS_FILE} are in {recipe.training['output_dir']}")

@@ -1,6 +1,7 @@
 """Decides which columns hold the text and the label."""
 
 import logging
+import shlex
 from collections.abc import Sequence
 
 import pandas as pd
@@ -33,18 +34,23 @@ def find_column(frame: pd.DataFrame, name: str, source: str) -> str:
     return matches[0]
 
 
-def choose_text_columns(frame: pd.DataFrame, named: Sequence[str] | None, label: str | None, source: str) -> list[str]:
+def has_columns(frame: pd.DataFrame, names: Sequence[str]) -> bool:
+    return all(_matches(frame, name) for name in names)
+
+
+def choose_text_columns(
+    frame: pd.DataFrame, named: Sequence[str], label_names: Sequence[str], source: str
+) -> list[str]:
     if named:
-        # "a,b" names two columns, unless a column is really called that.
-        names = [part for name in named for part in ([name] if _matches(frame, name) else name.split(",")) if part]
+        names = _split_names(frame, named)
         columns = [find_column(frame, name, source) for name in names]
         if len(columns) not in (1, 2) or len(set(columns)) < len(columns):
             raise UsageError(f"--text_column_names takes one column, or two different ones for pairs; got {names}.")
         return columns
     for usual in _USUAL_TEXTS:
-        if all(_matches(frame, name) for name in usual):
+        if has_columns(frame, usual):
             return [find_column(frame, name, source) for name in usual]
-    labels = {name_key(name) for name in (label, *_USUAL_LABELS) if name}
+    labels = {name_key(name) for name in (*_split_names(frame, label_names), *_USUAL_LABELS)}
     others = [name for name in frame.columns.unique() if name_key(name) not in labels]
     by_name = {name: frame[[name]].iloc[:, 0] for name in others}
     # With no rival, short texts will do, as long as they are not a handful of repeated values.
@@ -58,26 +64,32 @@ def choose_text_columns(frame: pd.DataFrame, named: Sequence[str] | None, label:
     return [find_column(frame, prose[0], source)]
 
 
-def choose_label_column(
-    frame: pd.DataFrame, named: str | None, texts: Sequence[str], source: str, *, required: bool
-) -> str | None:
-    if named and (required or _matches(frame, named)):
-        if (column := find_column(frame, named, source)) in texts:
-            raise UsageError(f"The column {column!r} cannot be both the text and the label.")
-        return column
-    if named:
-        logger.warning("%s has no column %r, so its rows are read without labels.", source, named)
-        return None
+def choose_label_columns(
+    frame: pd.DataFrame, named: Sequence[str], texts: Sequence[str], source: str, *, required: bool
+) -> list[str]:
+    """One column, or one per label if `named` has several."""
+    names = _split_names(frame, named)
+    if names and (required or any(_matches(frame, name) for name in names)):
+        columns = list(dict.fromkeys(find_column(frame, name, source) for name in names))
+        if both := [column for column in columns if column in texts]:
+            raise UsageError(f"The column {both[0]!r} cannot be both the text and the label.")
+        return columns
+    if names:
+        logger.warning("%s has no column %r, so its rows are read without labels.", source, names[0])
+        return []
     for usual in _USUAL_LABELS:
         if _matches(frame, usual) and (column := find_column(frame, usual, source)) not in texts:
-            return column
+            return [column]
     if not required:
-        return None
+        return []
     others = [name for name in frame.columns.unique() if name not in texts]
     classes = [name for name in others if len(others) == 1 or _has_few_values(frame[[name]].iloc[:, 0])]
     if len(classes) != 1:
+        marks = [name for name in classes if set(_filled(frame[[name]].iloc[:, 0])) <= {"0", "1", "0.0", "1.0"}]
+        several = f" If each 0/1 column is a label, pass --label_column_names {shlex.join(marks)}" * (len(marks) > 1)
         raise UsageError(
-            f"Cannot tell which column of {source} holds the label. {_listing(frame)} Name it with --label_column_name."
+            f"Cannot tell which column of {source} holds the label. {_listing(frame)} "
+            f"Name it with --label_column_name.{several}"
         )
     column = find_column(frame, classes[0], source)
     if column in set(frame[column].astype(str).str.strip()):
@@ -85,7 +97,12 @@ def choose_label_column(
             f"{source} seems to have no header: {column!r} is a label. Add a first row such as text,label."
         )
     logger.info("%s: reading the label from the column %r.", source, column)
-    return column
+    return [column]
+
+
+def _split_names(frame: pd.DataFrame, named: Sequence[str]) -> list[str]:
+    """A name with commas stands for several columns, unless a column is really called that."""
+    return [part for name in named for part in ([name] if _matches(frame, name) else name.split(",")) if part]
 
 
 def _matches(frame: pd.DataFrame, name: str) -> list[str]:

@@ -13,6 +13,7 @@ from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile
 
 import pandas as pd
+from pyarrow import parquet
 
 from msft_trainer.data.header import HEADER_SEARCH_ROWS, NumberedCells, find_header, frame_under_header
 from msft_trainer.errors import UsageError
@@ -22,6 +23,7 @@ logger = logging.getLogger(__name__)
 DELIMITED = (".csv", ".tsv", ".txt")
 JSON_LINES = (".jsonl", ".ndjson", ".json")
 SUFFIXES = (*DELIMITED, *JSON_LINES, ".parquet", ".xlsx")
+CLASS_NAMES = "msft_class_names"
 
 
 def read_cells(path: Path, expected: Collection[str], encoding: str, encoding_errors: str) -> pd.DataFrame:
@@ -129,7 +131,8 @@ def _read_json(path: Path, content: str) -> pd.DataFrame:
 
 def _read_parquet(path: Path) -> pd.DataFrame:
     try:
-        return numbered(pd.read_parquet(path))
+        stored = json.loads((parquet.read_schema(path).metadata or {}).get(b"huggingface", "{}"))
+        return numbered(with_class_names(pd.read_parquet(path), stored.get("info", {}).get("features", {})))
     except (ValueError, OSError) as error:
         raise UsageError(f"{path} cannot be read as Parquet: {error}") from error
 
@@ -147,6 +150,20 @@ def _read_workbook(path: Path, expected: Collection[str]) -> pd.DataFrame:
     if others := [repr(name) for name in sheets if name != chosen]:
         logger.warning("%s: read the sheet %r only, not %s.", path, chosen, ", ".join(others))
     return frame_under_header(sheets[chosen], expected, str(path), unit="row")
+
+
+def with_class_names(frame: pd.DataFrame, features: dict[str, Any]) -> pd.DataFrame:
+    """Spells out each `ClassLabel`, or list of them, that `datasets` describes. -1 there means no label."""
+    found = {}
+    for column, feature in features.items():
+        inner = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
+        if column in frame and isinstance(inner, dict) and inner.get("_type") == "ClassLabel":
+            found[column] = inner["names"]
+            name_of = dict(enumerate(inner["names"])).get
+            spelt = name_of if inner is feature else lambda ids, name_of=name_of: list(filter(None, map(name_of, ids)))
+            frame[column] = frame[column].astype(object).map(spelt, na_action="ignore")
+    frame.attrs[CLASS_NAMES] = found
+    return frame
 
 
 def numbered(frame: pd.DataFrame) -> pd.DataFrame:

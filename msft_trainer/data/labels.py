@@ -2,13 +2,13 @@
 
 import logging
 import re
-import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
 import numpy as np
 
+from msft_trainer.data.label_names import label_key, some
 from msft_trainer.data.table import Table
 from msft_trainer.errors import UsageError
 
@@ -17,8 +17,6 @@ logger = logging.getLogger(__name__)
 MAX_CLASSES = 5_000
 _MAX_FRACTIONAL_CLASSES = 101
 _ALWAYS_PLAUSIBLE_CLASSES = 20
-# A comma is a decimal one unless three digits follow. "007" is a code, not the number 7.
-_NUMBER = re.compile(r"[+-]?((0|[1-9]\d*)(\.\d*|,(?!\d{3}$)\d+)?|\.\d+)(e[+-]\d\d?)?", re.ASCII)
 _WRITTEN_LIST = re.compile(r"\[.*,.*\]", re.DOTALL)
 
 
@@ -27,7 +25,9 @@ class LabelSet:
 
     def __init__(self, names: Iterable[object]) -> None:
         self.names = [str(name) for name in names]
-        self._ids = {label_key(name): index for index, name in enumerate(self.names)}
+        # transformers calls a class that nobody named LABEL_0, and a file calls it 0.
+        self._ids = {label_key(re.sub(r"^LABEL_(?=\d+$)", "", name)): index for index, name in enumerate(self.names)}
+        self._ids |= {label_key(name): index for index, name in enumerate(self.names)}
 
     def __len__(self) -> int:
         return len(self.names)
@@ -41,7 +41,9 @@ class LabelSet:
     @classmethod
     def of(cls, table: Table) -> "LabelSet":
         """The table's classes under their commonest spelling: in numeric order if all are numbers, else A to Z."""
-        labels = [label for label in _labels(table) if label is not None]
+        if table.label_lists is not None and table.label_lists.names:
+            return cls(table.label_lists.names)
+        labels = every_label(table)
         spellings = defaultdict(list)
         counts = Counter(labels)
         for label, _ in counts.most_common():
@@ -49,34 +51,64 @@ class LabelSet:
         _check_classes(table, list(spellings), len(labels))
         lone = [names[0] for names in spellings.values() if len(names) == counts[names[0]] == 1]
         if 0 < len(lone) < len(spellings):
-            logger.warning("%s: one row each has the label %s. Is that a typo or a total?", table.source, _some(lone))
+            logger.warning("%s: one row each has the label %s. Is that a typo or a total?", table.source, some(lone))
         numeric = all(isinstance(key, Decimal) for key in spellings)
         return cls(spellings[key][0] for key in sorted(spellings, key=Decimal if numeric else str))
 
     def encode(self, table: Table) -> np.ndarray:
         """Each row's class. A row without a label, which only a table read for prediction has, gets -1."""
-        labels = _labels(table)
-        ids = {label: -1 if label is None else self._id(label) for label in dict.fromkeys(labels)}
+        labels = single_labels(table)
+        ids = self.ids_in(table)
+        return np.array([-1 if label is None else ids[label] for label in labels], dtype=np.int64)
+
+    def ids_in(self, table: Table) -> dict[str, int]:
+        """The class of each spelling that the table has."""
+        ids = {label: self.find(label) for label in dict.fromkeys(every_label(table))}
         if unknown := [label for label, index in ids.items() if index is None]:
             raise UsageError(
-                f"{table.source} has labels that were not seen in training: {_some(unknown)}. "
-                f"The known ones are {_some(self.names)}. Correct or remove those rows."
+                f"{table.source} has labels that were not seen in training: {some(unknown)}. "
+                f"The known ones are {some(self.names)}. Rename, correct or remove those rows' labels."
             )
-        return np.array([ids[label] for label in labels], dtype=np.int64)
+        return {label: index for label, index in ids.items() if index is not None}
 
-    def _id(self, label: str) -> int | None:
+    def find(self, label: str) -> int | None:
         # A model from elsewhere may have classes that differ in case alone.
         return self.names.index(label) if label in self.names else self._ids.get(label_key(label))
 
+    def as_named_in(self, table: Table) -> "LabelSet":
+        """A model's classes, in its order, under the names that the table knows them by.
 
-def label_key(label: str) -> Decimal | str:
-    """Equal for two spellings of one class."""
-    plain = " ".join(unicodedata.normalize("NFKC", label).casefold().replace("\N{MINUS SIGN}", "-").split())
-    plain = re.sub(r"(?<=\w)\.$", "", plain)
-    return Decimal(plain.replace(",", ".")) if _NUMBER.fullmatch(plain) else plain
+        Beyond equal names, only a class's number is trusted, and then the mapping is logged.
+        """
+        found, numbers = set(every_label(table)), LabelSet(range(len(self)))
+        if all(self.find(label) is not None for label in found):
+            return self
+        named = self
+        if all(numbers.find(label) is not None for label in found) and not any(n[:1].isdigit() for n in self.names):
+            named = numbers
+        elif len(table.class_names or []) == len(self) and [self.find(n) for n in numbers.names] == [*range(len(self))]:
+            named = LabelSet(table.class_names or [])
+        if named is not self:
+            logger.warning(
+                "%s and the model name their labels differently, so they are matched by number: %s. "
+                "If that is wrong, give the file the model's names.",
+                table.source,
+                mapping(named.names, self.names),
+            )
+        return named
 
 
-def _labels(table: Table) -> list[str | None]:
+def mapping(file_names: Sequence[str], model_names: Sequence[str]) -> str:
+    pairs = [f"{ours!r} is the model's {theirs!r}" for ours, theirs in zip(file_names, model_names, strict=True)]
+    return ", ".join(pairs[:10]) + ", and so on" * (len(pairs) > 10)
+
+
+def every_label(table: Table) -> list[str]:
+    rows = [single_labels(table)] if table.label_lists is None else table.label_lists.rows
+    return [label for row in rows for label in row or [] if label is not None]
+
+
+def single_labels(table: Table) -> list[str | None]:
     if table.label_column is None:
         raise UsageError(f"{table.source} has no label column. Name it with --label_column_name.")
     labels = table.frame[table.label_column].tolist()
@@ -84,9 +116,23 @@ def _labels(table: Table) -> list[str | None]:
         if isinstance(label, list | tuple | dict | set | np.ndarray) or _WRITTEN_LIST.fullmatch(str(label)):
             raise UsageError(
                 f"The column {table.label_column!r} of {table.source} holds lists, such as {label}. "
-                "Multi-label data is not supported: give each row one class."
+                "Multi-label data does not fit here: give each row one label."
             )
     return [None if label is None else str(label) for label in labels]
+
+
+def holds_measurements(table: Table) -> bool:
+    """Whether the labels are numbers with too many different fractions to be classes."""
+    labels = every_label(table)
+    keys = set(map(label_key, set(labels)))
+    numbers = [key for key in keys if isinstance(key, Decimal)]
+    fractions = sum(number != int(number) for number in numbers)
+    are_many = fractions > _MAX_FRACTIONAL_CLASSES or (fractions > 0 and _are_too_many(len(keys), len(labels)))
+    return are_many and 2 * len(numbers) > len(keys)
+
+
+def _are_too_many(classes: int, rows: int) -> bool:
+    return classes > max(rows / 2, _ALWAYS_PLAUSIBLE_CLASSES)
 
 
 def _check_classes(table: Table, classes: list[Decimal | str], rows: int) -> None:
@@ -95,14 +141,11 @@ def _check_classes(table: Table, classes: list[Decimal | str], rows: int) -> Non
     if len(classes) < 2:
         held = f"one class, {str(classes[0])!r}" if classes else "no labels"
         raise UsageError(f"{column} holds {held}; a classifier needs at least two classes. {cure}")
-    if len(classes) > max(rows / 2, _ALWAYS_PLAUSIBLE_CLASSES):
+    if all(isinstance(key, Decimal) for key in classes):
+        cure += " `msft train` and `msft compare` take measurements with --do_regression."
+    if _are_too_many(len(classes), rows):
         raise UsageError(f"{column} has {len(classes):,} values in {rows:,} rows, like an id or a measurement. {cure}")
     if len(classes) > MAX_CLASSES:
         raise UsageError(f"{column} has {len(classes):,} classes, over the limit of {MAX_CLASSES:,}. {cure}")
-    if sum(isinstance(key, Decimal) and key != int(key) for key in classes) > _MAX_FRACTIONAL_CLASSES:
-        raise UsageError(f"{column} holds measurements, and regression is not supported. Bin them into classes.")
-
-
-def _some(labels: Iterable[object]) -> str:
-    shown = [repr(str(label)[:60]) for label in labels]
-    return ", ".join(shown[:10]) + (f" and {len(shown) - 10:,} more" if len(shown) > 10 else "")
+    if holds_measurements(table):
+        raise UsageError(f"{column} holds measurements, not classes. {cure}")

@@ -7,15 +7,20 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from msft_trainer.data.columns import USUAL_NAMES, choose_label_column, choose_text_columns, find_column
-from msft_trainer.data.formats import numbered, read_cells
+from msft_trainer.data import label_lists
+from msft_trainer.data.columns import USUAL_NAMES, choose_label_columns, choose_text_columns, find_column, has_columns
+from msft_trainer.data.formats import CLASS_NAMES, numbered, read_cells, with_class_names
+from msft_trainer.data.label_lists import LabelLists
 from msft_trainer.errors import UsageError
 
 logger = logging.getLogger(__name__)
 
 MAX_TEXT_CHARACTERS = 1_000_000
+MULTI_LABEL = "multi_label_classification"
+PROBLEM_TYPES = ("single_label_classification", MULTI_LABEL, "binary_classification", "regression")
 _NUMERAL = re.compile(r"[+-]?\d[\d.,]*")
 _GAP = re.compile(r"nan?|n/a|null|none|-?inf(inity)?|[-?]|#[a-z/0]+[!?]?", re.IGNORECASE)
 
@@ -36,6 +41,35 @@ class ReadOptions:
 
 
 @dataclass
+class TargetOptions(ReadOptions):
+    """For commands that take more than one class per row."""
+
+    label_column_names: list[str] | None = field(
+        default=None, metadata={"help": "For multi-label data: one 0/1 column per label."}
+    )
+    label_delimiter: str | None = field(
+        default=None, metadata={"help": "For multi-label data: what separates the labels in a cell."}
+    )
+    problem_type: str | None = field(
+        default=None,
+        metadata={
+            "help": "By default the labels decide. binary_classification is two classes on one logit.",
+            "choices": PROBLEM_TYPES,
+        },
+    )
+    do_regression: bool = field(default=False, metadata={"help": "Short for --problem_type regression."})
+
+    def __post_init__(self) -> None:
+        implied = {"regression"} if self.do_regression else set()
+        implied |= {MULTI_LABEL} if self.label_column_names or self.label_delimiter else set()
+        if len(asked := implied | {self.problem_type or ""} - {""}) > 1:
+            raise UsageError(f"The flags ask for both {' and '.join(sorted(asked))}. Keep those of one.")
+        if self.label_column_names and self.label_column_name:
+            raise UsageError("Give the labels once: as --label_column_name or as --label_column_names.")
+        self.problem_type = next(iter(asked), None)
+
+
+@dataclass
 class Table:
     """The usable rows. Texts are exact strings, labels are stripped strings, and other columns are as read."""
 
@@ -45,6 +79,30 @@ class Table:
     source: str
     skipped: dict[str, int] = field(default_factory=dict)
     """How many rows were left out, by reason."""
+    label_lists: LabelLists | None = None
+    """For multi-label data. With one column per label, there is no `label_column`."""
+    class_names: list[str] | None = None
+    """The classes in the order of their numbers, where the labels are a `ClassLabel`."""
+
+    @property
+    def is_labelled(self) -> np.ndarray:
+        if self.label_lists is not None:
+            return np.array([row is not None for row in self.label_lists.rows])
+        return (
+            np.zeros(len(self.frame), bool)
+            if self.label_column is None
+            else self.frame[self.label_column].notna().to_numpy()
+        )
+
+    @property
+    def label_delimiter(self) -> str | None:
+        return None if self.label_lists is None else self.label_lists.delimiter
+
+    @property
+    def label_columns(self) -> list[str]:
+        if self.label_column is not None:
+            return [self.label_column]
+        return (self.label_lists and self.label_lists.names) or []
 
     def column(self, name: str) -> pd.Series:
         return self.frame[find_column(self.frame, name, self.source)]
@@ -54,67 +112,99 @@ class Table:
         """One list per text column."""
         return [self.frame[name].tolist() for name in self.text_columns]
 
-    def take(self, rows: Any) -> "Table":
-        return replace(self, frame=self.frame.iloc[rows].reset_index(drop=True))
+    def take(self, rows: np.ndarray) -> "Table":
+        lists = self.label_lists and replace(self.label_lists, rows=[self.label_lists.rows[row] for row in rows])
+        return replace(self, frame=self.frame.iloc[rows].reset_index(drop=True), label_lists=lists)
 
 
-def read_table(path: str | PathLike[str], options: ReadOptions, *, for_prediction: bool = False) -> Table:
-    """Read a file. With `for_prediction`, the label is optional and rows without a text or label are kept."""
-    named = [part for name in _named_texts(options) for part in (name, *name.split(","))]
-    expected = [*USUAL_NAMES, *named, *filter(None, [options.label_column_name])]
+def read_table(
+    path: str | PathLike[str], options: ReadOptions, *, for_prediction: bool = False, saved: ReadOptions | None = None
+) -> Table:
+    """Read a file. With `for_prediction`, the label is optional and rows without a text or label are kept.
+
+    The columns that a model has `saved` are read if the file has them and `options` names no others.
+    """
+    named = [name for each in (options, saved) for name in (*_named_texts(each), *_named_labels(each))]
+    expected = [*USUAL_NAMES, *named, *(part for name in named for part in name.split(","))]
     cells = read_cells(Path(path).expanduser(), expected, options.encoding, options.encoding_errors)
-    return _checked(cells, options, str(path), for_prediction)
+    return _checked(cells, options, str(path), for_prediction, saved)
 
 
-def as_table(data: Any, options: ReadOptions, *, source: str, for_prediction: bool = False) -> Table:
+def as_table(
+    data: Any, options: ReadOptions, *, source: str, for_prediction: bool = False, saved: ReadOptions | None = None
+) -> Table:
     """`read_table` for a DataFrame or a `datasets.Dataset`, which is left unchanged."""
     frame = data if isinstance(data, pd.DataFrame) else _dataset_frame(data, source)
-    return _checked(numbered(frame), options, source, for_prediction)
+    return _checked(numbered(frame), options, source, for_prediction, saved)
 
 
-def _named_texts(options: ReadOptions) -> list[str]:
-    names = options.text_column_names
+def _named_texts(options: ReadOptions | None) -> list[str]:
+    names = options and options.text_column_names
     return [names] if isinstance(names, str) else list(names or [])
 
 
+def _named_labels(options: ReadOptions | None) -> list[str]:
+    return getattr(options, "label_column_names", None) or list(filter(None, [options and options.label_column_name]))
+
+
 def _dataset_frame(data: Any, source: str) -> pd.DataFrame:
-    from datasets import ClassLabel, Dataset  # Slow to import, and files do not need it.
+    from datasets import Dataset  # Slow to import, and files do not need it.
 
     if not isinstance(data, Dataset):
         raise UsageError(
             f"{source} is a {type(data).__name__}; expected a pandas DataFrame or a datasets.Dataset. "
             'Pick one split, as in data["train"], and load it without streaming.'
         )
-    frame = data.with_format(None).to_pandas()
-    for name, feature in data.features.items():
-        if isinstance(feature, ClassLabel):
-            frame[name] = frame[name].map(dict(enumerate(feature.names)))
-    return frame
+    return with_class_names(data.with_format(None).to_pandas(), data.features.to_dict())
 
 
-def _checked(cells: pd.DataFrame, options: ReadOptions, source: str, for_prediction: bool) -> Table:
+def _checked(
+    cells: pd.DataFrame, options: ReadOptions, source: str, for_prediction: bool, saved: ReadOptions | None
+) -> Table:
     if cells.empty:
         raise UsageError(f"{source} has no rows. Expected a header and one row per example.")
+    # pandas would copy the attributes at every step.
+    class_names = cells.attrs.pop(CLASS_NAMES, {})
     frame = _named_columns(cells, source)
-    texts = choose_text_columns(frame, _named_texts(options), options.label_column_name, source)
-    label = choose_label_column(frame, options.label_column_name, texts, source, required=not for_prediction)
+    text_names, label_names = (
+        named(options) or (named(saved) if has_columns(frame, named(saved)) else [])
+        for named in (_named_texts, _named_labels)
+    )
+    texts = choose_text_columns(frame, text_names, label_names, source)
+    labels = choose_label_columns(frame, label_names, texts, source, required=not for_prediction)
     for name in texts:
         frame[name] = _as_texts(frame[name], source)
+    table = Table(frame, texts, labels[0] if len(labels) == 1 else None, source)
+    if table.label_column is not None:
+        frame[table.label_column] = _as_labels(frame[table.label_column])
+        table.class_names = class_names.get(table.label_column)
+    if labels:
+        table.label_lists = _label_lists(table, labels, options)
+
     lacking = {"no text": frame[texts].map(lambda text: not text.strip()).any(axis=1)}
-    if label is not None:
-        frame[label] = _as_labels(frame[label])
-        lacking["no label"] = frame[label].isna() & (for_prediction | ~lacking["no text"])
+    if labels:
+        lacking["no label"] = (for_prediction | ~lacking["no text"]) & ~table.is_labelled
     lacking = {reason: rows for reason, rows in lacking.items() if rows.any()}
     for reason, rows in lacking.items():
         verb = "found" if for_prediction else "skipped"
         logger.warning("%s: %s %d of %d rows with %s (%s).", source, verb, rows.sum(), len(rows), reason, _where(rows))
-    skipped = {}
-    if lacking and not for_prediction:
-        skipped = {reason: int(rows.sum()) for reason, rows in lacking.items()}
-        frame = frame[~pd.DataFrame(lacking).any(axis=1)]
-        if frame.empty:
-            raise UsageError(f"No row of {source} has both a text in {' and '.join(texts)} and a label in {label}.")
-    return Table(frame.reset_index(drop=True), texts, label, source, skipped)
+    if for_prediction or not lacking:
+        return replace(table, frame=frame.reset_index(drop=True))
+    table.skipped = {reason: int(rows.sum()) for reason, rows in lacking.items()}
+    if not len(kept := np.flatnonzero(~pd.DataFrame(lacking).any(axis=1))):
+        raise UsageError(f"No row of {source} has both a text in {' and '.join(texts)} and a label in {labels[0]}.")
+    return table.take(kept)
+
+
+def _label_lists(table: Table, columns: list[str], options: ReadOptions) -> LabelLists | None:
+    if not isinstance(options, TargetOptions) or options.problem_type not in (None, MULTI_LABEL):
+        if len(columns) > 1:
+            raise UsageError(f"The label columns {columns} are multi-label data, and this needs one label column.")
+        return None
+    if len(columns) > 1:
+        return label_lists.from_columns(table.frame[columns].apply(_as_labels), table.source)
+    required = options.problem_type == MULTI_LABEL
+    return label_lists.from_cells(table.frame[columns[0]], options.label_delimiter, table.source, required=required)
 
 
 def _named_columns(cells: pd.DataFrame, source: str) -> pd.DataFrame:
@@ -147,7 +237,7 @@ def _as_texts(column: pd.Series, source: str) -> pd.Series:
 
 
 def _as_labels(column: pd.Series) -> pd.Series:
-    # numpy's own scalars print a float32 0.4 as "0.4". Lists stay lists, for `LabelSet` to refuse.
+    # numpy's own scalars print a float32 0.4 as "0.4". Lists stay lists.
     cells = column.to_numpy() if column.dtype.kind == "f" else column.to_numpy(dtype=object)
     labels = [
         None if missing else (str(cell).strip() or None) if pd.api.types.is_scalar(cell) else cell

@@ -13,10 +13,10 @@ from msft_trainer.experiment.recipe import Recipe
 from msft_trainer.experiment.scheduler import run_jobs
 from msft_trainer.experiment.splits import Splits
 from msft_trainer.experiment.summary import Finished, summarise
-from msft_trainer.experiment.sweep import SweepArguments, lay_out
-from msft_trainer.methods.prior import MIN_LABEL_INFORMATION
+from msft_trainer.experiment.sweep import SweepArguments, adopt_unpinned_runs, lay_out
+from msft_trainer.methods import method_class
+from msft_trainer.plan.plan import MIN_LABEL_INFORMATION
 
-FORMAT_VERSION = 1
 COMPARISON_FILE = "compare.json"
 
 
@@ -25,7 +25,7 @@ def compare(recipe: Recipe, sweep: SweepArguments) -> dict[str, Any]:
     if int(os.environ.get("WORLD_SIZE", "1")) > 1:
         raise UsageError("msft compare starts its own processes. Run it without accelerate launch.")
     output_dir = recipe.output_dir
-    splits = Splits.load(recipe.data)
+    splits = Splits.of(recipe)
     if "anti" not in splits.tables:
         splits = splits.with_held_out(recipe.method.plan_seed)
     jobs = lay_out(recipe, sweep, splits, output_dir)
@@ -34,6 +34,7 @@ def compare(recipe: Recipe, sweep: SweepArguments) -> dict[str, Any]:
     output_dir.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(output_dir / ".lock", timeout=0):
+            adopt_unpinned_runs(jobs)
             failures = run_jobs(jobs, splits, sweep.jobs)
     except Timeout as error:
         raise UsageError(
@@ -44,18 +45,19 @@ def compare(recipe: Recipe, sweep: SweepArguments) -> dict[str, Any]:
     for job in jobs:
         if job.is_finished:
             finished[job.name].append(Finished.load(job.folder))
-    summary = summarise(finished)
+    summary = summarise(finished, splits.target)
     summary["cautions"] += [
         f"The groups explain {entry['label_information']:.1%} of the label, so {entry['name']} can do next to nothing. "
         "Run `msft audit` to name the shortcut, then try erase or swap."
         for entry in summary["methods"]
-        if "prior" in entry["method"].split("+") and entry["label_information"] < MIN_LABEL_INFORMATION
+        if entry["label_information"] < MIN_LABEL_INFORMATION
+        and any(method_class(name).needs_telling_groups for name in entry["method"].split("+"))
     ]
     comparison = {
-        "format_version": FORMAT_VERSION,
+        **splits.target.stamp(),
         "data": recipe.data.dataset_name or Path(str(recipe.data.train_file)).name,
         "model": recipe.model.model_name_or_path,
-        "labels": splits.labels.names,
+        "labels": splits.target.names,
         "rows": {name: len(table.frame) for name, table in splits.tables.items()},
         "groups": _group_source(recipe),
         "training": {key: value for key, value in recipe.training.items() if key not in ("output_dir", "hub_token")},

@@ -7,7 +7,7 @@ from transformers import Trainer, TrainerCallback
 
 from msft_trainer.models.parts import separate_random_state
 
-_FIGURES = ("accuracy", "macro_f1", "weighted_f1")
+_FIGURES = ("accuracy", "macro_f1", "weighted_f1", "mae", "rmse")
 
 
 class LastEpochs(TrainerCallback):
@@ -26,7 +26,7 @@ class LastEpochs(TrainerCallback):
         with separate_random_state(args.seed, args.device):
             for name, dataset in self._test_sets.items():
                 metrics = self._trainer.predict(dataset, metric_key_prefix=name).metrics
-                entry |= {f"{name}_{figure}": metrics[f"{name}_{figure}"] for figure in _FIGURES}
+                entry |= {key: value for key, value in metrics.items() if key.removeprefix(f"{name}_") in _FIGURES}
         state.log_history.append(entry)
 
     def means(self) -> dict[str, float]:

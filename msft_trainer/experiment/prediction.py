@@ -6,50 +6,51 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from msft_trainer.data.table import ReadOptions, Table, as_table, read_table
+from msft_trainer.data.table import Table, TargetOptions, read_table
 from msft_trainer.errors import UsageError
 from msft_trainer.models.classifier import Classifier
-from msft_trainer.targets.metrics import score
+from msft_trainer.targets import MultiLabel
 
 logger = logging.getLogger(__name__)
 
-PREDICTION_COLUMN = "prediction"
 
-
-def read_for(classifier: Classifier, path: str, options: ReadOptions) -> Table:
+def read_for(classifier: Classifier, path: str, options: TargetOptions) -> Table:
     """Reads the columns that the classifier was trained on, unless `options` names others."""
-    trained_texts = classifier.columns.get("text", [])
-    if options.text_column_names is None and len(trained_texts) == 2:
-        options = replace(options, text_column_names=trained_texts)
-    table = read_table(path, options, for_prediction=True)
-    if table.label_column is None and (label := classifier.columns.get("label")) in table.frame:
-        options = replace(options, text_column_names=table.text_columns, label_column_name=label)
-        return as_table(table.frame, options, source=table.source, for_prediction=True)
-    return table
+    target, columns = classifier.target, classifier.columns
+    if options.problem_type not in (None, target.kind):
+        raise UsageError(f"The flags ask for {options.problem_type}, but the model is {target.title}. Leave them out.")
+    label = columns.get("label", target.names if isinstance(target, MultiLabel) else [])
+    saved = TargetOptions(columns.get("text"), label_column_names=[label] if isinstance(label, str) else label)
+    options = replace(
+        options, problem_type=target.kind, label_delimiter=options.label_delimiter or columns.get("delimiter")
+    )
+    return read_table(path, options, for_prediction=True, saved=saved)
 
 
-def predict(classifier: Classifier, table: Table) -> tuple[pd.DataFrame, dict[str, float]]:
-    """The table with each row's label and probabilities, and the scores on those rows that had a label."""
-    names = classifier.labels.names
-    columns = [f"probability_{name}" for name in names]
-    if taken := [name for name in (PREDICTION_COLUMN, *columns) if name in table.frame]:
+def predict(classifier: Classifier, table: Table, *, as_lists: bool) -> tuple[pd.DataFrame, dict[str, float]]:
+    """The table with each row's answer, and the scores on those rows that had a label.
+
+    Several labels of a row come `as_lists`, or else in one delimited cell.
+    """
+    target = classifier.target
+    usual = filter(None, [classifier.columns.get("delimiter"), ",", ";", "|"])
+    delimiter = None if as_lists else next((mark for mark in usual if mark not in "".join(target.names)), "\n")
+    if taken := [name for name in target.answers(np.empty((0, len(target.names)))) if name in table.frame]:
         raise UsageError(f"{table.source} already has a column {taken[0]!r}, which would be lost. Rename it.")
-    labels = _label_ids(classifier, table)
-    probabilities = classifier.probabilities(table.texts)
-    predictions = probabilities.argmax(axis=1)
-    added = pd.DataFrame(probabilities.astype(float).round(6), columns=columns)
-    added.insert(0, PREDICTION_COLUMN, np.array(names)[predictions])
-    labelled = labels >= 0
-    scores = score(labels[labelled], predictions[labelled]) if labelled.any() else {}
-    return pd.concat([table.frame, added], axis=1), scores
+    labels = _labels(classifier, table)
+    outputs = classifier.outputs(table.texts)
+    scores = {}
+    if labels is not None:
+        scored = table.is_labelled
+        scores = target.score(labels[scored], target.from_outputs(outputs[scored]), outputs=outputs[scored])
+    return pd.concat([table.frame, target.answers(outputs, delimiter)], axis=1), scores
 
 
-def _label_ids(classifier: Classifier, table: Table) -> np.ndarray:
-    unscored = np.full(len(table.frame), -1)
-    if table.label_column is None:
-        return unscored
+def _labels(classifier: Classifier, table: Table) -> np.ndarray | None:
+    if not table.is_labelled.any():
+        return None
     try:
-        return classifier.labels.encode(table)
+        return classifier.target.as_named_in(table).encode(table)
     except UsageError as error:
         logger.warning("The file is labelled, but not scored. %s", error)
-        return unscored
+        return None

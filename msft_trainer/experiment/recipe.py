@@ -1,5 +1,6 @@
 """The settings of one training run. Each field is a flag of `msft train`, and a key of a recipe's YAML."""
 
+import logging
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
@@ -7,14 +8,18 @@ from typing import Any, Self
 from transformers import TrainingArguments
 
 from msft_trainer.data.findings import declared_shortcuts
-from msft_trainer.data.table import ReadOptions
+from msft_trainer.data.table import TargetOptions
 from msft_trainer.errors import UsageError
 from msft_trainer.methods import METHODS, StretchConfig, build_methods, method_class
-from msft_trainer.methods.base import MethodConfig, Role
+from msft_trainer.methods.base import MethodConfig
 from msft_trainer.methods.declared import DeclaredConfig
 from msft_trainer.models.hardware import bf16_is_faster, has_accelerator
 from msft_trainer.plan import PlanConfig
+from msft_trainer.targets import Target
+from msft_trainer.training.compat import use_one_gpu
 from msft_trainer.validation import check_count, check_number
+
+logger = logging.getLogger(__name__)
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 GROUP_COLUMN = "msft_group"
@@ -40,7 +45,7 @@ def _like(config: type, name: str) -> Any:
 
 
 @dataclass
-class DataArguments(ReadOptions):
+class DataArguments(TargetOptions):
     train_file: str | None = _flag("The training rows: CSV, TSV, JSON Lines, Parquet or xlsx.")
     validation_file: str | None = _flag("Rows for evaluation during training, and for methods that need held-out rows.")
     test_file: str | None = _flag("Rows to score the model on.")
@@ -51,6 +56,7 @@ class DataArguments(ReadOptions):
     max_seq_length: int | None = _flag("Texts are cut at this many tokens. By default the model's limit, up to 512.")
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if (self.train_file is None) == (self.dataset_name is None):
             raise UsageError("Give the training data as one of --train_file and --dataset_name.")
 
@@ -136,6 +142,10 @@ class MethodArguments:
         build_methods(configs)
         return configs
 
+    def check_target(self, target: Target) -> None:
+        for method in build_methods(self.configs()):
+            method.check_target(target)
+
     @property
     def stretch_alpha(self) -> float | None:
         return next((config.alpha for config in self.configs() if isinstance(config, StretchConfig)), None)
@@ -166,7 +176,7 @@ class Recipe:
 
     def plan_config(self) -> PlanConfig:
         method = self.method
-        rewrites_text = any(method_class(name).role == Role.TEXT for name in method.method or [])
+        rewrites_text = any(issubclass(method_class(name).config_class, DeclaredConfig) for name in method.method or [])
         return PlanConfig(
             groups=GROUP_COLUMN if self.data.group_column_name else None,
             shortcuts=None if rewrites_text or self.data.group_column_name else method.shortcuts,
@@ -189,9 +199,13 @@ class Recipe:
         if given["use_cpu"]:
             given.setdefault("dataloader_pin_memory", False)
         try:
-            return TrainingArguments(**given)
+            args = TrainingArguments(**given)
         except ValueError as error:
             raise UsageError(str(error)) from error
+        if args.n_gpu > 1:  # nn.DataParallel would drop bf16, and multiply the batch size.
+            logger.warning("Training on one of %d GPUs. To use all, run accelerate launch -m msft_trainer.", args.n_gpu)
+            use_one_gpu(args)
+        return args
 
 
 def _parsed(value: str) -> Any:

@@ -1,7 +1,7 @@
 """Builds the model, the data sets and the trainer that a recipe describes."""
 
 import re
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,19 +13,11 @@ from transformers import DataCollatorWithPadding, EvalPrediction, TrainingArgume
 from transformers.pytorch_utils import Conv1D
 
 from msft_trainer.errors import UsageError
-from msft_trainer.experiment.directory import saving_to
 from msft_trainer.experiment.recipe import GROUP_COLUMN, ModelArguments, Recipe
 from msft_trainer.experiment.splits import Splits
-from msft_trainer.models.classifier import (
-    COLUMNS_KEY,
-    choose_max_length,
-    load_config,
-    load_quietly,
-    load_tokenizer,
-    tokenize,
-)
-from msft_trainer.models.parts import head_module_names
-from msft_trainer.targets.metrics import score
+from msft_trainer.models.loading import COLUMNS_KEY, load_config, load_quietly, load_tokenizer
+from msft_trainer.models.tokens import agree_on_padding, choose_max_length, padding_side, tokenize
+from msft_trainer.targets import SingleLabel, Target
 from msft_trainer.trainer import MitigationTrainer
 
 # Fewer distinct shapes let the CPU reuse its kernels, and suit tensor cores.
@@ -36,34 +28,25 @@ _DROPOUT = re.compile("dropout|pdrop")
 class RecipeTrainer(MitigationTrainer):
     _owns_batches = True
 
-    def _save_checkpoint(self, *args: Any, **kwargs: Any) -> None:
-        with saving_to(Path(str(self.args.output_dir))):
-            super()._save_checkpoint(*args, **kwargs)
-
 
 def build_trainer(
     recipe: Recipe, splits: Splits, args: TrainingArguments
 ) -> tuple[MitigationTrainer, dict[str, Dataset]]:
-    name, labels = recipe.model.model_name_or_path, splits.labels.names
-    config = load_config(name)
+    name, target = recipe.model.model_name_or_path, splits.target
+    if args.label_smoothing_factor and not isinstance(target, SingleLabel):
+        raise UsageError(f"--label_smoothing_factor is for single labels, and this is {target.title}. Leave it out.")
+    config = _config(recipe.model, splits)
     tokenizer = load_tokenizer(name)
-    config.id2label = dict(enumerate(labels))
-    config.label2id = {label: number for number, label in enumerate(labels)}
-    config.problem_type = "single_label_classification"
-    table = splits.tables["train"]
-    setattr(config, COLUMNS_KEY, {"text": table.text_columns, "label": table.label_column})
-    if recipe.model.dropout is not None:
-        rates = [key for key, value in config.to_dict().items() if _DROPOUT.search(key) and type(value) in (int, float)]
-        config.update(dict.fromkeys(rates, recipe.model.dropout))
-    config.pad_token_id = tokenizer.pad_token_id
-    # Saved with the tokenizer, this makes `msft predict` and `pipeline` cut texts where training did.
-    tokenizer.model_max_length = max_length = choose_max_length(recipe.data.max_seq_length, tokenizer, config)
-    encoded = {split: _encode(splits, split, tokenizer, max_length) for split in splits.tables}
+    agree_on_padding(tokenizer, config, model_decides=False)
 
     set_seed(args.seed)
     # On a CPU the fused attention trains in fp32 whatever it is given, and the plain one is faster.
     attention = {"attn_implementation": "eager"} if args.use_cpu and args.bf16 else {}
-    model, untrained = load_quietly(name, config=config, ignore_mismatched_sizes=True, dtype=torch.float32, **attention)
+    model, _ = load_quietly(name, config=config, ignore_mismatched_sizes=True, dtype=torch.float32, **attention)
+    tokenizer.padding_side = padding_side(model, tokenizer)
+    # Saved with the tokenizer, this makes `msft predict` and `pipeline` cut texts where training did.
+    tokenizer.model_max_length = max_length = choose_max_length(recipe.data.max_seq_length, tokenizer, model)
+    encoded = {split: _encode(splits, split, tokenizer, max_length) for split in splits.tables}
     trainer = RecipeTrainer(
         model,
         args,
@@ -71,24 +54,41 @@ def build_trainer(
         encoded["train"],
         encoded.get("validation"),
         tokenizer,
-        compute_metrics=_accuracy_and_f1,
-        preprocess_logits_for_metrics=_predicted_class,
+        compute_metrics=partial(_figures, target),
+        preprocess_logits_for_metrics=partial(_predictions, target),
         method=recipe.method.configs(),
         plan=recipe.plan_config(),
-        peft_config=_lora_config(recipe.model, model, untrained) if recipe.model.use_peft else None,
+        peft_config=_lora_config(recipe.model, model) if recipe.model.use_peft else None,
     )
     return trainer, encoded
 
 
+def _config(arguments: ModelArguments, splits: Splits) -> Any:
+    config, target, table = load_config(arguments.model_name_or_path), splits.target, splits.tables["train"]
+    config.id2label = dict(enumerate(target.output_names))
+    config.label2id = {label: number for number, label in config.id2label.items()}
+    config.problem_type = target.problem_type
+    columns: dict[str, Any] = {"text": table.text_columns, "label": table.label_column or table.label_columns}
+    if not isinstance(target, SingleLabel):
+        columns |= {"problem_type": target.kind, "delimiter": table.label_delimiter}
+    if target.names != target.output_names:
+        columns["classes"] = target.names
+    setattr(config, COLUMNS_KEY, columns)
+    for each in (config, getattr(config, "text_config", config)) if arguments.dropout is not None else ():
+        rates = [key for key, value in each.to_dict().items() if _DROPOUT.search(key) and type(value) in (int, float)]
+        each.update(dict.fromkeys(rates, arguments.dropout))
+    return config
+
+
 def _encode(splits: Splits, name: str, tokenizer: Any, max_length: int) -> Dataset:
     columns: dict[str, Any] = tokenize(tokenizer, splits.tables[name].texts, max_length)
-    columns["labels"] = splits.label_ids(name)
+    columns["labels"] = splits.target.to_values(splits.labels(name))
     if (groups := splits.groups(name)) is not None:
         columns[GROUP_COLUMN] = groups.tolist()
     return Dataset.from_dict(columns)
 
 
-def _lora_config(arguments: ModelArguments, model: Any, untrained: set[str]) -> LoraConfig:
+def _lora_config(arguments: ModelArguments, model: Any) -> LoraConfig:
     targets: Any = arguments.lora_target_modules or USUAL_TARGETS.get(model.config.model_type, ["all-linear"])
     modules = [name for name, _ in model.named_modules()]
     if targets != ["all-linear"] and not any(f".{name}".endswith(f".{t}") for name in modules for t in targets):
@@ -96,15 +96,11 @@ def _lora_config(arguments: ModelArguments, model: Any, untrained: set[str]) -> 
         raise UsageError(
             f"The model has none of the --lora_target_modules {targets}. Choose from {linear}, or all-linear."
         )
-    # A weight that the checkpoint lacks, such as BERT's pooler, is random on each load unless the adapter holds it.
-    heads = head_module_names(model)
-    fresh = {name.rpartition(".")[0] for name in untrained if name.partition(".")[0] not in heads}
     return LoraConfig(
         r=arguments.lora_r,
         lora_alpha=arguments.lora_alpha,
         lora_dropout=arguments.lora_dropout,
         target_modules="all-linear" if targets == ["all-linear"] else targets,
-        modules_to_save=sorted(fresh),
         fan_in_fan_out=any(isinstance(module, Conv1D) for module in model.modules()),
     )
 
@@ -113,10 +109,11 @@ def _is_linear(module: torch.nn.Module) -> bool:
     return isinstance(module, torch.nn.Linear | Conv1D)
 
 
-def _predicted_class(logits: Any, _labels: Any) -> torch.Tensor:
-    return (logits[0] if isinstance(logits, tuple) else logits).argmax(dim=-1)
+def _predictions(target: Target, logits: Any, _labels: Any) -> torch.Tensor:
+    return target.from_logits(logits[0] if isinstance(logits, tuple) else logits)
 
 
-def _accuracy_and_f1(evaluated: EvalPrediction) -> dict[str, float]:
-    scores = score(np.asarray(evaluated.label_ids), np.asarray(evaluated.predictions))
-    return {name: scores[name] for name in ("accuracy", "macro_f1", "weighted_f1")}
+def _figures(target: Target, evaluated: EvalPrediction) -> dict[str, float]:
+    predictions = np.asarray(evaluated.predictions)
+    scores = target.score(np.reshape(evaluated.label_ids, predictions.shape), predictions)
+    return {name: value for name, value in scores.items() if not name.startswith(("majority_", "constant_"))}

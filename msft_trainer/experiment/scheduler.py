@@ -17,8 +17,8 @@ from transformers import AutoModelForSequenceClassification
 from msft_trainer.experiment import worker
 from msft_trainer.experiment.splits import Splits
 from msft_trainer.experiment.sweep import Job
-from msft_trainer.models.classifier import load_config
 from msft_trainer.models.hardware import has_accelerator
+from msft_trainer.models.loading import load_config
 
 # Weights, gradients and Adam's two moments in fp32, and as much again for activations.
 _BYTES_PER_PARAMETER = 32

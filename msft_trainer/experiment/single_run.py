@@ -4,11 +4,12 @@ import gc
 import math
 import time
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from transformers import TrainerCallback
+from transformers import Trainer, TrainerCallback, TrainingArguments
 
 from msft_trainer.data.output import write_json
 from msft_trainer.data.phrases import Phrases
@@ -27,10 +28,8 @@ from msft_trainer.experiment.splits import Splits
 from msft_trainer.models.classifier import Classifier
 from msft_trainer.models.hardware import keep_freed_memory
 from msft_trainer.plan import Plan
-from msft_trainer.plan.counts import label_information
-from msft_trainer.targets.metrics import score
+from msft_trainer.training import compat
 
-FORMAT_VERSION = 1
 PREFIXES = {"validation": "eval", "held_out": "held_out", "test": "test", "anti": "anti"}
 
 
@@ -47,7 +46,8 @@ def train(
     recipe.method.configs()
     recipe.plan_config()
     resume = checkpoint_to_resume(output_dir, recipe.training.get("resume_from_checkpoint"))
-    splits = splits or Splits.load(recipe.data)
+    splits = splits or Splits.of(recipe, resume)
+    recipe.method.check_target(splits.target)
     args = recipe.training_arguments()
     if args.eval_strategy != "no" and "validation" not in splits.tables:
         raise UsageError("--eval_strategy needs rows to evaluate on. Give a --validation_file.")
@@ -59,21 +59,25 @@ def train(
     for callback in (last_epochs, *callbacks):
         trainer.add_callback(callback)
     training_started = time.perf_counter()
-    loss = trainer.train(resume).training_loss
+    with compat.around_checkpoints(trainer, partial(saving_to, output_dir)):
+        loss = trainer.train(resume).training_loss
     train_seconds = time.perf_counter() - training_started
     with saving_to(output_dir):
         if args.should_save:
             (output_dir / UNSCORED_MARKER).touch()
-        trainer.save_model()
+        compat.save_without_pushing(trainer)
         trainer.save_state()
     trainer.accelerator.wait_for_everyone()
+    # Pushing saves the model again, which takes every process.
+    push = partial(_push, trainer) if args.push_to_hub else lambda: None
     if not trainer.is_world_process_zero():
+        push()
         return None
 
     plan = trainer.plan
     assert plan is not None
     results: dict[str, Any] = {
-        "format_version": FORMAT_VERSION,
+        **splits.target.stamp(),
         "method": "+".join(recipe.method.method or []),
         "alpha": recipe.method.stretch_alpha,
         "seed": args.seed,
@@ -84,19 +88,32 @@ def train(
         "train_seconds": train_seconds,
         "num_clusters": plan.num_clusters,
         "excess_share": float(plan.excess.mean()),
-        "label_information": label_information(plan.counts),
+        "label_information": plan.label_information,
         **last_epochs.means(),
     }
     # Scoring the saved model, as `msft predict` does, needs the trained one's memory.
-    trainer.accelerator.free_memory()
+    if not args.push_to_hub:
+        trainer.accelerator.free_memory()
     del trainer, last_epochs, callback
     gc.collect()
     groups = {name: _groups(recipe, splits, name, plan, encoded[name]) for name in scored if name in encoded}
-    results |= _score(output_dir, splits, groups, bf16=args.bf16)
+    results |= _score(output_dir, splits, groups, args)
     results["total_seconds"] = time.perf_counter() - started
     write_json(output_dir / RESULTS_FILE, results)
     (output_dir / UNSCORED_MARKER).unlink()
+    push()
     return results
+
+
+def _push(trainer: Trainer) -> None:
+    trainer.accelerator.wait_for_everyone()
+    try:
+        trainer.push_to_hub()
+    except OSError as error:
+        raise UsageError(
+            f"The model and its results are saved in {trainer.args.output_dir}, but the Hub refused them ({error}). "
+            "Check --hub_model_id and that your token may write to it, then send the folder with `hf upload`."
+        ) from error
 
 
 def _groups(recipe: Recipe, splits: Splits, name: str, plan: Plan, encoded: Any) -> np.ndarray | None:
@@ -110,22 +127,25 @@ def _groups(recipe: Recipe, splits: Splits, name: str, plan: Plan, encoded: Any)
     return plan.assign(encoded)
 
 
-def _score(output_dir: Path, splits: Splits, groups: dict[str, np.ndarray | None], *, bf16: bool) -> dict[str, float]:
+def _score(
+    output_dir: Path, splits: Splits, groups: dict[str, np.ndarray | None], args: TrainingArguments
+) -> dict[str, float]:
     if not groups:
         return {}
-    classifier = Classifier(str(output_dir), bf16=bf16)
+    classifier, target = Classifier(str(output_dir), bf16=args.bf16, use_cpu=args.use_cpu), splits.target
     figures: dict[str, float] = {}
     record = {}
     for name, split_groups in groups.items():
-        labels = splits.label_ids(name)
-        predictions = classifier.probabilities(splits.tables[name].texts).argmax(axis=1)
-        figures |= {f"{PREFIXES[name]}_{key}": value for key, value in score(labels, predictions, split_groups).items()}
+        labels, outputs = splits.labels(name), classifier.outputs(splits.tables[name].texts)
+        predictions = target.from_outputs(outputs)
+        scores = target.score(labels, predictions, split_groups, outputs)
+        figures |= {f"{PREFIXES[name]}_{key}": value for key, value in scores.items()}
         record[name] = {
             "labels": labels.tolist(),
             "predictions": predictions.tolist(),
             "groups": None if split_groups is None else split_groups.tolist(),
         }
     if "test" in groups and "anti" in groups:
-        figures["delta"] = figures["test_accuracy"] - figures["anti_accuracy"]
-    write_json(output_dir / PREDICTIONS_FILE, {"format_version": FORMAT_VERSION, "splits": record}, indent=None)
+        figures["delta"] = target.sign * (figures[f"test_{target.row_figure}"] - figures[f"anti_{target.row_figure}"])
+    write_json(output_dir / PREDICTIONS_FILE, {**target.stamp(), "splits": record}, indent=None)
     return figures

@@ -4,23 +4,36 @@ import hashlib
 import json
 import logging
 from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import datasets
 import numpy as np
 
 from msft_trainer.data import maze
-from msft_trainer.data.labels import LabelSet, label_key
+from msft_trainer.data.label_names import label_key
 from msft_trainer.data.splitter import is_large_enough, stratified_split, text_ids
 from msft_trainer.data.table import Table, as_table, read_table
 from msft_trainer.errors import UsageError
-from msft_trainer.experiment.recipe import DataArguments
+from msft_trainer.experiment.recipe import DataArguments, Recipe
+from msft_trainer.models.loading import COLUMNS_KEY, configured_target, has_head, load_config
+from msft_trainer.plan import Plan
 from msft_trainer.plan.dataset_rows import group_names
+from msft_trainer.targets import Target
+from msft_trainer.targets.choice import continued, target_of
 
 logger = logging.getLogger(__name__)
 
-_HUB_SPLITS = {"train": "train", "validation": "validation", "test": "test", "anti_test": "anti"}
+_HUB_SPLITS = {
+    "validation": ("validation", "dev", "valid", "val", "validation_matched"),
+    "test": ("test", "test_matched"),
+    "anti": ("anti_test",),
+}
+
+Reader = Callable[[DataArguments], Table | None]
 
 
 @dataclass
@@ -28,25 +41,51 @@ class Splits:
     """`tables` always has `train`, and may have `validation`, `held_out`, `test` and `anti`."""
 
     tables: dict[str, Table]
-    labels: LabelSet
+    target: Target
     group_column: str | None
 
     @classmethod
-    def load(cls, data: DataArguments) -> Self:
-        tables = _read_tables(data)
-        splits = cls(tables, LabelSet.of(tables["train"]), data.group_column_name)
+    def of(cls, recipe: Recipe, resume: str | None = None) -> Self:
+        """With each label on the output that the checkpoint, or the model to start from, has it on."""
+        name = resume or recipe.model.model_name_or_path
+        trained, kind = None, None
+        if resume is not None:
+            trained = Plan.load(resume).target
+            kind = trained.kind
+        elif has_head(config := load_config(name)):
+            with suppress(UsageError):
+                trained = configured_target(config)
+                kind = getattr(config, COLUMNS_KEY, {}).get("problem_type")
+        splits = cls.load(replace(recipe.data, problem_type=recipe.data.problem_type or kind))
+        if trained is not None:
+            splits.target = continued(splits.target, splits.tables["train"], trained, name)
         # Fail now, and not after the training.
-        for name, table in tables.items():
-            splits.label_ids(name)
-            splits.groups(name)
-            if len(table.text_columns) != len(tables["train"].text_columns):
+        for split in splits.tables:
+            splits.labels(split)
+            splits.groups(split)
+        return splits
+
+    @classmethod
+    def load(cls, data: DataArguments) -> Self:
+        readers = _readers(data)
+        train = readers.pop("train")(data)
+        assert train is not None
+        target = target_of(train, data.problem_type)
+        # A small test file may show too little of its labels to tell what kind they are.
+        alike = replace(data, problem_type=target.kind, label_delimiter=train.label_delimiter)
+        tables = {"train": train} | {name: table for name, read in readers.items() if (table := read(alike))}
+        for table in tables.values():
+            if len(table.text_columns) != len(train.text_columns):
                 raise UsageError(
                     f"{table.source} has other text columns than the training data. Set --text_column_names."
                 )
-        return splits
+        return cls(tables, target, data.group_column_name)
 
-    def label_ids(self, name: str) -> np.ndarray:
-        return self.labels.encode(self.tables[name])
+    def labels(self, name: str) -> np.ndarray:
+        return self.target.encode(self.tables[name])
+
+    def strata(self, name: str) -> np.ndarray:
+        return self.target.strata(self.labels(name))
 
     def groups(self, name: str) -> np.ndarray | None:
         """The values of the group column. Only the training rows must have it."""
@@ -67,24 +106,24 @@ class Splits:
     def with_held_out(self, seed: int) -> Self:
         """Sets aside rows that no method sees: the validation rows if enough, else 20% of the training rows."""
         tables = dict(self.tables)
-        if "validation" in tables and is_large_enough(self.label_ids("validation"), self.label_ids("train")):
+        if "validation" in tables and is_large_enough(self.strata("validation"), self.strata("train")):
             tables["held_out"] = tables.pop("validation")
         else:
             train = tables["train"]
-            sides = stratified_split(self.label_ids("train"), seed, ids=text_ids(train.texts))
+            sides = stratified_split(self.strata("train"), seed, ids=text_ids(train.texts))
             tables["train"], tables["held_out"] = map(train.take, sides)
         return replace(self, tables=tables)
 
     def fingerprint(self) -> str:
-        digest = hashlib.sha256(json.dumps(self.labels.names).encode())
+        digest = hashlib.sha256(json.dumps(self.target.names).encode() + self.target.stamp().get("target", "").encode())
         for name, table in self.tables.items():
             groups = self.groups(name)
-            content = [name, table.texts, self.label_ids(name).tolist(), None if groups is None else groups.tolist()]
+            content = [name, table.texts, self.labels(name).tolist(), None if groups is None else groups.tolist()]
             digest.update(json.dumps(content).encode())
         return digest.hexdigest()
 
 
-def _read_tables(data: DataArguments) -> dict[str, Table]:
+def _readers(data: DataArguments) -> dict[str, Reader]:
     given = {
         "train": data.train_file,
         "validation": data.validation_file,
@@ -92,15 +131,15 @@ def _read_tables(data: DataArguments) -> dict[str, Table]:
         "anti": data.anti_test_file,
     }
     files = {name: path for name, path in given.items() if path is not None}
-    tables = {}
+    readers = {}
     if data.dataset_name is not None and data.dataset_name.startswith(maze.PREFIX):
         files = {name: str(path) for name, path in maze.maze_files(data.dataset_name).items()} | files
     elif data.dataset_name is not None:
-        tables = _read_hub(data)
-    return tables | {name: read_table(path, data) for name, path in files.items()}
+        readers = _hub_readers(data)
+    return readers | {name: partial(read_table, path) for name, path in files.items()}
 
 
-def _read_hub(data: DataArguments) -> dict[str, Table]:
+def _hub_readers(data: DataArguments) -> dict[str, Reader]:
     try:
         loaded = datasets.load_dataset(data.dataset_name, data.dataset_config_name)
     except (OSError, ValueError, RuntimeError) as error:
@@ -110,11 +149,22 @@ def _read_hub(data: DataArguments) -> dict[str, Table]:
         ) from error
     if "train" not in loaded:
         raise UsageError(f"{data.dataset_name} has no train split, only {list(loaded)}. Export one as a --train_file.")
-    tables = {"train": as_table(loaded["train"], data, source=f"{data.dataset_name} (train)")}
-    label = tables["train"].label_column
-    for split in loaded.keys() & _HUB_SPLITS.keys() - {"train"}:
-        if label not in loaded[split].column_names or set(loaded[split].unique(label)) <= {-1, None}:
+    label_columns: list[str] = []
+
+    def read(split: str, options: DataArguments) -> Table | None:
+        rows = loaded[split]
+        if any(
+            name not in rows.column_names or all(cell in (-1, None) for cell in rows[name]) for name in label_columns
+        ):
             logger.warning("The %s split of %s has no labels, so it is not scored.", split, data.dataset_name)
-        else:
-            tables[_HUB_SPLITS[split]] = as_table(loaded[split], data, source=f"{data.dataset_name} ({split})")
-    return {name: tables[name] for name in _HUB_SPLITS.values() if name in tables}
+            return None
+        table = as_table(rows, options, source=f"{data.dataset_name} ({split})")
+        label_columns[:] = table.label_columns
+        return table
+
+    found = {name: next((split for split in splits if split in loaded), None) for name, splits in _HUB_SPLITS.items()}
+    if unread := [split for split in loaded if split not in ("train", *found.values())]:
+        logger.warning(
+            "%s also has %s, left unread. To score one, export it as a --test_file.", data.dataset_name, unread
+        )
+    return {name: partial(read, split) for name, split in {"train": "train", **found}.items() if split}

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 from dataclasses import asdict, dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -11,8 +12,10 @@ from msft_trainer.errors import UsageError
 from msft_trainer.experiment.directory import RESULTS_FILE
 from msft_trainer.experiment.recipe import Recipe
 from msft_trainer.experiment.splits import Splits
-from msft_trainer.models.classifier import load_config
+from msft_trainer.models.loading import hub_revision
 from msft_trainer.validation import check_count
+
+logger = logging.getLogger(__name__)
 
 PAPER_ALPHAS = (0.1, 0.5, 2.0, 10.0, 100.0, 1000.0)
 PLAIN = "none"
@@ -50,6 +53,8 @@ class Job:
     seed: int
     recipe: Recipe
     folder: Path
+    unpinned_folder: Path
+    """Its folder if the Hub model's revision was not known when it was trained."""
 
     @property
     def is_finished(self) -> bool:
@@ -59,6 +64,8 @@ class Job:
 def lay_out(recipe: Recipe, sweep: SweepArguments, splits: Splits, output_dir: Path) -> list[Job]:
     """The jobs, seed by seed, so that a comparison cut short has something for every method."""
     variants = _variants(recipe, sweep)
+    for variant in variants.values():
+        variant.method.check_target(splits.target)
     shared = {"data": splits.fingerprint(), "model": _model_identity(recipe.model.model_name_or_path)}
     seeds = sweep.seeds or ([recipe.training["seed"]] if "seed" in recipe.training else [0, 1, 2])
     jobs = []
@@ -66,7 +73,10 @@ def lay_out(recipe: Recipe, sweep: SweepArguments, splits: Splits, output_dir: P
         for name, variant in variants.items():
             training = {key: value for key, value in recipe.training.items() if key not in _NO_BEARING_ON_RESULTS}
             seeded = replace(variant, training={**training, "seed": seed})
-            folder = output_dir / "runs" / f"{name.replace(' ', '-')}-seed{seed}-{_digest(seeded, shared)}"
+            folder, unpinned = (
+                output_dir / "runs" / f"{name.replace(' ', '-')}-seed{seed}-{_digest(seeded, known)}"
+                for known in (shared, shared | {"model": None})
+            )
             seeded.training = {
                 **recipe.training,
                 **seeded.training,
@@ -74,8 +84,15 @@ def lay_out(recipe: Recipe, sweep: SweepArguments, splits: Splits, output_dir: P
                 "disable_tqdm": True,
                 "resume_from_checkpoint": "last",
             }
-            jobs.append(Job(name, seed, seeded, folder))
+            jobs.append(Job(name, seed, seeded, folder, unpinned))
     return jobs
+
+
+def adopt_unpinned_runs(jobs: list[Job]) -> None:
+    for job in jobs:
+        if job.unpinned_folder.exists() and not job.folder.exists():
+            job.unpinned_folder.rename(job.folder)
+            logger.warning("%s did not record its model's revision. If that has changed, delete it.", job.folder)
 
 
 def _variants(recipe: Recipe, sweep: SweepArguments) -> dict[str, Recipe]:
@@ -93,8 +110,6 @@ def _variants(recipe: Recipe, sweep: SweepArguments) -> dict[str, Recipe]:
         name: replace(recipe, method=replace(recipe.method, method=methods, alpha=alpha))
         for name, (methods, alpha) in choices.items()
     }
-    for variant in variants.values():
-        variant.method.configs()
     return variants
 
 
@@ -113,8 +128,7 @@ def _digest(recipe: Recipe, shared: dict[str, Any]) -> str:
 
 
 def _model_identity(name_or_path: str) -> Any:
-    config = load_config(name_or_path)
     if not Path(name_or_path).is_dir():
-        return getattr(config, "_commit_hash", None)
+        return hub_revision(name_or_path)
     files = sorted(path for path in Path(name_or_path).iterdir() if path.is_file())
     return [[path.name, path.stat().st_size, path.stat().st_mtime_ns] for path in files]

@@ -43,10 +43,13 @@ def work(job: Job, splits: Splits, threads: int, gpu: str | None, progress: Any)
     threadpool_limits(threads)
     transformers_logging.disable_progress_bar()
     # A run left over from a comparison that was killed may still be ending.
-    with FileLock(job.folder / ".lock"), (job.folder / LOG_FILE).open("a", encoding="utf-8") as log:
-        for stream in (1, 2):
-            os.dup2(log.fileno(), stream)
-        logging.basicConfig(format="%(message)s")
+    with FileLock(job.folder / ".lock"):
+        log = (job.folder / LOG_FILE).open("a", buffering=1, encoding="utf-8", errors="backslashreplace")
+        # Not dup2: the streams would keep the terminal's encoding, and on Windows its handle.
+        sys.stdout = sys.stderr = log
+        logging.basicConfig(format="%(message)s", stream=log, force=True)
+        transformers_logging.disable_default_handler()
+        transformers_logging.enable_propagation()
         try:
             if not job.is_finished:
                 train(job.recipe, splits, scored=("held_out", "test", "anti"), callbacks=[_Progress(progress)])

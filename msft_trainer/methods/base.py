@@ -1,6 +1,6 @@
 """What a method can change. Each overrides only the hooks it needs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, ClassVar, Generic, TypeVar
@@ -9,7 +9,10 @@ import numpy as np
 import torch
 from torch import nn
 
+from msft_trainer.errors import UsageError
 from msft_trainer.methods.context import Context
+from msft_trainer.models.parts import word_embeddings
+from msft_trainer.targets import TARGETS, Target
 
 TextEdit = Callable[[str, int, int], str]
 """(text, row, epoch) -> text. It runs in data-loader workers, so it must pickle."""
@@ -32,31 +35,77 @@ class MethodConfig:
 
 @dataclass
 class Forward:
-    """One training batch, after the forward pass."""
+    """One forward pass of a training batch."""
 
     rows: torch.Tensor
     inputs: dict[str, Any]
     outputs: Any
+    logits: torch.Tensor
+    """As the loss sees them, of shape (rows, outputs)."""
 
 
-Config = TypeVar("Config", bound=MethodConfig)
+Config = TypeVar("Config")
 
 
 class Method(Generic[Config]):
+    """A way to train past a shortcut. Subclass it, override the hooks that you need, and register it.
+
+    ```python
+    @register_method
+    class SmallGroupsFirst(Method):
+        name = "small_groups_first"
+
+        def prepare(self, context):
+            sizes = context.plan.counts.sum(axis=1)[context.plan.clusters]
+            self.weights = context.tensor(sizes.mean() / sizes)
+
+        def edit_losses(self, losses, rows):
+            return losses * self.weights[rows]
+    ```
+
+    In every hook, `rows` are positions in the training set.
+
+    Attributes:
+        config: An instance of `config_class`.
+        context: The run's trainer, model and plan. It is set before `prepare`.
+        state: Tensors that are saved with each checkpoint. A resume puts them back, on the CPU, before `prepare`.
+    """
+
     name: ClassVar[str]
-    role: ClassVar[Role]
-    config_class: ClassVar[type[MethodConfig]]
+    config_class: ClassVar[type] = MethodConfig
+    """A dataclass of its settings."""
+    role: ClassVar[Role | None] = None
+    targets: ClassVar[Collection[str]] = tuple(TARGETS)
+    """The kinds of target that it can train. Any other is refused."""
     forward_options: ClassVar[dict[str, Any]] = {}
+    """Keyword arguments that it adds to each training pass of the model."""
     needs_whole_model = False
     """Whether it reads or writes weights outside the forward pass, which sharding rules out."""
+    keeps_stock_scaling = False
+    """Whether it must match the stock Trainer bit for bit, even where that scales the loss wrongly."""
+    uses_excess = False
+    needs_telling_groups = False
+    """Whether it does nothing unless the groups predict the label."""
+
+    context: Context
 
     def __init__(self, config: Config) -> None:
         self.config = config
         self.state: dict[str, torch.Tensor] = {}
-        """Saved with each checkpoint, and restored before `prepare` on a resume."""
 
     def uses(self, hook: str) -> bool:
         return getattr(type(self), hook) is not getattr(Method, hook)
+
+    def conflict(self, other: "Method[Any]") -> str | None:
+        """Why it cannot be combined with another method."""
+        return None
+
+    def check_target(self, target: Target) -> None:
+        if target.kind not in self.targets:
+            fitting = " or ".join(TARGETS[kind].title for kind in self.targets)
+            raise UsageError(
+                f"{self.name} trains {fitting} targets only, and this one is {target.title}. Choose another method."
+            )
 
     def text_edit(self, texts: Sequence[str], tokenizer: Any, seed: int) -> TextEdit:
         """How to rewrite the training texts. The plan is made from the rewritten ones."""
@@ -71,21 +120,29 @@ class Method(Generic[Config]):
 
     def embedding_module(self) -> nn.Module:
         """The module whose output `edit_embeddings` gets."""
-        raise NotImplementedError
+        return word_embeddings(self.context.model)
 
     def edit_embeddings(self, embeddings: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
+        """Gets and returns a tensor of shape (rows, tokens, hidden)."""
         return embeddings
 
     def begin_step(self, rows: torch.Tensor) -> None:
         """Gets all rows of the coming optimizer step, across accumulation and processes."""
 
     def edit_logits(self, logits: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
-        """The logits that the training loss sees."""
+        """The logits that the training loss sees. A causal model hands over each row once per token."""
         return logits
 
-    def edit_losses(self, losses: torch.Tensor, forward: Forward) -> torch.Tensor:
+    def edit_losses(self, losses: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
         """One loss per row. The step minimises their mean over the rows that `begin_step` got."""
         return losses
+
+    def penalty(self, forward: Forward) -> torch.Tensor:
+        """What to add to the loss: one value per row, or one for all."""
+        raise NotImplementedError
+
+    def observe(self, forward: Forward) -> None:
+        """Called after each training pass of the model."""
 
     def end_step(self) -> None:
         """Called after the optimizer step, before any checkpoint of it."""

@@ -1,6 +1,6 @@
 """What a method may read about the run that it is part of."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
@@ -11,7 +11,8 @@ from torch.utils.data import IterableDataset
 from transformers import Trainer
 
 from msft_trainer.errors import UsageError
-from msft_trainer.models.parts import evaluating, logits_of, separate_random_state
+from msft_trainer.models.logits import logits_of
+from msft_trainer.models.parts import evaluating, model_inputs, separate_random_state
 from msft_trainer.plan import Plan
 from msft_trainer.plan.dataset_rows import LABEL_KEYS, Collate, fetch
 
@@ -30,6 +31,9 @@ class Source:
         refuse_streaming(loader.dataset)
         return cls(loader.dataset, loader.collate_fn)
 
+    def batch(self, rows: Sequence[int]) -> Mapping[str, Any]:
+        return self.collate(fetch(self.dataset, rows))
+
 
 @dataclass
 class Context:
@@ -37,24 +41,24 @@ class Context:
     model: Any
     plan: Plan
     source: Source
+    batch_size: int
+    """For passes without gradients."""
+    train_copy: Callable[[float], Any]
+    """Trains a copy of the model for so many epochs, with the user's own trainer and no method, and returns it."""
 
     @property
     def seed(self) -> int:
         return self.trainer.args.seed
 
     def tensor(self, values: Any, dtype: torch.dtype = torch.float32) -> torch.Tensor:
+        """The values on the training device."""
         return torch.as_tensor(values, dtype=dtype, device=self.trainer.args.device)
 
     def batches(self, source: Source, rows: np.ndarray) -> Iterator[dict[str, Any]]:
         """The model's inputs for `rows`, in order and without labels."""
-        size = self.trainer.args.per_device_eval_batch_size
-        for start in range(0, len(rows), size):
-            batch = source.collate(fetch(source.dataset, rows[start : start + size].tolist()))
-            yield {
-                key: value.to(self.model.device) if torch.is_tensor(value) else value
-                for key, value in batch.items()
-                if key not in label_keys(self.trainer)
-            }
+        for start in range(0, len(rows), self.batch_size):
+            batch = source.batch(rows[start : start + self.batch_size].tolist())
+            yield model_inputs(self.model, batch, leave_out=label_keys(self.trainer))
 
     @torch.no_grad()
     def logits(self, model: Any, source: Source, rows: np.ndarray) -> torch.Tensor:

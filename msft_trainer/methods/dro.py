@@ -3,7 +3,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import torch
 
-from msft_trainer.methods.base import Forward, Method, MethodConfig, Role
+from msft_trainer.methods.base import Method, MethodConfig, Role
 from msft_trainer.methods.context import Context
 from msft_trainer.plan.counts import cell_ids
 from msft_trainer.validation import check_number
@@ -29,8 +29,7 @@ class Dro(Method[DroConfig]):
     config_class = DroConfig
 
     def prepare(self, context: Context) -> None:
-        self._context = context
-        cells = cell_ids(context.plan.clusters, context.plan.labels)
+        cells = cell_ids(context.plan.clusters, context.plan.strata)
         sizes = np.bincount(cells)
         self._chances = 1 / (sizes[cells] * len(sizes))
         self._cells = context.tensor(cells, torch.long)
@@ -38,7 +37,7 @@ class Dro(Method[DroConfig]):
 
     def select_rows(self, epoch: int) -> np.ndarray:
         count = len(self._chances)
-        return np.random.default_rng([self._context.seed, epoch]).choice(count, count, p=self._chances)
+        return np.random.default_rng([self.context.seed, epoch]).choice(count, count, p=self._chances)
 
     def begin_step(self, rows: torch.Tensor) -> None:
         log_q = self.state["log_q"]
@@ -46,11 +45,13 @@ class Dro(Method[DroConfig]):
         self._weights = log_q.exp() * len(rows) / self._sizes
         self._loss_sums = torch.zeros_like(log_q)
 
-    def edit_losses(self, losses: torch.Tensor, forward: Forward) -> torch.Tensor:
-        cells = self._cells[forward.rows]
+    def edit_losses(self, losses: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
+        cells = self._cells[rows]
         self._loss_sums.index_add_(0, cells, losses.detach())
         return losses * self._weights[cells]
 
     def end_step(self) -> None:
-        cell_losses = self._context.trainer.accelerator.reduce(self._loss_sums, "sum") / self._sizes
+        cell_losses = self.context.trainer.accelerator.reduce(self._loss_sums, "sum") / self._sizes
+        # After an overflow in fp16 the Trainer skips the step, and so must q.
+        cell_losses = torch.where(cell_losses.isfinite().all(), cell_losses, 0)
         self.state["log_q"] = (self.state["log_q"] + self.config.step_size * cell_losses).log_softmax(dim=0)

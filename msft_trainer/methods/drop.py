@@ -1,3 +1,5 @@
+from typing import Any
+
 import numpy as np
 
 from msft_trainer.errors import UsageError
@@ -15,6 +17,10 @@ class Drop(Method[DropConfig]):
     name = "drop"
     role = Role.BALANCE
     config_class = DropConfig
+    uses_excess = True
+
+    def conflict(self, other: Method[Any]) -> str | None:
+        return f"drop removes every row that {other.name} acts on" if other.uses_excess else None
 
     def prepare(self, context: Context) -> None:
         self._kept = np.flatnonzero(~context.plan.excess)

@@ -13,8 +13,10 @@ from msft_trainer.data.splitter import HELD_OUT_SHARE, is_large_enough, stratifi
 from msft_trainer.errors import UsageError
 from msft_trainer.methods.base import Config, Method, Role
 from msft_trainer.methods.context import Context, Source, label_keys
-from msft_trainer.models.parts import evaluating, logits_of
-from msft_trainer.plan.dataset_rows import read_rows
+from msft_trainer.models.logits import at_pooled_token, gives, logits_of
+from msft_trainer.models.parts import evaluating
+from msft_trainer.plan.dataset_rows import read_labelled_rows
+from msft_trainer.targets import SingleLabel
 
 
 @dataclass
@@ -43,13 +45,13 @@ class HeldOut:
 class HeadRetraining(Method[Config]):
     role = Role.WHOLE_RUN
     needs_whole_model = True
+    targets = (SingleLabel.kind,)
     uses_validation = True
 
     def fit(self, head: Head, features: torch.Tensor, labels: torch.Tensor) -> Head:
         raise NotImplementedError
 
     def prepare(self, context: Context) -> None:
-        self.context = context
         labels = context.plan.labels
         if validation := self._validation():
             self._kept, self.held_out = np.arange(len(labels)), validation
@@ -80,10 +82,8 @@ class HeadRetraining(Method[Config]):
         if not self.uses_validation or trainer.eval_dataset is None or isinstance(trainer.eval_dataset, dict):
             return None
         source = Source.of(trainer.get_eval_dataloader())
-        labels = self.context.once(
-            lambda: read_rows(source.dataset, source.collate, label_keys=label_keys(trainer)).labels
-        )
-        assert labels is not None
+        values = self.context.once(lambda: read_labelled_rows(source.dataset, source.collate, label_keys(trainer))[1])
+        labels = self.context.plan.target.from_values(values)
         if not is_large_enough(labels, self.context.plan.labels):
             return None
         return HeldOut(source, np.arange(len(labels)), labels, is_validation=True)
@@ -96,7 +96,7 @@ class HeadRetraining(Method[Config]):
         features = []
         with evaluating(model), ExitStack() as hooks:
             for name, module in model.named_modules():
-                if isinstance(module, nn.Linear) and module.out_features == model.config.num_labels:
+                if isinstance(module, nn.Linear) and module.out_features == len(self.context.plan.label_names):
 
                     def record(_module: nn.Module, inputs: Any, output: torch.Tensor, name: str = name) -> None:
                         calls[:] = [(name, inputs[0], output)]
@@ -104,21 +104,17 @@ class HeadRetraining(Method[Config]):
                     hooks.enter_context(module.register_forward_hook(record))
             for batch in self.context.batches(self.held_out.source, rows):
                 logits = logits_of(model(**batch))
-                pooled = _pooled_input(*calls[0][1:], logits) if calls else None
-                if pooled is None or not model.get_submodule(calls[0][0]).weight.requires_grad:
+                if (
+                    not calls
+                    or not gives(calls[0][2], logits)
+                    or not model.get_submodule(calls[0][0]).weight.requires_grad
+                ):
                     raise UsageError(
                         f"{self.name} retrains the last linear layer, but this model's logits do not come straight "
                         "from a trainable one. Under LoRA, list the head in modules_to_save and not in target_modules."
                     )
-                features.append(pooled.float().cpu())
+                features.append(at_pooled_token(*calls[0][1:], logits).float().cpu())
         return calls[0][0], torch.cat(features)
-
-
-def _pooled_input(inputs: torch.Tensor, outputs: torch.Tensor, logits: torch.Tensor) -> torch.Tensor | None:
-    if outputs.ndim == 3:  # Causal models score every token, and then pick one.
-        picked = torch.arange(len(logits)), (outputs - logits[:, None]).abs().sum(dim=-1).argmin(dim=1)
-        inputs, outputs = inputs[picked], outputs[picked]
-    return inputs if torch.equal(outputs.float(), logits.float()) else None
 
 
 def class_balanced_weights(labels: torch.Tensor) -> torch.Tensor:

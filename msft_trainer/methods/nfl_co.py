@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 import torch
 
 from msft_trainer.methods.anchor import Anchored
-from msft_trainer.methods.base import Forward, MethodConfig
+from msft_trainer.methods.base import Forward, Method, MethodConfig
 from msft_trainer.models.parts import evaluating
 from msft_trainer.validation import check_number
 
@@ -25,14 +25,17 @@ class NflCoConfig(MethodConfig):
 class NflCo(Anchored[NflCoConfig]):
     name = "nfl_co"
     config_class = NflCoConfig
-    forward_options: ClassVar[dict[str, Any]] = {"output_hidden_states": True}
+    forward_options: ClassVar[dict[str, Any]] = {"output_hidden_states": True, "return_dict": True}
 
-    def edit_losses(self, losses: torch.Tensor, forward: Forward) -> torch.Tensor:
+    def conflict(self, other: Method[Any]) -> str | None:
+        return f"nfl_co would train the model to undo the {other.name}" if other.uses("edit_embeddings") else None
+
+    def penalty(self, forward: Forward) -> torch.Tensor:
         with torch.no_grad(), evaluating(self._model):
             pretrained = torch.func.functional_call(self._model, self.state, kwargs=forward.inputs)
         distances = 1 - torch.cosine_similarity(_last_states(forward.outputs), _last_states(pretrained), dim=-1)
-        mask = forward.inputs.get("attention_mask", torch.ones_like(distances))
-        return losses + self.config.strength * (distances * mask).sum(dim=1) / mask.sum(dim=1).clamp(min=1)
+        mask = forward.inputs.get("attention_mask", torch.ones_like(distances)).to(distances.device)
+        return self.config.strength * (distances * mask).sum(dim=1) / mask.sum(dim=1).clamp(min=1)
 
 
 def _last_states(outputs: Any) -> torch.Tensor:

@@ -30,15 +30,16 @@ class NflCp(Anchored[NflCpConfig]):
         super().prepare(context)
         self._lora_layers = [module for module in context.model.modules() if isinstance(module, LoraLayer)]
 
-    def edit_losses(self, losses: torch.Tensor, forward: Forward) -> torch.Tensor:
+    def penalty(self, forward: Forward) -> torch.Tensor:
+        device = forward.logits.device
         updates = [weight - self.state[name] for name, weight in self._weights.items() if ".lora_" not in name]
-        with torch.autocast(losses.device.type, enabled=False):
+        with torch.autocast(device.type, enabled=False):
             updates += [
                 layer.get_delta_weight(adapter)
                 for layer in self._lora_layers
                 for adapter in layer.active_adapters
                 if adapter in layer.r
             ]
-        return losses + self.config.strength * sum(
-            update.float().square().sum().to(losses.device) for update in updates
+        return (
+            self.config.strength * torch.stack([update.float().square().sum().to(device) for update in updates]).sum()
         )

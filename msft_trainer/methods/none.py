@@ -1,3 +1,5 @@
+from typing import Any
+
 from msft_trainer.methods.base import Method, MethodConfig, Role
 
 
@@ -11,3 +13,7 @@ class Plain(Method[PlainConfig]):
     name = "none"
     role = Role.WHOLE_RUN
     config_class = PlainConfig
+    keeps_stock_scaling = True
+
+    def conflict(self, other: Method[Any]) -> str | None:
+        return "none means plain training"

@@ -1,18 +1,15 @@
-import logging
 from dataclasses import dataclass, field
 
 import numpy as np
 import torch
 
-from msft_trainer.methods.base import Method, MethodConfig, Role
+from msft_trainer.methods.base import Forward, Method, MethodConfig, Role
 from msft_trainer.methods.context import Context
 from msft_trainer.plan import Plan
-from msft_trainer.plan.counts import core_rows, count_labels, label_information
+from msft_trainer.plan.counts import core_rows
 from msft_trainer.validation import check_number
 
-logger = logging.getLogger(__name__)
-
-MIN_LABEL_INFORMATION = 0.03
+_DOUBT_RATE = 0.05
 
 
 @dataclass(kw_only=True)
@@ -37,31 +34,62 @@ class Prior(Method[PriorConfig]):
     name = "prior"
     role = Role.BALANCE
     config_class = PriorConfig
+    needs_telling_groups = True
 
     def prepare(self, context: Context) -> None:
         plan = context.plan
-        self._offsets = context.tensor(self.config.tau * log_ratios(plan, self.config.core_share))
+        shifts = core_shifts(plan, self.config.core_share)
+        self._shifts = context.tensor(self.config.tau * shifts)
         self._clusters = context.tensor(plan.clusters, torch.long)
-        information = label_information(plan.counts)
-        if information < MIN_LABEL_INFORMATION and context.trainer.is_world_process_zero():
-            logger.warning(
-                "The groups explain only %.1f%% of the label, so prior will do next to nothing. Run `msft audit` to "
-                "name the shortcut, then use erase or swap; or try a group column, more clusters or another embedder.",
-                100 * information,
-            )
+        self._noise = _Noise(self, shifts) if plan.target.is_continuous else None
 
     def edit_logits(self, logits: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
-        return logits + self._offsets[self._clusters[rows]]
+        shifts = self._shifts[self._clusters[rows]]
+        return logits + (shifts if self._noise is None else self._noise.scaled(shifts, logits))
+
+    def observe(self, forward: Forward) -> None:
+        if self._noise is not None:
+            self._noise.observe(forward)
+
+    def end_step(self) -> None:
+        if self._noise is not None:
+            self._noise.update()
 
 
-def log_ratios(plan: Plan, core_share: float) -> np.ndarray:
-    """log p(y | group) - log p(y), smoothed by one pseudo-row that is spread as p(y).
+def core_shifts(plan: Plan, core_share: float) -> np.ndarray:
+    """A few rows in the wrong cluster would pass for counter-examples, so only core rows are counted.
 
-    A few rows in the wrong cluster would pass for counter-examples, so only core rows are counted. Groups that the
-    user gave have no margins, which makes all of their rows core.
+    Groups that the user gave have no margins, which makes all of their rows core.
     """
-    core = core_rows(plan.clusters, plan._margins, core_share)
-    counts = count_labels(plan.clusters[core], plan.labels[core], *plan.counts.shape)
-    overall = plan.counts.sum(axis=0) / len(plan.labels)
-    in_group = (counts + overall) / (counts.sum(axis=1, keepdims=True) + 1)
-    return np.log(np.divide(in_group, overall, out=np.ones_like(in_group), where=overall > 0))
+    return plan.target.prior_shifts(plan.clusters, plan.labels, core_rows(plan.clusters, plan._margins, core_share))
+
+
+class _Noise:
+    """Bayes' rule for a regression, with normal priors: a group counts only as far as the text leaves doubt.
+
+    A fixed shift would teach a model that can read the value from the text to subtract the group's mean.
+    """
+
+    def __init__(self, prior: Prior, shifts: np.ndarray) -> None:
+        context, plan = prior.context, prior.context.plan
+        self._prior, self._labels = prior, context.tensor(plan.labels)
+        self._mean, overall = float(plan.labels.mean()), float(plan.labels.var())
+        self._within = float(np.mean((plan.labels - self._mean - shifts[plan.clusters, 0]) ** 2))
+        self._explained = max(1 - self._within / overall, 0.0)
+        prior.state["doubt"] = context.tensor(prior.state.get("doubt", 1.0))
+        self._sums = context.tensor([0, 0])
+
+    def scaled(self, shifts: torch.Tensor, values: torch.Tensor) -> torch.Tensor:
+        pull = min(self._prior.config.tau, 1) * self._explained * (values - self._mean)
+        return self._prior.state["doubt"] * (shifts - pull)
+
+    def observe(self, forward: Forward) -> None:
+        errors = forward.logits.detach()[:, 0] - self._labels[forward.rows]
+        self._sums += torch.stack([errors.square().sum(), errors.new_tensor(len(errors))])
+
+    def update(self) -> None:
+        """The doubt is the running squared error, as a share of the error of knowing the group alone."""
+        squares, count = self._prior.context.trainer.accelerator.reduce(self._sums, "sum")
+        doubt = (squares / count / self._within).nan_to_num(1.0).clamp(max=1)
+        self._prior.state["doubt"] = self._prior.state["doubt"].lerp(doubt, _DOUBT_RATE)
+        self._sums = torch.zeros_like(self._sums)

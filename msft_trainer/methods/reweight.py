@@ -1,6 +1,6 @@
 import torch
 
-from msft_trainer.methods.base import Forward, Method, MethodConfig, Role
+from msft_trainer.methods.base import Method, MethodConfig, Role
 from msft_trainer.methods.context import Context
 
 
@@ -16,9 +16,8 @@ class Reweight(Method[ReweightConfig]):
     config_class = ReweightConfig
 
     def prepare(self, context: Context) -> None:
-        clusters, labels, counts = context.plan.clusters, context.plan.labels, context.plan.counts
-        weights = counts.sum(axis=0)[labels] * counts.sum(axis=1)[clusters] / counts[clusters, labels]
-        self._weights = context.tensor(weights / weights.mean())
+        plan = context.plan
+        self._weights = context.tensor(plan.target.balancing_weights(plan.clusters, plan.labels))
 
-    def edit_losses(self, losses: torch.Tensor, forward: Forward) -> torch.Tensor:
-        return losses * self._weights[forward.rows]
+    def edit_losses(self, losses: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
+        return losses * self._weights[rows]

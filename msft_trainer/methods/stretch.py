@@ -43,6 +43,8 @@ class Stretch(Method[StretchConfig]):
     name = "stretch"
     role = Role.EMBEDDINGS
     config_class = StretchConfig
+    keeps_stock_scaling = True
+    uses_excess = True
 
     def __init__(self, config: StretchConfig) -> None:
         super().__init__(config)
@@ -51,6 +53,11 @@ class Stretch(Method[StretchConfig]):
     def prepare(self, context: Context) -> None:
         plan = context.plan
         if self.config.layer == "word":
+            if not len(plan.centroid):
+                raise UsageError(
+                    "The word embeddings are sharded by FSDP1 or ZeRO-3, so stretch cannot find their centroid. "
+                    "Use FSDP2 (fsdp_version: 2), or ZeRO stage 2."
+                )
             self._module = word_embeddings(context.model)
             self._centroid = context.tensor(plan.centroid)
         else:

@@ -1,13 +1,15 @@
 """Finds the parts of a sequence classifier, whatever its architecture and however it is wrapped."""
 
 import copy
+import inspect
 import random
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import torch
+from accelerate.utils import send_to_device
 from torch import nn
 from transformers import AutoModel
 
@@ -35,19 +37,14 @@ def word_embeddings(model: Any) -> nn.Module:
 
 
 @torch.no_grad()
-def gathered_word_embeddings(model: Any) -> nn.Module:
-    """`word_embeddings`, made whole if FSDP2 has sharded it. Every process must call this."""
+def gathered_word_embeddings(model: Any) -> nn.Module | None:
+    """`word_embeddings`, made whole if FSDP2 has sharded it, or None under FSDP1 or ZeRO-3. All processes call it."""
     module: Any = word_embeddings(model)
     if hasattr(module.weight, "full_tensor"):
         whole = module.weight.full_tensor()
         sharded, module = module, object.__new__(type(module))  # FSDP2's classes cannot be copied.
         vars(module).update(vars(sharded), _parameters={"weight": nn.Parameter(whole, requires_grad=False)})
-    elif module.weight.ndim != 2 or not module.weight.numel():
-        raise UsageError(
-            "The word embeddings are sharded by FSDP1 or ZeRO-3, so they cannot be read for the plan. "
-            "Use FSDP2 (fsdp_version: 2), or ZeRO stage 2."
-        )
-    return module
+    return module if module.weight.ndim == 2 and module.weight.numel() else None
 
 
 @torch.no_grad()
@@ -60,8 +57,46 @@ def embedding_table(module: Any) -> np.ndarray:
         )
 
 
+def text_config(model: Any) -> Any:
+    """Where the settings of the text model are: Gemma 3 and Qwen3.5 nest them. None for a model without a config."""
+    config = getattr(model, "config", None)
+    return getattr(config, "text_config", None) or config
+
+
+def position_limit(model: Any) -> int | None:
+    """The most tokens that the model can read. None if its positions are relative, as T5's and XLNet's are."""
+    positions = getattr(text_config(model), "max_position_embeddings", None) or 0
+    tables = (module for module in model.modules() if isinstance(module, nn.Embedding))
+    words = word_embeddings(model)
+    for table in tables:
+        # RoBERTa and its kin count positions from after the padding token's number.
+        if table.num_embeddings == positions and table.padding_idx is not None and table.weight is not words.weight:
+            return positions - table.padding_idx - 1
+    return positions if positions > 0 else None
+
+
+def model_inputs(model: Any, batch: Mapping[str, Any], leave_out: Collection[str] = ()) -> dict[str, Any]:
+    """The batch on the model's device, without the columns that only a user's loss reads."""
+    parameters = inspect.signature(without_adapter(model).forward).parameters
+    takes_any = not parameters.keys() & {"input_ids", "inputs_embeds"}
+    known = {*parameters, "attention_mask", "token_type_ids"} if _takes_keywords(parameters) else parameters
+    inputs = {key: value for key, value in batch.items() if key not in leave_out and (takes_any or key in known)}
+    return send_to_device(inputs, next(model.parameters()).device)
+
+
+def _takes_keywords(parameters: Mapping[str, inspect.Parameter]) -> bool:
+    return any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters.values())
+
+
 def frozen_backbone(model: Any) -> Any:
     """A copy of the model's backbone that training will not change."""
+    if getattr(without_adapter(model), "is_quantized", False) or not all(
+        weight.is_floating_point() for weight in model.parameters()
+    ):
+        raise UsageError(
+            "The encoder embedder copies the model's weights, and cannot read quantized ones. "
+            "Use embedder='word_embeddings' or 'tfidf', or give the plan its groups."
+        )
     if without_adapter(model) is not model:
         model = copy.deepcopy(model).merge_and_unload()
     return rebuilt_backbone(copy.deepcopy(model.config), model.base_model.state_dict()).to(model.device)
@@ -81,12 +116,6 @@ def head_module_names(model: Any) -> list[str]:
         for name, child in model.named_children()
         if child is not model.base_model and any(True for _ in child.parameters())
     ]
-
-
-def logits_of(outputs: Any) -> torch.Tensor:
-    if isinstance(outputs, dict):
-        return outputs["logits"]
-    return outputs[1] if outputs[0].ndim == 0 else outputs[0]
 
 
 @contextmanager

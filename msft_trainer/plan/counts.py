@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.stats import entropy
-from sklearn.metrics import mutual_info_score
 
 from msft_trainer.plan.token_rows import TokenRows
 
@@ -52,11 +50,6 @@ def semantic_centroid(rows: TokenRows, clusters: np.ndarray, table: np.ndarray) 
         token_weights += np.bincount(chunk.tokens, per_token, minlength=len(table))
     # einsum, unlike BLAS, sums in the same order whatever the number of threads.
     return np.einsum("t,th->h", token_weights, table).astype(np.float32)
-
-
-def label_information(counts: np.ndarray) -> float:
-    """The share of the label's entropy that the cluster explains."""
-    return float(mutual_info_score(None, None, contingency=counts) / entropy(counts.sum(axis=0)))
 
 
 def core_rows(clusters: np.ndarray, margins: np.ndarray, share: float) -> np.ndarray:

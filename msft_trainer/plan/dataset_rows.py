@@ -26,13 +26,20 @@ class _Piece:
     vectors: np.ndarray | None = None
 
 
-def read_rows(
-    dataset: Any, collate: Collate | None = None, *, label_keys: Sequence[str] = (), progress: bool = False
-) -> TokenRows:
-    """The rows as `collate` batches them or, without it, as the data set holds them.
+def read_rows(dataset: Any, collate: Collate | None = None) -> TokenRows:
+    """The rows as `collate` batches them or, without it, as the data set holds them."""
+    return _joined(_read_pieces(dataset, collate, (), progress=False))
 
-    With `label_keys`, each row must have a class number under one of those keys.
-    """
+
+def read_labelled_rows(
+    dataset: Any, collate: Collate | None, label_keys: Sequence[str], *, progress: bool = False
+) -> tuple[TokenRows, list[Any]]:
+    """`read_rows`, and each row's label as it stands under one of `label_keys`."""
+    pieces = _read_pieces(dataset, collate, label_keys, progress)
+    return _joined(pieces), _label_values(pieces, label_keys)
+
+
+def _read_pieces(dataset: Any, collate: Collate | None, label_keys: Sequence[str], progress: bool) -> list[_Piece]:
     if not len(dataset):
         raise UsageError("The data set has no rows. Check the filter or the split that made it.")
     if collate is not None:
@@ -47,15 +54,12 @@ def read_rows(
         for piece in pieces:
             read.append(piece)
             bar.update(len(piece.lengths))
-    rows = _joined(read)
-    if len(rows) != len(dataset):
+    if (count := sum(len(piece.lengths) for piece in read)) != len(dataset):
         raise UsageError(
-            f"The collator turned {len(dataset)} rows into {len(rows)}. It must give one batch row per data set row: "
+            f"The collator turned {len(dataset)} rows into {count}. It must give one batch row per data set row: "
             "filter the data set beforehand, and do not pack rows together."
         )
-    if label_keys:
-        rows.labels = _class_numbers(read, label_keys)
-    return rows
+    return read
 
 
 def read_column(dataset: Any, name: str) -> np.ndarray:
@@ -74,7 +78,9 @@ def read_column(dataset: Any, name: str) -> np.ndarray:
 
 def group_names(values: Sequence[Any]) -> np.ndarray:
     def name(value: Any) -> str:
-        value = value.item() if hasattr(value, "item") else value
+        value = value.tolist() if hasattr(value, "tolist") else value
+        if isinstance(value, list | tuple | set):  # A row in several groups is in the group of that combination.
+            return " + ".join(sorted(set(map(name, value)))) or "(none)"
         if pd.isna(value):
             return "(missing)"
         return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip() or "(missing)"
@@ -152,24 +158,12 @@ def _joined(pieces: list[_Piece]) -> TokenRows:
     return rows
 
 
-def _class_numbers(pieces: list[_Piece], label_keys: Sequence[str]) -> np.ndarray:
+def _label_values(pieces: list[_Piece], label_keys: Sequence[str]) -> list[Any]:
     if pieces[0].labels is None:
         raise UsageError(
             f"The rows have no label column (looked for {', '.join(label_keys)}). Rename yours, as in "
             "dataset.rename_column('target', 'label'), and make sure that the collator passes it on."
         )
     labels = [label for piece in pieces for label in piece.labels or []]
-    labels = [label[0] if isinstance(label, list) and len(label) == 1 else label for label in labels]
-    for row, label in enumerate(labels):
-        if isinstance(label, int):
-            continue
-        if isinstance(label, list):
-            cause = "Multi-label and token-level targets are not supported: give each row one class number."
-        elif isinstance(label, float):
-            cause = "Regression targets are not supported: if these values are classes, number them 0, 1, 2, ..."
-        elif label is None:
-            cause = "Remove the rows that have no label."
-        else:
-            cause = "Labels must be class numbers: dataset.class_encode_column('label') makes them."
-        raise UsageError(f"Row {row} has the label {label!r:.80}. {cause}")
-    return np.array(labels, dtype=np.int64)
+    is_column = all(isinstance(label, list) and len(label) == 1 for label in labels)
+    return [label for (label,) in labels] if is_column else labels

@@ -2,6 +2,7 @@ import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,9 +17,12 @@ from msft_trainer.plan.dataset_rows import Collate, read_rows
 from msft_trainer.plan.groups import GROUPINGS, Grouping
 from msft_trainer.plan.table import plan_table
 from msft_trainer.plan.token_rows import TokenRows
+from msft_trainer.targets import SingleLabel, Target, stamped_target
 
+MIN_LABEL_INFORMATION = 0.03
+"""Groups that explain less of the label than this hold no shortcut that a method could correct."""
 FOLDER = "msft_plan"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _ARRAYS = ("clusters", "excess", "centroid", "labels", "_margins")
 _GROUPING_PREFIX = "grouping."
 
@@ -37,10 +41,11 @@ class Plan:
     Attributes:
         clusters: One cluster id per training row, in the data set's order.
         excess: One bool per training row.
-        centroid: The semantic centroid, of shape (hidden,).
-        labels: One class number per training row.
-        label_names: The name of each class.
+        centroid: The semantic centroid, of shape (hidden,). It is empty if the word embeddings were sharded.
+        labels: Each training row's class number, its 0 or 1 for each label, or its value.
+        label_names: The name of each class or label.
         typical_words: The words that mark each cluster.
+        target: The kind of target, which gives the loss and the figures.
     """
 
     clusters: np.ndarray
@@ -52,6 +57,20 @@ class Plan:
     _margins: np.ndarray
     _grouping: Grouping
     _collate: Collate | None = field(default=None)
+    target: Target = field(default_factory=lambda: SingleLabel([]))
+
+    def __post_init__(self) -> None:
+        self.target = type(self.target)(self.label_names)
+
+    @cached_property
+    def strata(self) -> np.ndarray:
+        """What each row counts as: its class, its rarest label, or the range that its value is in."""
+        return self.target.strata(self.labels)
+
+    @cached_property
+    def label_information(self) -> float:
+        """The share of the label's entropy that the clusters explain."""
+        return self.target.information(self.clusters, self.labels)
 
     @property
     def cluster_names(self) -> list[str]:
@@ -63,8 +82,8 @@ class Plan:
 
     @property
     def counts(self) -> np.ndarray:
-        """Rows per cluster and label, of shape (clusters, labels)."""
-        return count_labels(self.clusters, self.labels, self.num_clusters, len(self.label_names))
+        """Rows per cluster and stratum, of shape (clusters, strata)."""
+        return count_labels(self.clusters, self.strata, self.num_clusters, len(self.target.stratum_names(self.labels)))
 
     def assign(self, dataset: Any) -> np.ndarray:
         """Cluster ids for rows prepared like the training rows. A group value unseen in training gets -1."""
@@ -77,7 +96,8 @@ class Plan:
 
     def __repr__(self) -> str:
         excess = np.bincount(self.clusters, self.excess, minlength=self.num_clusters)
-        return plan_table(self.cluster_names, self.label_names, self.counts, excess, self.typical_words)
+        strata = self.target.stratum_names(self.labels)
+        return plan_table(self.cluster_names, strata, self.counts, excess, self.typical_words)
 
     def save(self, directory: str | os.PathLike[str]) -> None:
         """Write the plan into the `msft_plan` folder of `directory`."""
@@ -89,7 +109,7 @@ class Plan:
         with written_whole(folder / "plan.safetensors") as scratch:
             scratch.write_bytes(save({name: np.ascontiguousarray(array) for name, array in arrays.items()}))
         description = {
-            "format_version": FORMAT_VERSION,
+            **self.target.stamp(),
             "label_names": self.label_names,
             "typical_words": self.typical_words,
             "kind": self._grouping.kind,
@@ -112,6 +132,7 @@ class Plan:
                 label_names=description["label_names"],
                 typical_words=description["typical_words"],
                 _grouping=GROUPINGS[description["kind"]].load(description["grouping"], rest, folder),
+                target=stamped_target(description, description["label_names"]),
             )
         except DAMAGE as error:
             raise unreadable(folder, error) from error

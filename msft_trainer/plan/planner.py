@@ -13,6 +13,7 @@ from msft_trainer.plan.kmeans import fit_centres
 from msft_trainer.plan.plan import Plan
 from msft_trainer.plan.token_rows import TokenRows
 from msft_trainer.plan.words import typical_words
+from msft_trainer.targets.base import Target, check_varied
 
 SAMPLE_ROWS = 20_000
 
@@ -21,19 +22,21 @@ def make_plan(
     rows: TokenRows,
     config: PlanConfig,
     *,
-    table: np.ndarray,
-    label_names: Sequence[str],
+    table: np.ndarray | None,
+    target: Target,
     tokenizer: Any = None,
     special_ids: Sequence[int] = (),
     group_values: np.ndarray | None = None,
     frozen_backbone: Callable[[], Any] | None = None,
 ) -> Plan:
-    """Plan labelled `rows`, given the model's word embedding `table`.
+    """Plan labelled `rows`, given the model's word embedding `table`, or None where sharding hides it.
 
     Centres are fitted on a seeded sample of at most `SAMPLE_ROWS` rows, and every row is then placed.
     """
-    labels = _checked_labels(rows, label_names)
-    if rows.tokens.max(initial=0) >= len(table):
+    labels = rows.labels
+    assert labels is not None
+    check_varied(labels)
+    if table is not None and rows.tokens.max(initial=0) >= len(table):
         raise UsageError(
             f"The rows hold token {rows.tokens.max()}, but the model has {len(table)} word embeddings. Use the "
             "model's own tokenizer, or call model.resize_token_embeddings(len(tokenizer))."
@@ -59,36 +62,21 @@ def make_plan(
 
     return Plan(
         clusters=clusters,
-        excess=mark_excess(clusters, labels, config.missing_label, config.seed),
-        centroid=semantic_centroid(rows, clusters, table),
+        excess=mark_excess(clusters, target.strata(labels), config.missing_label, config.seed),
+        centroid=np.empty(0, np.float32) if table is None else semantic_centroid(rows, clusters, table),
         labels=labels,
-        label_names=list(label_names),
+        label_names=target.names,
         typical_words=typical_words(sample, clusters[sampled], len(grouping.names), tokenizer),
         _margins=margins,
         _grouping=grouping,
+        target=target,
     )
-
-
-def _checked_labels(rows: TokenRows, label_names: Sequence[str]) -> np.ndarray:
-    assert rows.labels is not None
-    present = np.unique(rows.labels)
-    if len(present) < 2:
-        raise UsageError(
-            f"Every training row has the label {present[0]}: a single class leaves nothing to learn. Check the label "
-            "column, and shuffle before you take a slice of sorted data."
-        )
-    if present[0] < 0 or present[-1] >= len(label_names):
-        raise UsageError(
-            f"The labels run from {present[0]} to {present[-1]}, but the model has {len(label_names)} classes. Number "
-            "the classes from 0, remove unlabelled rows, and load the model with the matching num_labels."
-        )
-    return rows.labels
 
 
 def _fit_embedder(
     name: str,
     sample: TokenRows,
-    table: np.ndarray,
+    table: np.ndarray | None,
     special_ids: Sequence[int],
     frozen_backbone: Callable[[], Any] | None,
 ) -> Embedder:
@@ -98,4 +86,11 @@ def _fit_embedder(
         assert frozen_backbone is not None
         return Encoder.fit(sample, frozen_backbone(), special_ids)
     with threadpool_limits(1):
-        return Tfidf.fit(sample, special_ids) if name == "tfidf" else WordEmbeddings.fit(sample, table, special_ids)
+        if name == "tfidf":
+            return Tfidf.fit(sample, special_ids)
+        if table is None:
+            raise UsageError(
+                "The word embeddings are sharded by FSDP1 or ZeRO-3, so they cannot be clustered. Give the plan its "
+                "groups or shortcuts, set embedder='tfidf', or use FSDP2 or ZeRO stage 2."
+            )
+        return WordEmbeddings.fit(sample, table, special_ids)

@@ -1,29 +1,41 @@
 """The lines of a comparison, for the terminal and the page alike."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-_WITH_ANTI_TEST = {
-    "test_accuracy": "test",
-    "anti_accuracy": "anti-test",
-    "delta": "delta",
-    "test_macro_f1": "test macro-F1",
-    "anti_macro_f1": "anti macro-F1",
-    "anti_worst_group_accuracy": "anti worst group",
+from msft_trainer.report.scores import number
+from msft_trainer.targets import Target, stamped_target
+
+# {} stands for accuracy, or for the mean absolute error of a regression.
+_COLUMNS = {
+    "anti": {
+        "test_{}": "test",
+        "anti_{}": "anti-test",
+        "delta": "delta",
+        "test_macro_f1": "test macro-F1",
+        "anti_macro_f1": "anti macro-F1",
+        "test_pearson": "test Pearson",
+        "anti_pearson": "anti Pearson",
+        "anti_worst_group_{}": "anti worst group",
+    },
+    "held_out": {
+        "held_out_worst_group_{}": "worst group",
+        "held_out_group_balanced_{}": "group-balanced",
+        "held_out_accuracy": "accuracy",
+        "held_out_macro_f1": "macro-F1",
+        "held_out_mae": "all rows",
+        "held_out_pearson": "Pearson",
+        "test_{}": "test",
+        "test_macro_f1": "test macro-F1",
+    },
 }
-_WITH_HELD_OUT = {
-    "held_out_worst_group_accuracy": "worst group",
-    "held_out_group_balanced_accuracy": "group-balanced",
-    "held_out_accuracy": "accuracy",
-    "held_out_macro_f1": "macro-F1",
-    "test_accuracy": "test",
-    "test_macro_f1": "test macro-F1",
-}
-_LAST_EPOCHS = {"last_epochs_test_accuracy": "test, last epochs", "last_epochs_anti_accuracy": "anti, last epochs"}
+_LAST_EPOCHS = {"last_epochs_test_{}": "test, last epochs", "last_epochs_anti_{}": "anti, last epochs"}
+_BASELINES = {"_accuracy": "_majority_accuracy", "_macro_f1": "_majority_macro_f1", "_mae": "_constant_mae"}
 _RANKINGS = {
-    "anti": "Ranked by the lower of test and anti-test macro-F1. A pick made from this table has seen the anti-test, "
+    "anti": "Ranked by the {worse} of test and anti-test {ranked}. A pick made from this table has seen the anti-test, "
     "so its figures are an oracle's.",
-    "held_out": "Ranked by the mean of worst-group and group-balanced accuracy on held-out rows, as there is no "
+    "held_out": "Ranked by the mean of worst-group and group-balanced {figure} on held-out rows, as there is no "
     "anti-test. Brackets hold 95% intervals.",
 }
 
@@ -37,61 +49,72 @@ class Line:
     """Each remark, and its tone: good, bad or neither."""
 
 
+def target_of(comparison: dict[str, Any]) -> Target:
+    return stamped_target(comparison, comparison["labels"])
+
+
 def table(comparison: dict[str, Any]) -> tuple[list[str], list[Line]]:
-    """The column titles, and one line per method with the majority baseline last."""
-    methods = comparison["methods"]
+    """The column titles, and one line per method with the baseline of a constant answer last."""
+    methods, target = comparison["methods"], target_of(comparison)
     if not methods:
         return [], []
     figures = methods[0]["figures"]
-    wanted = (_WITH_ANTI_TEST if comparison["ranked_by"] == "anti" else _WITH_HELD_OUT) | _LAST_EPOCHS
+    wanted = {
+        key.format(target.row_figure): title
+        for key, title in (_COLUMNS[comparison["ranked_by"]] | _LAST_EPOCHS).items()
+    }
     columns = {key: title for key, title in wanted.items() if key in figures}
     lines = [
         Line(
             entry["name"],
             [
-                *(_cell(entry["figures"][key]) for key in columns),
+                *(_cell(entry["figures"].get(key), target) for key in columns),
                 (f"{entry['figures']['train_seconds']['mean']:.0f} s", ""),
             ],
-            _marks(entry),
+            _marks(entry, target),
         )
         for entry in methods
     ]
-    baseline = [
-        figures.get(key.replace("_accuracy", "_majority_accuracy").replace("_macro", "_majority_macro"))
-        for key in columns
-    ]
-    cells = [
-        ("", "") if figure is None or key == "delta" else (f"{100 * figure['mean']:.1f}", "")
-        for key, figure in zip(columns, baseline, strict=True)
-    ]
-    return [*columns.values(), "training"], [*lines, Line("majority baseline", [*cells, ("", "")], [])]
+    cells = [(_cell(figures.get(_baseline_key(key)), target)[0], "") for key in columns]
+    name = "constant baseline" if target.is_continuous else "majority baseline"
+    return [*columns.values(), "training"], [*lines, Line(name, [*cells, ("", "")], [])]
 
 
 def ranking(comparison: dict[str, Any]) -> str:
-    return _RANKINGS.get(comparison["ranked_by"], "No run finished.")
+    words = {"worse": "lower", "ranked": "macro-F1", "figure": "accuracy"}
+    if target_of(comparison).is_continuous:
+        words = {"worse": "higher", **dict.fromkeys(("ranked", "figure"), "mean absolute error (MAE)")}
+    return _RANKINGS.get(comparison["ranked_by"], "No run finished.").format(**words)
 
 
-def _cell(figure: dict[str, Any]) -> tuple[str, str]:
-    mean = f"{100 * figure['mean']:.1f}"
+def _baseline_key(key: str) -> str | None:
+    return next((key.removesuffix(end) + other for end, other in _BASELINES.items() if key.endswith(end)), None)
+
+
+def _cell(figure: dict[str, Any] | None, target: Target) -> tuple[str, str]:
+    if figure is None:
+        return "", ""
+    shown = partial(number, is_share=not target.is_continuous)
     if "low" in figure:
-        return mean, f"[{100 * figure['low']:.0f}, {100 * figure['high']:.0f}]"
-    return mean, "" if figure["sd"] is None else f"±{100 * figure['sd']:.1f}"
+        bounds = (shown(figure[key]) if target.is_continuous else f"{100 * figure[key]:.0f}" for key in ("low", "high"))
+        return shown(figure["mean"]), f"[{', '.join(bounds)}]"
+    return shown(figure["mean"]), "" if figure["sd"] is None else f"±{shown(figure['sd'])}"
 
 
-def _marks(entry: dict[str, Any]) -> list[tuple[str, str]]:
+def _marks(entry: dict[str, Any], target: Target) -> list[tuple[str, str]]:
     changes, marks = entry["against_plain"], []
     for title, key, recall_key in (
-        ("anti-test", "anti_accuracy", "anti_mean_recall"),
+        ("anti-test", f"anti_{target.row_figure}", "anti_mean_recall"),
         ("groups", "group_score", None),
-        ("test", "test_accuracy", "test_mean_recall"),
+        ("test", f"test_{target.row_figure}", "test_mean_recall"),
     ):
         if key not in changes:
             continue
         change, recall = changes[key], changes.get(recall_key)
-        text, tone = _mark(title, change)
+        text, tone = _mark(title, change, target)
         # Answering a common label more often raises accuracy, but not the mean recall.
-        if recall and _is_gain(change) and not _is_gain(recall):
-            marks += [(text, ""), _mark("but its mean recall", recall)]
+        if recall and _is_gain(change, target) and not _is_gain(recall, target):
+            marks += [(text, ""), _mark("but its mean recall", recall, target)]
         else:
             marks.append((text, tone))
     if entry["poor_test"]:
@@ -99,12 +122,12 @@ def _marks(entry: dict[str, Any]) -> list[tuple[str, str]]:
     return marks
 
 
-def _is_gain(change: dict[str, Any]) -> bool:
-    return change["mean"] > 0 and not change["within_noise"]
+def _is_gain(change: dict[str, Any], target: Target) -> bool:
+    return target.sign * change["mean"] > 0 and not change["within_noise"]
 
 
-def _mark(title: str, change: dict[str, Any]) -> tuple[str, str]:
-    text = f"{title} {100 * change['mean']:+.1f}"
+def _mark(title: str, change: dict[str, Any], target: Target) -> tuple[str, str]:
+    text = f"{title} {number(change['mean'], is_share=not target.is_continuous, sign='+')}"
     if change["within_noise"]:
         return f"{text}, within noise", ""
-    return text, "good" if _is_gain(change) else "bad"
+    return text, "good" if _is_gain(change, target) else "bad"

@@ -54,6 +54,13 @@ def entropy(counts: np.ndarray) -> float:
     return float(-xlogy(shares, shares).sum())
 
 
+def explained_share(groups: np.ndarray, labels: np.ndarray) -> float:
+    """The share of the labels' entropy that the groups explain."""
+    table = crosstab(groups, labels)
+    total = entropy(table.sum(axis=0))
+    return max(float(g_statistic(table)) / (2 * len(labels)) / total, 0.0) if total else 0.0
+
+
 def leading_axis(table: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     """A score per group and per label that correlate as highly as any can, and that correlation."""
     shares = table / table.sum()

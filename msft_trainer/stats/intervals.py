@@ -11,43 +11,49 @@ _DRAWS = 400
 _Z = stats.norm.ppf(0.975)
 
 Summary = Callable[[np.ndarray], np.ndarray]
-"""Turns accuracies of shape (..., cells) into one figure."""
+"""Turns mean scores of shape (..., cells) into one figure."""
 
 
-def worst_cell(accuracies: np.ndarray) -> np.ndarray:
-    return accuracies.min(axis=-1)
+def worst_cell(means: np.ndarray) -> np.ndarray:
+    return means.min(axis=-1)
 
 
-def mean_cell(accuracies: np.ndarray) -> np.ndarray:
-    return accuracies.mean(axis=-1)
+def mean_cell(means: np.ndarray) -> np.ndarray:
+    return means.mean(axis=-1)
 
 
-def worst_and_mean(accuracies: np.ndarray) -> np.ndarray:
-    return (worst_cell(accuracies) + mean_cell(accuracies)) / 2
+def worst_and_mean(means: np.ndarray) -> np.ndarray:
+    return (worst_cell(means) + mean_cell(means)) / 2
 
 
 @dataclass
-class CellAccuracies:
-    """Accuracy per cell: `observed` is (seeds, cells), and `redrawn` is (draws, seeds, cells) over resampled rows."""
+class CellMeans:
+    """Mean score per cell: `observed` is (seeds, cells), and `redrawn` is (draws, seeds, cells) over resampled rows."""
 
     observed: np.ndarray
     redrawn: np.ndarray
     sizes: np.ndarray
+    are_shares: bool = True
 
     @classmethod
-    def of(cls, correct: np.ndarray, cells: list[np.ndarray]) -> Self:
-        """`correct` is (seeds, rows). Every method gets the same draws of rows, so that differences are paired."""
+    def of(cls, scores: np.ndarray, cells: list[np.ndarray]) -> Self:
+        """`scores` is (seeds, rows). Every method gets the same draws of rows, so that differences are paired."""
         generator = np.random.default_rng(0)
-        by_cell = [correct[:, rows] for rows in cells]
+        by_cell = [scores[:, rows] for rows in cells]
         redrawn = [
             [cell[:, generator.integers(cell.shape[1], size=cell.shape[1])].mean(axis=1) for cell in by_cell]
             for _ in range(_DRAWS)
         ]
         observed = np.array([cell.mean(axis=1) for cell in by_cell]).T
-        return cls(observed, np.array(redrawn).transpose(0, 2, 1), np.array([len(rows) for rows in cells]))
+        return cls(
+            observed,
+            np.array(redrawn).transpose(0, 2, 1),
+            np.array([len(rows) for rows in cells]),
+            scores.dtype == bool,
+        )
 
 
-def estimate(summary: Summary, method: CellAccuracies, minus: CellAccuracies | None = None) -> dict[str, float]:
+def estimate(summary: Summary, method: CellMeans, minus: CellMeans | None = None) -> dict[str, float]:
     """A figure's mean over seeds, or the difference of two, with its interval."""
     sides = [(1, method)] if minus is None else [(1, method), (-1, minus)]
     mean = sum(sign * summary(side.observed).mean() for sign, side in sides)
@@ -60,13 +66,15 @@ def estimate(summary: Summary, method: CellAccuracies, minus: CellAccuracies | N
     quantile = stats.t.ppf(0.975, variance**2 / doubt) if doubt else _Z
     margin = quantile * np.sqrt(variance)
     low, high = mean - margin, mean + margin
+    if not method.are_shares:
+        return {"mean": float(mean), "low": float(low), "high": float(high)}
     if minus is None:
         least_low, least_high = _narrowest_interval(summary, method)
         low, high = max(min(low, least_low), 0.0), max(high, least_high)
     return {"mean": float(mean), "low": float(max(low, -1.0)), "high": float(min(high, 1.0))}
 
 
-def _narrowest_interval(summary: Summary, method: CellAccuracies) -> tuple[float, float]:
+def _narrowest_interval(summary: Summary, method: CellMeans) -> tuple[float, float]:
     """Redrawing a cell that is all right or all wrong shows no noise, so any one cell may be off by Wilson's margin."""
     shifts = np.diag(_Z**2 / (method.sizes + _Z**2))[:, np.newaxis, :]
     lows, highs = (summary(np.clip(method.observed + sign * shifts, 0, 1)).mean(axis=1) for sign in (-1, 1))

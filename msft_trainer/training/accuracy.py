@@ -8,15 +8,19 @@ class EpochAccuracy:
     """Training accuracy on non-excess and excess rows (the paper's Figure 3), counted on the device."""
 
     def __init__(self, plan: Plan, accelerator: Accelerator, device: torch.device) -> None:
-        self._accelerator = accelerator
+        self._accelerator, self._target = accelerator, plan.target
         self._labels = torch.as_tensor(plan.labels, device=device)
         self._excess = torch.as_tensor(plan.excess, device=device).long()
         self.counts = torch.zeros(4, dtype=torch.long, device=device)
         """Wrong and right among the non-excess rows, then among the excess ones."""
 
-    def add(self, rows: torch.Tensor, predictions: torch.Tensor) -> None:
-        rows, predictions = rows.to(self.counts.device), predictions.to(self.counts.device)
-        self.counts.index_add_(0, 2 * self._excess[rows] + (predictions == self._labels[rows]), torch.ones_like(rows))
+    def add(self, rows: torch.Tensor, logits: torch.Tensor) -> None:
+        if self._target.is_continuous or len(rows) != len(logits):
+            return
+        rows, logits = rows.to(self.counts.device), logits.to(self.counts.device)
+        cells = 2 * self._excess[rows] + self._target.row_scores(self._labels[rows], self._target.from_logits(logits))
+        # Apple's GPUs have no index_add_ for whole numbers before torch 2.9.
+        self.counts += (cells[:, None] == torch.arange(4, device=cells.device)).sum(dim=0)
 
     def total(self) -> torch.Tensor:
         return self._accelerator.reduce(self.counts, "sum")

@@ -1,4 +1,4 @@
-"""Makes a training data loader say which rows each batch holds.
+"""Makes a data loader say which rows each batch holds.
 
 An extra column would be lost to `remove_unused_columns`, to a selective collator or to `with_transform`, so the row
 numbers travel beside the items and join the batch after the user's collator has run.
@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.utils.data import DataLoader, Dataset
+from torch.utils.data import Dataset
 
 from msft_trainer.errors import UsageError
 from msft_trainer.methods.context import Source
 from msft_trainer.plan.dataset_rows import fetch
+from msft_trainer.training.compat import feed
 from msft_trainer.training.rewriter import Rewriter
 
 ROWS_KEY = "msft_rows"
@@ -52,21 +53,13 @@ class NumberedRows(Dataset[tuple[int, Any]]):
         if loader.num_workers:  # Persistent workers must see each new epoch.
             self.rows.share_memory_()
             self.epoch.share_memory_()
-        _feed(loader, self, self.collate)
+        feed(loader, self, self.collate)
 
     def uninstall(self, loader: Any) -> None:
-        _feed(loader, self._original.dataset, self._original.collate)
+        feed(loader, self._original.dataset, self._original.collate)
 
 
 def unnumbered_source(loader: Any) -> Source:
     if isinstance(loader.dataset, NumberedRows):
         raise UsageError("This Trainer is mitigated twice. Use one of MitigationTrainer and StretchCallback, once.")
     return Source.of(loader)
-
-
-def _feed(loader: Any, dataset: Any, collate: Any) -> None:
-    # accelerate's wrapper iterates over the loader inside it.
-    inner = getattr(loader, "base_dataloader", loader)
-    if not isinstance(inner, DataLoader):
-        raise UsageError(f"The training loader is a {type(inner).__name__}. Return a torch DataLoader.")
-    vars(inner).update(dataset=dataset, collate_fn=collate)  # DataLoader forbids assigning to `dataset`.

@@ -15,14 +15,19 @@ from transformers import Trainer, TrainerCallback
 from msft_trainer.errors import UsageError
 from msft_trainer.methods.base import Method
 from msft_trainer.methods.context import Context
+from msft_trainer.models.parts import separate_random_state
 from msft_trainer.models.pieces import split_by_length
 from msft_trainer.models.savings import only_the_pooled_token, only_the_words_used
 from msft_trainer.models.unpadded import can_skip_padding, skipping_padding
 from msft_trainer.plan import Plan, PlanConfig
+from msft_trainer.training import compat
 from msft_trainer.training.accuracy import EpochAccuracy
 from msft_trainer.training.hooks import BatchHooks
 from msft_trainer.training.loader import ROWS_KEY, NumberedRows, unnumbered_source
+from msft_trainer.training.loss import MethodLoss, on_device
+from msft_trainer.training.plain_copy import train_plain_copy
 from msft_trainer.training.run_plan import plan_run
+from msft_trainer.training.target import find_logits_layer
 
 logger = logging.getLogger(__name__)
 
@@ -32,9 +37,9 @@ class Run(TrainerCallback):
         self.trainer = trainer
         self.methods = methods
         self.plan: Plan | None = None
+        """Set once the methods are ready too."""
         self.batch_rows: torch.Tensor | None = None
         """The rows of the training batch that is running now."""
-        self.loss_is_pending = False
         self.saves_work = False
         """Skips padding, or splits each batch. Only for a trainer whose loss weighs each batch by its rows."""
         self._config = config
@@ -42,7 +47,6 @@ class Run(TrainerCallback):
         self._patches = ExitStack()
         self._selector = next(iter(self.using("select_rows")), None)
         self._editor = next(iter(self.using("edit_embeddings")), None)
-        self.loss_editors = self.using("edit_logits", "edit_losses")
 
     def using(self, *hooks: str) -> list[Method[Any]]:
         return [method for method in self.methods if any(map(method.uses, hooks))]
@@ -53,17 +57,21 @@ class Run(TrainerCallback):
         self._source = unnumbered_source(loader)
         self._model = extract_model_from_parallel(trainer.model, keep_torch_compile=False)
         planned = plan_run(trainer, self._model, self._source, self.methods, self._config, self._resume)
-        self.plan, self._state, self._rewriter = planned.plan, planned.state, planned.rewriter
+        self._state, self._rewriter = planned.state, planned.rewriter
 
         saved, self._state.tensors = self._state.tensors, {}
-        self._accuracy = EpochAccuracy(self.plan, trainer.accelerator, trainer.args.device)
+        self._accuracy = EpochAccuracy(planned.plan, trainer.accelerator, trainer.args.device)
         if saved and trainer.is_world_process_zero():
             self._accuracy.counts.copy_(saved["accuracy"])
-        context = Context(trainer, self._model, self.plan, self._source)
+        train_copy = partial(train_plain_copy, trainer, self._model)
+        batch_size = compat.inference_batch_size(trainer)
+        self._context = Context(trainer, self._model, planned.plan, self._source, batch_size, train_copy)
         for method in self.methods:
             prefix = f"{method.name}."
             method.state = {name.removeprefix(prefix): saved[name] for name in saved if name.startswith(prefix)}
-            method.prepare(context)
+            method.context = self._context
+            method.prepare(self._context)
+        self.plan = planned.plan
 
     def rows(self, epoch: int) -> np.ndarray:
         return np.arange(len(self._source.dataset)) if self._selector is None else self._selector.select_rows(epoch)
@@ -83,7 +91,8 @@ class Run(TrainerCallback):
         self._warn_of_scaled_loss()
         self._trainer_state = state
         self._epoch = int(state.epoch or 0)
-        self._hooks = BatchHooks(self._model, self._editor)
+        self.hooks = BatchHooks(self._context, self.methods, self._logits_layer())
+        self.loss = MethodLoss(self.methods, self.hooks)
         self._all_finite = torch.tensor(True, device=args.device)
         self._numbered = NumberedRows(self._source, self.rows(self._epoch), self._rewriter)
         self._numbered.install(train_dataloader)
@@ -93,7 +102,7 @@ class Run(TrainerCallback):
         if state.global_step >= state.max_steps:
             # Resumed from its last step, in mid-epoch, the Trainer would take one more.
             self._wrap("get_batch_samples", lambda *_, **__: ([], None))
-        if args.torch_compile or any(_is_compiled(module) for module in self.trainer.model.modules()):
+        if args.torch_compile or compat.is_compiled(self.trainer.model):
             # A graph compiled earlier would be reused, without the hooks.
             torch.compiler.reset()
 
@@ -115,20 +124,24 @@ class Run(TrainerCallback):
         self.close()
 
     def _wrap(self, name: str, wrapper: Callable[..., Any]) -> None:
-        """Wrap a method of this one Trainer, which reaches a subclass's own version too."""
-        attributes, original = vars(self.trainer), getattr(self.trainer, name)
-        self._patches.callback(
-            partial(attributes.update, {name: original}) if name in attributes else partial(attributes.pop, name)
-        )
-
-        def wrapped(*args: Any, **kwargs: Any) -> Any:
+        def wrapped(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
             # A callback is not told of an interrupt, so its wrappers can outlast the run that they belong to.
             if self.trainer.state is not self._trainer_state:
                 self.close()
                 return original(*args, **kwargs)
             return wrapper(original, *args, **kwargs)
 
-        attributes[name] = wrapped
+        self._patches.enter_context(compat.wrapped(self.trainer, name, wrapped))
+
+    def _logits_layer(self) -> torch.nn.Module | None:
+        if not self.using("edit_logits", "edit_losses"):
+            return None
+        trainer = self.trainer
+        with separate_random_state(trainer.args.seed, trainer.args.device):
+            batch = self._source.batch(range(2))
+            return find_logits_layer(
+                trainer, self._model, batch, trainer.model_wrapped if compat.is_sharded(trainer) else None
+            )
 
     def _training_step(self, step: Callable[..., Any], model: Any, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         if ROWS_KEY not in inputs:
@@ -156,37 +169,30 @@ class Run(TrainerCallback):
         inputs = dict(inputs)
         # nn.DataParallel must split the rows along with the batch.
         rows = (inputs[ROWS_KEY] if self.trainer.args.n_gpu > 1 else inputs.pop(ROWS_KEY)).to(self.trainer.args.device)
-        self.batch_rows, self.loss_is_pending = rows, bool(self.loss_editors)
+        self.batch_rows = rows
         try:
-            with self._hooks.attached(rows):
+            with self.hooks.attached(rows):
                 loss = step(model, inputs, *args, **kwargs)
         finally:
             self.batch_rows = None
-        self._check_methods_acted()
-        for predicted in self._hooks.predictions:
-            self._accuracy.add(*predicted)
+        self.loss.claim_effect()
+        self.hooks.check(loss)
+        passes, self.hooks.passes = self.hooks.passes, []
+        for each in passes:
+            self._accuracy.add(each.rows, each.unedited)
+            for method in self.methods:
+                method.observe(on_device(each, rows.device))
         if self._editor is not None:
             self._all_finite &= loss.isfinite().all()
             if self.trainer.args.logging_nan_inf_filter:  # Then the Trainer waits for the device anyway.
                 self._check_finite()
         return loss
 
-    def _check_methods_acted(self) -> None:
-        if self._editor is not None and not self._hooks.edited:
-            raise RuntimeError(
-                "The stretch did not act on this step, so training would be plain. The forward pass must call the "
-                "module that get_input_embeddings() returns, or be given inputs_embeds as a keyword argument."
-            )
-        if self.loss_is_pending:
-            raise RuntimeError(
-                f"{self.loss_editors[0].name} did not act on this step, so training would be plain. An override of "
-                "compute_loss must call super().compute_loss; or pass your loss as compute_loss_func."
-            )
-
     def _check_finite(self) -> None:
         if self._editor is not None and not self._all_finite:
+            settings = ", ".join(f"{name}={value}" for name, value in vars(self._editor.config).items())
             raise UsageError(
-                f"The loss is no longer finite, with alpha={self._editor.config.alpha:g}. Choose an alpha nearer to 1, "
+                f"The loss is no longer finite, with {settings}. Make {self._editor.name} change the embeddings less, "
                 "lower the learning rate, or train in bf16 or fp32 and not fp16."
             )
 
@@ -214,15 +220,12 @@ class Run(TrainerCallback):
 
     def _warn_of_scaled_loss(self) -> None:
         trainer = self.trainer
-        factor = trainer.args.gradient_accumulation_steps * trainer.args.world_size
-        if factor > 1 and trainer.model_accepts_loss_kwargs and trainer.compute_loss_func is None:
+        factor = trainer.args.gradient_accumulation_steps * trainer.args.world_size * max(trainer.args.n_gpu, 1)
+        is_declared = getattr(trainer, "loss_is_scaled_for_ga", None) is not None
+        if factor > 1 and trainer.model_accepts_loss_kwargs and trainer.compute_loss_func is None and not is_declared:
             logger.warning(
                 "Like the stock Trainer, this run multiplies a classification head's loss and gradients by %d "
-                "(accumulation steps x processes). To avoid that, set model.accepts_loss_kwargs = False before you "
+                "(accumulation steps x devices). To avoid that, set model.accepts_loss_kwargs = False before you "
                 "build the Trainer.",
                 factor,
             )
-
-
-def _is_compiled(module: torch.nn.Module) -> bool:
-    return hasattr(module, "_orig_mod") or module._compiled_call_impl is not None

@@ -4,17 +4,17 @@ import pytest
 from msft_trainer import audit
 from msft_trainer.auditing import search
 from msft_trainer.auditing.results import Reliance
-from msft_trainer.data.labels import LabelSet
 from msft_trainer.errors import UsageError
+from msft_trainer.targets import SingleLabel
 
 
 class Rule:
     """Predicts its second class whenever the text holds one of its words."""
 
     def __init__(self, *words, names=("0", "1")):
-        self.words, self.labels = words, LabelSet(names)
+        self.words, self.target = words, SingleLabel(names)
 
-    def probabilities(self, texts):
+    def outputs(self, texts):
         return np.eye(2)[[int(any(word in text for word in self.words)) for text in texts[0]]]
 
 

@@ -1,5 +1,6 @@
 import json
 import re
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,10 +9,11 @@ import pytest
 from scipy import stats
 
 from msft_trainer.data.demo import demo_splits
-from msft_trainer.experiment.summary import Finished, summarise
+from msft_trainer.experiment import summary as summaries
+from msft_trainer.experiment.summary import Finished
 from msft_trainer.report.compare_table import table
-from msft_trainer.stats.intervals import CellAccuracies, estimate, mean_cell, worst_cell
-from msft_trainer.targets.metrics import score
+from msft_trainer.stats.intervals import CellMeans, estimate, mean_cell, worst_cell
+from msft_trainer.targets import SingleLabel
 
 
 @pytest.fixture
@@ -84,6 +86,8 @@ def test_the_demos_shortcut_reverses_and_its_test_opinions_are_new():
     assert not pd.concat([splits["test"], splits["anti_test"]])["text"].isin(splits["train"]["text"]).any()
 
 
+TARGET = SingleLabel("ab")
+score, summarise = TARGET.score, partial(summaries.summarise, target=TARGET)
 LABELS, GROUPS = np.arange(400) % 2, np.arange(400) // 2 % 2
 
 
@@ -125,13 +129,13 @@ def test_without_an_anti_test_the_worst_group_outranks_accuracy():
 
 def test_with_no_noise_from_the_rows_the_interval_is_students():
     observed = np.array([[0.5], [0.6], [0.7]])
-    interval = estimate(mean_cell, CellAccuracies(observed, np.stack([observed] * 5), sizes=np.array([1_000])))
+    interval = estimate(mean_cell, CellMeans(observed, np.stack([observed] * 5), sizes=np.array([1_000])))
     assert interval["high"] == pytest.approx(0.6 + stats.t.ppf(0.975, 2) * 0.1 / np.sqrt(3))
 
 
 @pytest.mark.parametrize(("is_right", "expected"), [(True, (0.7225, 1)), (False, (0, 0.2775))])
 def test_ten_rows_all_right_or_all_wrong_get_wilsons_interval(is_right, expected):
-    interval = estimate(worst_cell, CellAccuracies.of(np.full((3, 10), is_right), [np.arange(10)]))
+    interval = estimate(worst_cell, CellMeans.of(np.full((3, 10), is_right), [np.arange(10)]))
     assert (interval["low"], interval["high"]) == pytest.approx(expected, abs=1e-4)
 
 
@@ -141,7 +145,7 @@ def test_intervals_on_small_cells_cover_the_truth(summary, accuracies, monkeypat
     monkeypatch.setattr("msft_trainer.stats.intervals._DRAWS", 50)
     generator, cells = np.random.default_rng(0), [np.arange(10), np.arange(10, 40)]
     samples = generator.random((100, 1, 40)) < np.repeat(accuracies, [10, 30])
-    intervals = [estimate(summary, CellAccuracies.of(correct, cells)) for correct in samples]
+    intervals = [estimate(summary, CellMeans.of(correct, cells)) for correct in samples]
     assert sum(one["low"] <= summary(np.array(accuracies)) <= one["high"] for one in intervals) >= 90
 
 
@@ -156,7 +160,7 @@ def test_a_gain_from_answering_the_commonest_label_is_not_marked_good():
         return [Finished(run().results | figures | {"train_seconds": 1}, predictions, [])]
 
     runs = {"none": with_recalls(0.2, 0.8), "drifts": with_recalls(0.8, 0.2), "learns": with_recalls(0.8, 0.8)}
-    marks = {line.name: line.marks for line in table(summarise(runs))[1]}
+    marks = {line.name: line.marks for line in table(summarise(runs) | {"labels": "ab"})[1]}
     assert marks["learns"] == [("anti-test +45.0", "good"), ("test +45.0", "good")]
     doubt = ("but its mean recall +0.0, within noise", "")
     assert marks["drifts"] == [("anti-test +30.0", ""), doubt, ("test +30.0", ""), doubt]

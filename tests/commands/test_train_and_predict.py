@@ -19,7 +19,7 @@ from msft_trainer.cli.flags import parse_settings
 from msft_trainer.experiment.recipe import DataArguments, ModelArguments
 from msft_trainer.experiment.splits import Splits
 from msft_trainer.models.classifier import Classifier
-from msft_trainer.targets.metrics import score
+from msft_trainer.targets import SingleLabel
 
 pytestmark = pytest.mark.usefixtures("reviews")
 FILES = "--train_file train.csv --test_file test.csv --anti_test_file anti.csv"
@@ -41,7 +41,7 @@ def same_model(first, second):
 
 def test_scores_by_hand():
     labels, predictions = np.repeat([0, 0, 1], 10), np.repeat([0, 1, 0, 1], [15, 5, 2, 8])
-    assert score(labels, predictions, groups=np.repeat([0, 1, 1], 10)) == pytest.approx(
+    assert SingleLabel("ab").score(labels, predictions, groups=np.repeat([0, 1, 1], 10)) == pytest.approx(
         {
             "accuracy": 23 / 30,
             "macro_f1": (30 / 37 + 16 / 23) / 2,
@@ -112,7 +112,7 @@ def test_predict_takes_an_adapter_from_elsewhere(base_model):
     adapter.save_pretrained("adapter")
     batch, _ = tiny.whole_batch(tiny.dataset())
     for bf16, tolerance in ((False, 1e-5), (True, 0.05)):
-        probabilities = Classifier("adapter", bf16=bf16).probabilities([list(tiny.dataset()["text"])])
+        probabilities = Classifier("adapter", bf16=bf16).outputs([list(tiny.dataset()["text"])])
         np.testing.assert_allclose(probabilities, adapter(**batch).logits.softmax(1).detach(), atol=tolerance)
 
 

@@ -34,7 +34,7 @@ def test_spellings_of_one_class_agree(labels, names, ids):
         (["a", "A"], "holds one class"),
         (range(50), "50 values in 50 rows, like an id"),
         ([*range(5_001)] * 2, "over the limit of 5,000"),
-        ([n / 1000 for n in range(200)] * 2, "regression is not supported"),
+        ([n / 1000 for n in range(200)] * 2, "holds measurements, not classes.*--do_regression"),
         ([["a", "b"], ["a"]], "Multi-label"),
         (["['a', 'b']", "['a']"], "Multi-label"),
     ],

@@ -15,7 +15,7 @@ from transformers import Trainer
 from msft_trainer import JttConfig, MitigationTrainer, PlanConfig, PriorConfig
 from msft_trainer.errors import UsageError
 from msft_trainer.methods.dro import Dro
-from msft_trainer.methods.prior import log_ratios
+from msft_trainer.methods.prior import core_shifts
 
 DATA = tiny.dataset()
 BATCH, LABELS = tiny.whole_batch(DATA)
@@ -53,15 +53,15 @@ def test_prior_feeds_a_users_loss_function(tmp_path):
     net = tiny.model()
     loss = cross_entropy(net(**BATCH).logits + prior_offsets(1), LABELS, torch.tensor([1.0, 3.0]), reduction="sum") / 32
     tiny.assert_same_weights(whole_batch_steps(tmp_path, "prior", compute_loss_func=weighted), tiny.sgd_step(net, loss))
-    with pytest.raises(UsageError, match="reweight defines the loss"):
+    with pytest.raises(UsageError, match="reweight weights each row's loss, and yours is already reduced"):
         whole_batch_steps(tmp_path, "reweight", compute_loss_func=weighted)
 
 
 def test_prior_counts_core_rows_only(tmp_path):
     plan = whole_batch_steps(tmp_path, "none").plan
     plan._margins = AGREES.numpy().astype(np.float32)
-    np.testing.assert_allclose(np.exp(log_ratios(plan, 0.5)), np.array([[0.5, 12.5], [12.5, 0.5]]) / 13 / 0.5)
-    np.testing.assert_allclose(np.exp(log_ratios(plan, 1.0)), np.array([[4.5, 12.5], [12.5, 4.5]]) / 17 / 0.5)
+    np.testing.assert_allclose(np.exp(core_shifts(plan, 0.5)), np.array([[0.5, 12.5], [12.5, 0.5]]) / 13 / 0.5)
+    np.testing.assert_allclose(np.exp(core_shifts(plan, 1.0)), np.array([[4.5, 12.5], [12.5, 4.5]]) / 17 / 0.5)
 
 
 def test_prior_says_when_the_groups_tell_nothing(tmp_path, caplog):

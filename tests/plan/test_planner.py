@@ -9,9 +9,11 @@ from msft_trainer import Plan, PlanConfig
 from msft_trainer.errors import UsageError
 from msft_trainer.models.parts import embedding_table, frozen_backbone
 from msft_trainer.plan import TokenRows, make_plan, planner, token_rows
-from msft_trainer.plan.counts import core_rows, label_information, mark_excess
+from msft_trainer.plan.counts import core_rows, mark_excess
 from msft_trainer.plan.dataset_rows import read_column, read_rows
 from msft_trainer.plan.kmeans import elbow, fit_centres
+from msft_trainer.stats.contingency import explained_share
+from msft_trainer.targets import SingleLabel
 
 GROUPINGS = [
     PlanConfig(),
@@ -24,11 +26,13 @@ GROUPINGS = [
 
 def plan_of(data, config, **model_options):
     net, tok = tiny.model(**model_options), tiny.tokenizer()
+    rows = read_rows(data)
+    rows.labels = np.array([row["label"] for row in data])
     return make_plan(
-        read_rows(data, label_keys=["label"]),
+        rows,
         config,
         table=embedding_table(net.get_input_embeddings()),
-        label_names=["no", "yes"],
+        target=SingleLabel(["no", "yes"]),
         tokenizer=tok,
         special_ids=tok.all_special_ids,
         group_values=read_column(data, config.groups) if config.groups else None,
@@ -40,7 +44,7 @@ def test_centroid_is_the_unweighted_mean_of_the_cluster_means():
     rows = TokenRows.from_token_lists([[0, 1], [1], [1, 1, 2, 2], [2]])
     rows.labels = np.array([0, 1, 0, 1])
     table = np.array([[0.0, 0.0], [2.0, 0.0], [0.0, 6.0]], dtype=np.float32)
-    plan = make_plan(rows, PlanConfig(), table=table, label_names="ab", group_values=np.array(list("xxxy")))
+    plan = make_plan(rows, PlanConfig(), table=table, target=SingleLabel("ab"), group_values=np.array(list("xxxy")))
     # x holds the rows (1, 0), (2, 0) and (1, 3); y holds (0, 6).
     np.testing.assert_allclose(plan.centroid, [(4 / 3 + 0) / 2, (1 + 6) / 2], rtol=1e-6)
 
@@ -171,8 +175,8 @@ def test_core_rows_are_each_clusters_widest_margins():
 
 
 def test_label_information_runs_from_nothing_to_everything():
-    assert label_information(np.array([[5, 5], [7, 7]])) == pytest.approx(0)
-    assert label_information(np.array([[5, 0], [0, 7]])) == pytest.approx(1)
+    assert explained_share(np.repeat([0, 1], [10, 14]), np.arange(24) % 2) == pytest.approx(0)
+    assert explained_share(*[np.repeat([0, 1], [5, 7])] * 2) == pytest.approx(1)
 
 
 @pytest.mark.parametrize(

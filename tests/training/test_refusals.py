@@ -14,10 +14,13 @@ def labelled(label_of):
 
 CASES = {
     "Streaming data": lambda: {"data": tiny.dataset().to_iterable_dataset(), "args": {"max_steps": 2}},
-    "Regression targets": lambda: {"data": labelled(lambda label: label + 0.5)},
-    "set up for regression": lambda: {"net": tiny.model(num_labels=1)},
-    "Multi-label and": lambda: {"data": labelled(lambda label: [label, 1])},
-    "Multi-label targets": lambda: {"net": tiny.model(problem_type="multi_label_classification")},
+    "num_labels=1 for regression": lambda: {"data": labelled(lambda label: label + 0.5)},
+    "Regression takes one number": lambda: {
+        "net": tiny.model(problem_type="regression"),
+        "data": labelled(lambda label: [label, 1.5]),
+    },
+    "must be from 0 to 1": lambda: {"data": labelled(lambda label: [label, 3])},
+    "needs a list of 2 floats": lambda: {"net": tiny.model(problem_type="multi_label_classification")},
     "a single class": lambda: {"data": labelled(lambda label: 1)},
     "must be class numbers": lambda: {"data": labelled(lambda label: "ab"[label])},
     "Remove the rows that have no label": lambda: {"data": labelled(lambda label: label or None)},
@@ -63,7 +66,7 @@ def test_a_stretch_that_did_not_act_raises_before_the_weights_move(tmp_path):
 def test_a_loss_that_bypasses_the_method_raises(tmp_path):
     class Own(MitigationTrainer):
         def compute_loss(self, model, inputs, return_outputs=False, num_items_in_batch=None):
-            return model(**inputs).loss
+            return model.bert(inputs["input_ids"]).pooler_output.sum()
 
     with pytest.raises(RuntimeError, match="prior did not act"):
         tiny.trained(Own, tmp_path, method="prior")

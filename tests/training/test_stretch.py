@@ -154,7 +154,7 @@ def test_the_stock_loss_scaling_is_kept_and_warned_of(tmp_path, caplog):
     accumulated = {"per_device_train_batch_size": 16, "gradient_accumulation_steps": 2}
     with caplog.at_level(logging.WARNING):
         ours = stretched(tmp_path, tiny.model("llama"), args=accumulated)
-    assert "by 2 (accumulation steps x processes)" in caplog.text
+    assert "by 2 (accumulation steps x devices)" in caplog.text
     tiny.assert_same_weights(ours, stretched(tmp_path, tiny.model("llama"), args={**ONE_STEP, "learning_rate": 0.2}))
 
 

@@ -1,0 +1,90 @@
+"""Reads a model, its config and its tokenizer, and says plainly what is wrong with one that cannot be read."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from json import JSONDecodeError
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError
+from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
+from transformers.utils import cached_file
+from transformers.utils import logging as transformers_logging
+
+from msft_trainer.errors import UsageError
+from msft_trainer.targets import Binary, MultiLabel, Regression, SingleLabel, Target
+
+COLUMNS_KEY = "msft_columns"
+"""Where `msft train` notes, in the model's config, how it read its file."""
+
+_TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json", "vocab.txt", "vocab.json")
+
+
+def load_tokenizer(name_or_path: str, fallback: str | None = None) -> Any:
+    """`fallback` is for an adapter that relies on its base model's tokenizer."""
+    folder = Path(name_or_path)
+    # Given a folder without a tokenizer, transformers makes an empty one.
+    if folder.is_dir() and not any((folder / name).exists() for name in _TOKENIZER_FILES):
+        if fallback:
+            return load_tokenizer(fallback)
+        raise UsageError(f"{folder} holds no tokenizer. Save it there with tokenizer.save_pretrained(...).")
+    with explaining_faults("tokenizer", name_or_path, Exception):  # The tokenizers library raises nothing narrower.
+        return AutoTokenizer.from_pretrained(name_or_path)
+
+
+def load_quietly(
+    name_or_path: str, kind: Any = AutoModelForSequenceClassification, **options: Any
+) -> tuple[Any, set[str]]:
+    """The model, and the names of the weights that its files lacked, in place of transformers' report on them."""
+    verbosity = transformers_logging.get_verbosity()
+    transformers_logging.set_verbosity_error()
+    try:
+        with explaining_faults("weights", name_or_path):
+            model, report = kind.from_pretrained(name_or_path, output_loading_info=True, **options)
+    finally:
+        transformers_logging.set_verbosity(verbosity)
+    return model, set(report["missing_keys"])
+
+
+def load_config(name_or_path: str, **options: Any) -> Any:
+    try:
+        return AutoConfig.from_pretrained(name_or_path, **options)
+    except (OSError, ValueError) as error:
+        raise UsageError(
+            f"Cannot load the model {name_or_path!r}: {str(error).splitlines()[0]} "
+            "Give --model_name_or_path a Hub model's name, or a folder that holds a saved model."
+        ) from error
+
+
+def hub_revision(name: str) -> str:
+    """The commit of a Hub model that loading it by name gives. The cache names its folders after commits."""
+    return Path(cached_file(name, "config.json")).parent.name
+
+
+def has_head(config: Any) -> bool:
+    return any(name.endswith("ForSequenceClassification") for name in config.architectures or [])
+
+
+def configured_target(config: Any) -> Target:
+    """As a transformers pipeline reads it: one logit is log-odds, unless the config says regression."""
+    names = [str(config.id2label[number]) for number in range(config.num_labels)]
+    if config.problem_type == Regression.kind:
+        if len(names) > 1:
+            raise UsageError(f"{config.name_or_path} is a regression on {len(names)} outputs. Give a model with one.")
+        return Regression(names)
+    if len(names) > 1:
+        return MultiLabel(names) if config.problem_type == MultiLabel.kind else SingleLabel(names)
+    unnamed = ["0", "1"] if names == ["LABEL_0"] else [f"not {names[0]}", names[0]]
+    return Binary(getattr(config, COLUMNS_KEY, {}).get("classes", unnamed))
+
+
+@contextmanager
+def explaining_faults(part: str, name_or_path: str, errors: type[Exception] = SafetensorError) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, JSONDecodeError, errors) as error:
+        # transformers words a broken connection as a wrong name, and keeps the real fault as the cause.
+        raise UsageError(
+            f"Cannot read the {part} of {name_or_path!r} ({error.__cause__ or error}). If a download was cut short, "
+            "run this again; if a file is damaged, fetch or save the model anew."
+        ) from error
