@@ -93,7 +93,7 @@ def _modules_not_in_checkpoint(model: Any) -> list[str]:
     vars(config).pop("quantization_config", None)
     try:
         with separate_random_state(0, torch.device("cpu")):
-            options = {"config": config, "device_map": "meta", "ignore_mismatched_sizes": True}
+            options = {"config": config, "device_map": "meta", "use_kernels": False, "ignore_mismatched_sizes": True}
             _, missing = load_quietly(model.name_or_path, type(model), **options)
     except (ValueError, TypeError, RuntimeError) as error:
         logger.warning(

@@ -15,13 +15,19 @@ def upstream(tmp_path, monkeypatch):
             self.send_response(404 if "yelp" in self.path else 200)
             self.send_header("Content-Length", "99" if "beer" in self.path else "4")
             self.end_headers()
-            self.wfile.write(b"rows")
+            self.wfile.write(b"ROWS" if "tone" in self.path else b"rows")
 
     asked, server = [], HTTPServer(("127.0.0.1", 0), Handler)
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setattr(maze, "_UPSTREAM", f"http://127.0.0.1:{server.server_port}")
     monkeypatch.setattr(benchmark_files, "cached_assets_path", lambda _: tmp_path / "cache")
+    # What `printf rows | git hash-object --stdin` prints.
+    monkeypatch.setattr(
+        benchmark_files,
+        "CHECKSUMS",
+        dict.fromkeys(benchmark_files.CHECKSUMS, "791759a51201fe1b81757fedf59b3f93ef839ea2"),
+    )
     yield asked
     server.shutdown()
     server.server_close()
@@ -42,7 +48,9 @@ def test_local_files_are_used_and_the_rest_downloaded_once(upstream, tmp_path, m
     ]
 
 
-@pytest.mark.parametrize("name", ["yelp_word", "beer_correlation"], ids=["missing", "cut short"])
+@pytest.mark.parametrize(
+    "name", ["yelp_word", "beer_correlation", "emotion_register"], ids=["missing", "cut", "changed"]
+)
 def test_a_failed_download_names_the_file_its_address_and_its_place_and_caches_nothing(name, upstream, tmp_path):
     with pytest.raises(UsageError, match=r"train.csv is not in MSFT_DATA_DIR.*Fetch it from http://.*save it as"):
         maze.maze_files(name)
@@ -52,3 +60,10 @@ def test_a_failed_download_names_the_file_its_address_and_its_place_and_caches_n
 def test_an_unknown_set_lists_the_known_ones():
     with pytest.raises(UsageError, match="maze/beer_correlation"):
         maze.maze_files("maze/beer")
+
+
+def test_every_maze_file_has_a_checksum(monkeypatch):
+    monkeypatch.setattr(maze, "locate", lambda path, url: path)
+    names = [*maze._CLEAN, *(name + strength for name in maze._BIASED for strength in "123")]
+    paths = {path for name in names for path in maze.maze_files(name).values()}
+    assert paths == {path for path in benchmark_files.CHECKSUMS if path.startswith("shortcut_maze/")}

@@ -1,3 +1,4 @@
+import hashlib
 import io
 import urllib.request
 from collections import Counter
@@ -11,6 +12,7 @@ from lm_eval_tasks.paws import data as paws
 from lm_eval_tasks.paws_qqp import data as paws_qqp
 from lm_eval_tasks.probe import data as probe
 from lm_eval_tasks.sst2 import data as sst2
+from msft_trainer.data.benchmark_files import CHECKSUMS
 from msft_trainer.errors import UsageError
 
 HEADER = "id\tsentence1\tsentence2\tlabel\n"
@@ -70,16 +72,19 @@ def test_a_repeated_pair_is_never_both_evaluated_and_shown(put):
 
 
 def test_paws_downloads_the_hubs_parquet_when_there_is_no_tsv(monkeypatch):
-    def serve(url, timeout):
-        table = pd.DataFrame({"id": [1, 2], "sentence1": ["a", "b"], "sentence2": url, "label": [0, 1]})
-        response = io.BytesIO(table.to_parquet())
-        response.headers = {}
-        return response
+    def served(name):
+        table = pd.DataFrame({"id": [1, 2], "sentence1": ["a", "b"], "sentence2": name, "label": [0, 1]})
+        return table.to_parquet()
 
-    monkeypatch.setattr(urllib.request, "urlopen", serve)
+    for split, hub_split in (("test", "test"), ("dev", "validation")):
+        content = served(f"{hub_split}-00000-of-00001.parquet")
+        monkeypatch.setitem(CHECKSUMS, f"paws/{split}.parquet", hashlib.sha256(content).hexdigest())
+    monkeypatch.setattr(
+        urllib.request, "urlopen", lambda url, timeout: io.BytesIO(served(url.split("6a09/labeled_final/")[1]))
+    )
     corpus = paws.load()
     assert [(each["texts"][0], each["favoured"]) for each in corpus.documents] == [("a", False), ("b", True)]
-    assert corpus.demonstrations[0]["texts"][1].endswith("6a09/labeled_final/validation-00000-of-00001.parquet")
+    assert corpus.demonstrations[0]["texts"][1] == "validation-00000-of-00001.parquet"
 
 
 def test_cue_words_are_frequent_alphabetic_and_three_standard_errors_out():
