@@ -47,6 +47,7 @@ def build_trainer(
     # Saved with the tokenizer, this makes `msft predict` and `pipeline` cut texts where training did.
     tokenizer.model_max_length = max_length = choose_max_length(recipe.data.max_seq_length, tokenizer, model)
     encoded = {split: _encode(splits, split, tokenizer, max_length) for split in splits.tables}
+    args.label_names = ["labels"]  # Qwen3.5 takes them without naming them, so the Trainer would drop the column.
     trainer = RecipeTrainer(
         model,
         args,

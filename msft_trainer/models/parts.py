@@ -80,7 +80,11 @@ def model_inputs(model: Any, batch: Mapping[str, Any], leave_out: Collection[str
     parameters = inspect.signature(without_adapter(model).forward).parameters
     takes_any = not parameters.keys() & {"input_ids", "inputs_embeds"}
     known = {*parameters, "attention_mask", "token_type_ids"} if _takes_keywords(parameters) else parameters
-    inputs = {key: value for key, value in batch.items() if key not in leave_out and (takes_any or key in known)}
+    # A forward pass of the user's own may insist on its labels.
+    left_out = [
+        key for key in leave_out if key not in parameters or parameters[key].default is not inspect.Parameter.empty
+    ]
+    inputs = {key: value for key, value in batch.items() if key not in left_out and (takes_any or key in known)}
     return send_to_device(inputs, next(model.parameters()).device)
 
 
