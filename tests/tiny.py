@@ -15,6 +15,7 @@ from transformers import (
     TrainerCallback,
     TrainingArguments,
 )
+from transformers.models.auto.modeling_auto import MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING_NAMES
 
 import msft_trainer.trainer  # noqa: F401
 
@@ -51,6 +52,21 @@ ARCHITECTURES = {
     "llama": {**_ENCODER, "num_key_value_heads": 2},
     "bart": {**_BART, "d_model": 16, "dropout": 0.0, "scale_embedding": True, "decoder_start_token_id": 3},
 }  # fmt: skip
+_DECODER = {**_ENCODER, "num_key_value_heads": 2, "head_dim": 8}
+# These keep their text model's settings in a config of their own.
+_VISION = {
+    "gemma3": {**_ENCODER, "image_size": 8, "patch_size": 4},
+    "qwen3_5": {"depth": 1, "hidden_size": 16, "intermediate_size": 16, "num_heads": 2, "out_hidden_size": 16},
+}
+MORE_ARCHITECTURES = {
+    "xlnet": {"d_model": 16, "n_layer": 1, "n_head": 2, "d_inner": 16, "dropout": 0.0, "summary_last_dropout": 0.0},
+    "camembert": _BERT,
+    "modernbert": {**_ENCODER, "cls_token_id": 2, "sep_token_id": 3},
+    "t5": {"d_model": 16, "d_kv": 8, "d_ff": 16, "num_layers": 1, "num_heads": 2, "dropout_rate": 0.0,
+           "decoder_start_token_id": 0},
+    "gemma3": _DECODER,
+    "qwen3_5": {**_DECODER, "layer_types": ["full_attention"]},
+}  # fmt: skip
 
 
 def tokenizer(padding_side="right", token_types=False):
@@ -69,7 +85,12 @@ def tokenizer(padding_side="right", token_types=False):
 def model(architecture="bert", num_labels=2, **overrides):
     """The same weights on every call. They are drawn wide, so that the inputs move the logits."""
     ids = {"vocab_size": len(VOCABULARY), "pad_token_id": 0, "bos_token_id": 2, "eos_token_id": 3}
-    options = {**ARCHITECTURES[architecture], **ids, "num_labels": num_labels, "initializer_range": 0.2, **overrides}
+    if architecture not in MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING_NAMES:
+        pytest.skip(f"this transformers has no {architecture} classifier")
+    options = {**(ARCHITECTURES | MORE_ARCHITECTURES)[architecture], **ids, "initializer_range": 0.2}
+    if architecture in _VISION:
+        options = {"text_config": options, "vision_config": _VISION[architecture], "initializer_range": 0.2}
+    options |= {"num_labels": num_labels, **overrides}
     torch.manual_seed(0)
     return AutoModelForSequenceClassification.from_config(AutoConfig.for_model(architecture, **options))
 

@@ -1,11 +1,14 @@
 import json
 import re
 from pathlib import Path
+from unittest import mock
 
 import pandas as pd
 import tiny
 import torch
 from transformers import AutoModelForSequenceClassification
+
+from msft_trainer.methods import METHODS
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -16,6 +19,7 @@ def test_the_samples_of_the_trainer_page_run(tmp_path):
         "args": tiny.arguments(tmp_path / "out"),
         "dataset": tiny.dataset().rename_column("style", "source"),
         "tokenizer": tiny.tokenizer(),
+        "load_model": lambda: tiny.model(),
     }
     for sample in re.findall(r"```python\n(.*?)```", (DOCS / "trainer.md").read_text(), re.DOTALL):
         # One dict of arguments serves all samples, and an adapter's base must be untrained.
@@ -25,6 +29,15 @@ def test_the_samples_of_the_trainer_page_run(tmp_path):
     batch, _ = tiny.whole_batch(tiny.dataset())
     torch.testing.assert_close(names["reloaded"].eval()(**batch).logits, names["trainer"].model.eval()(**batch).logits)
     assert names["callback"].plan.num_clusters == 4
+
+
+def test_the_sample_method_is_short_and_trains(tmp_path):
+    (sample,) = re.findall(r"```python\n(.*?)```", (DOCS / "write-a-method.md").read_text(), re.DOTALL)
+    names = {"model": tiny.model(), "args": tiny.arguments(tmp_path), "dataset": tiny.dataset()}
+    with mock.patch.dict(METHODS):
+        exec(sample, names | {"tokenizer": tiny.tokenizer()})
+    assert tiny.distance(names["model"], tiny.model()) > 1e-3
+    assert len(sample.splitlines()) < 30
 
 
 def test_the_sample_of_the_audit_page_runs(tmp_path, monkeypatch):
