@@ -4,6 +4,8 @@ import json
 import logging
 import os
 import platform
+import subprocess
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +35,13 @@ def load(name: str, split: str = "train") -> pd.DataFrame:
     path = locate("hans/heuristics_evaluation_set.txt", _HANS) if name == "hans" else maze_files(name)[split]
     table = read_table(path, ReadOptions(encoding_errors="replace"))
     return table.frame[table.text_columns].assign(label=table.frame[table.label_column])
+
+
+def compare(folder: Path, *flags: str) -> dict[str, Any]:
+    """Runs `msft compare` with one seed and two epochs, and returns its `compare.json`."""
+    command = [sys.executable, "-m", "msft_trainer", "compare", "--seeds=0", "--num_train_epochs=2", *flags]
+    subprocess.run([*command, "--save_strategy=no", "--output_dir", str(folder)], check=True)
+    return json.loads((folder / "compare.json").read_bytes())
 
 
 def record(name: str, results: Any) -> None:
