@@ -9,9 +9,9 @@ import pandas as pd
 from benchmarks.common import load, record
 from msft_trainer import audit
 from msft_trainer.auditing import Finding
-from msft_trainer.data.inject import InjectOptions, inject
-from msft_trainer.data.inject_cues import PlantedCue
 from msft_trainer.data.table import ReadOptions, as_table
+from msft_trainer.shortcuts.inject import InjectOptions, inject
+from msft_trainer.shortcuts.planted import PlantedCue
 
 Names = Callable[[Finding], bool]
 PLANTED_ROWS = 2_000

@@ -50,9 +50,7 @@ def multi_label() -> dict[str, dict[str, float]]:
     go_emotions("test", TEST_ROWS).to_csv(folder / "test.csv", index=False)
     go_emotions("test", TEST_ROWS, reverse=True).to_csv(folder / "anti_test.csv", index=False)
     files = [f"--{split}_file={folder / split}.csv" for split in ("train", "test", "anti_test")]
-    comparison = compare(
-        folder, *files, "--shortcuts", WORD, "--methods", "erase", "prior", "reweight", "--learning_rate", "3e-4"
-    )
+    comparison = compare(folder, *files, "--shortcuts", WORD, "--methods", "erase", "prior", "--learning_rate", "3e-4")
     results, column = figures(comparison), comparison["labels"].index(LABEL)
     for run in comparison["runs"]:
         for split, scored in json.loads((folder / run["folder"] / "predictions.json").read_bytes())["splits"].items():

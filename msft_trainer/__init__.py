@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from msft_trainer.methods import StretchConfig as StretchConfig
     from msft_trainer.methods import SwapConfig as SwapConfig
     from msft_trainer.methods import register_method as register_method
+    from msft_trainer.model_check import check as check
     from msft_trainer.plan import Plan as Plan
     from msft_trainer.plan import PlanConfig as PlanConfig
     from msft_trainer.trainer import MitigationTrainer as MitigationTrainer
@@ -48,6 +49,7 @@ _EXPORTS = {
         "SwapConfig",
         "register_method",
     ],
+    "model_check": ["check"],
     "plan": ["Plan", "PlanConfig"],
     "trainer": ["MitigationTrainer", "StretchTrainer"],
     "training.mixin": ["MitigationMixin"],

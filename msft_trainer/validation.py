@@ -1,11 +1,16 @@
-"""Checks that the configs run on their own fields."""
+"""The fields of configs and flags, and the checks on their values."""
 
 import math
 from collections.abc import Collection, Sequence
+from dataclasses import field
 from numbers import Integral, Real
 from typing import Any
 
 from msft_trainer.errors import UsageError
+
+
+def flag(help: str, default: Any = None) -> Any:
+    return field(default=default, metadata={"help": help})
 
 
 def check_number(

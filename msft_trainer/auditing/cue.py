@@ -8,8 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from msft_trainer.auditing.text_column import TextColumn
-
-Spans = list[tuple[int, int]]
+from msft_trainer.shortcuts.base import Shortcut, Spans
 
 WORDING_KINDS = ("phrase", "family", "category")
 """Cues that are nothing but their words, so that erasing those removes them."""
@@ -27,6 +26,8 @@ class Cue:
     groups: np.ndarray
     p_value: float
     """Already adjusted for every test of the audit."""
+    as_shortcut: Callable[[], Shortcut]
+    """Called only for the cues that become findings, since some must be fitted."""
     group_names: Sequence[str] = ("without", "with")
     marked: int = 1
     """The group that counts as having the cue."""
@@ -40,7 +41,7 @@ class Cue:
     """How cleanly its words lift out of their sentences, from 0 to 1."""
     text_column: TextColumn | None = None
     locate: Callable[[int], Spans] | None = None
-    """Where a row's text in `text_column` shows the cue, or what stands in its place."""
+    """What to highlight in a row, where that is not what the shortcut itself finds."""
     column: str | None = None
     """The user's own column that holds the groups."""
 
@@ -58,10 +59,12 @@ class Cue:
     def scored_groups(self) -> np.ndarray:
         return self.groups if self.held_out_groups is None else self.held_out_groups
 
+    @cached_property
+    def shortcut(self) -> Shortcut:
+        return self.as_shortcut()
+
     def spans(self, row: int) -> Spans:
-        return self.locate(row) if self.locate else []
-
-
-def quoted(words: Sequence[str], limit: int = 4) -> str:
-    more = f" and {len(words) - limit} more" if len(words) > limit else ""
-    return ", ".join(f'"{word}"' for word in words[:limit]) + more
+        """In the row's text in `text_column`."""
+        if self.text_column is None:
+            return []
+        return self.locate(row) if self.locate else self.shortcut.spans(self.text_column.texts[row])

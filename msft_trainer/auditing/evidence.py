@@ -7,11 +7,12 @@ import pandas as pd
 from scipy import sparse
 
 from msft_trainer.auditing.text_column import TextColumn, Vocabulary, incidence
-from msft_trainer.data.labels import LabelSet
 from msft_trainer.data.splitter import folds, text_ids
 from msft_trainer.data.table import Table
+from msft_trainer.errors import UsageError
 from msft_trainer.stats.contingency import crosstab, entropy, information, p_values
 from msft_trainer.stats.multiple_tests import holm
+from msft_trainer.targets import Target
 
 FALSE_ALARM_RATE = 0.01
 """The chance of any finding at all when the labels have nothing to do with the rows."""
@@ -19,12 +20,17 @@ SEARCHES = 10
 """The rate is shared equally between the searches, and within each between its tests. They are: phrases, rivals,
 asides, categories, styles, topics, marks, the other habits of form, pairs and columns."""
 FOLDS = 5
+MAX_AUDITED_CLASSES = 1_000
+MAX_CHARACTERS = 200_000_000
 
 
 class Evidence:
-    def __init__(self, table: Table, label_set: LabelSet, seed: int) -> None:
-        self.table, self.label_names, self.seed = table, label_set.names, seed
-        self.labels = label_set.encode(table)
+    def __init__(self, table: Table, target: Target, seed: int) -> None:
+        self.table, self.seed, labels = table, seed, target.encode(table)
+        # A row with several labels counts as its rarest, and a value as its range.
+        present, self.labels = np.unique(target.strata(labels), return_inverse=True)
+        self.label_names = np.array(target.stratum_names(labels), dtype=object)[present].tolist()
+        _check_size(table, len(present))
         self.label_entropy = entropy(np.bincount(self.labels))
         self.vocabulary = Vocabulary()
         self.text_columns = [
@@ -84,6 +90,19 @@ class Evidence:
     def place(self, text_column: TextColumn) -> str:
         """The end of a title, naming the side of a pair."""
         return f" in {text_column.name}" if len(self.text_columns) > 1 else ""
+
+
+def _check_size(table: Table, classes: int) -> None:
+    if classes > MAX_AUDITED_CLASSES:
+        raise UsageError(
+            f"{table.source} has {classes:,} classes, and an audit takes at most {MAX_AUDITED_CLASSES:,}. "
+            "Audit the rows of the commonest classes, or a coarser label."
+        )
+    if (characters := sum(len(text) for texts in table.texts for text in texts)) > MAX_CHARACTERS:
+        raise UsageError(
+            f"{table.source} has {characters:,} characters of text, and an audit takes at most {MAX_CHARACTERS:,}. "
+            "Audit a random sample of its rows."
+        )
 
 
 def _counted_rows(ids: np.ndarray) -> np.ndarray:

@@ -9,6 +9,9 @@ from msft_trainer.auditing.evidence import FOLDS, Evidence
 from msft_trainer.auditing.finders.styles import Clustering, cluster_names
 from msft_trainer.auditing.results import ClusterMap, Example, Excerpt, Finding, Group
 from msft_trainer.auditing.suspects import Suspect
+from msft_trainer.shortcuts import Shortcut
+from msft_trainer.shortcuts.audit_file import Treatment, leaning_of
+from msft_trainer.shortcuts.word_groups import FITTED_TEXTS
 from msft_trainer.stats.contingency import crosstab, expected_counts
 
 _EXAMPLES = 3
@@ -20,7 +23,7 @@ _TELLING_STRENGTH = 0.03
 _FORM_KINDS = ("length", "case", "punctuation")
 
 
-def describe(evidence: Evidence, suspect: Suspect, number: int, shortcuts: list[str]) -> Finding:
+def describe(evidence: Evidence, suspect: Suspect, number: int, treatment: Treatment) -> Finding:
     cue = suspect.cue
     accuracy, balanced_accuracy = accuracy_alone(evidence, cue.scored_groups)
     # A column has no words of its own, so it shows those of the style that it leaves in the text.
@@ -37,7 +40,7 @@ def describe(evidence: Evidence, suspect: Suspect, number: int, shortcuts: list[
         kind=cue.kind,
         title=cue.title,
         words=shown.words,
-        shortcuts=shortcuts,
+        shortcuts=treatment.phrases or cue.shortcuts,
         verdict=verdict,
         signs=signs,
         marked_group=cue.group_names[cue.marked],
@@ -54,6 +57,22 @@ def describe(evidence: Evidence, suspect: Suspect, number: int, shortcuts: list[
         merged=list(dict.fromkeys(other.title for other in suspect.merged))[:_MERGED_SHOWN],
         examples=examples,
         counter_examples=counter_examples,
+        shortcut=_shortcut(evidence, cue),
+        treatment=treatment,
+    )
+
+
+def _shortcut(evidence: Evidence, cue: Cue) -> Shortcut:
+    is_sided = len(evidence.text_columns) > 1 and cue.text_column is not None
+    side = (
+        next(side for side, each in enumerate(evidence.text_columns) if each is cue.text_column) if is_sided else None
+    )
+    sample = evidence.rng().permutation(len(evidence))[:FITTED_TEXTS]
+    table = evidence.table.take(sample)
+    shortcut = replace(cue.shortcut, title=cue.title, side=side).fitted(table)
+    holders = shortcut.holders(table)
+    return replace(
+        shortcut, leaning=leaning_of(*(label_counts(evidence, sample[rows]) for rows in (holders, ~holders)))
     )
 
 

@@ -1,16 +1,17 @@
 """How much a trained classifier leans on each cue."""
 
-from collections.abc import Callable
+from itertools import islice
 
 import numpy as np
 
 from msft_trainer.auditing.cue import Cue
-from msft_trainer.auditing.edits import add_cue, remove_cue
 from msft_trainer.auditing.evidence import Evidence
 from msft_trainer.auditing.findings import follows_cue
 from msft_trainer.auditing.results import Reliance
 from msft_trainer.models.predictor import Predictor
+from msft_trainer.shortcuts.base import Edit, Shortcut
 
+_SEARCHED_ROWS = 20_000
 SAMPLE_ROWS = 200
 """Per figure, which puts its standard error under four points."""
 
@@ -23,29 +24,26 @@ class RelianceMeter:
         self.order = evidence.rng().permutation(len(evidence))
         self.predicted = np.full(len(evidence), -1)
 
-    def measure(self, cue: Cue) -> Reliance:
-        follows = follows_cue(self.evidence, cue)
-        donors, rng = np.flatnonzero(cue.rows), self.evidence.rng()
-        return Reliance(
-            *self._accuracy(follows),
-            *self._accuracy(~follows),
-            *self._flips(cue, cue.rows, lambda row: remove_cue(cue, row)),
-            *self._flips(cue, ~cue.rows, lambda row: add_cue(cue, row, rng.choice(donors))),
-        )
+    def measure(self, cue: Cue, shortcut: Shortcut) -> Reliance:
+        follows, edits = follows_cue(self.evidence, cue), shortcut.edits(self.evidence.table, self.labels)
+        # Within a label, or a model with one answer would seem to follow any cue that goes with that answer.
+        has_both = np.isin(self.labels, np.intersect1d(self.labels[follows], self.labels[~follows]))
+        flips = [self._flips(next((e for e in edits if e.name in (name, "swap")), None)) for name in ("remove", "add")]
+        return Reliance(*self._recall(follows & has_both), *self._recall(~follows & has_both), *flips[0], *flips[1])
 
-    def _accuracy(self, chosen: np.ndarray) -> tuple[float | None, int]:
+    def _recall(self, chosen: np.ndarray) -> tuple[float | None, int]:
         rows = self._sample(chosen)
-        return _share(self._predictions(rows) == self.labels[rows])
+        right, labels = self._predictions(rows) == self.labels[rows], self.labels[rows]
+        return _share(np.array([right[labels == label].mean() for label in np.unique(labels)]))[0], len(rows)
 
-    def _flips(self, cue: Cue, chosen: np.ndarray, edit: Callable[[int], str | None]) -> tuple[float | None, int]:
-        edited = {row: text for row in self._sample(chosen) if (text := edit(row)) is not None}
+    def _flips(self, edit: Edit | None) -> tuple[float | None, int]:
+        rng, rows = self.evidence.rng(), self.order[:_SEARCHED_ROWS]
+        changes = ((row, change.after) for row in rows if edit and (change := edit.change(row, rng)))
+        edited = dict(islice(changes, SAMPLE_ROWS))
         if not edited:
             return None, 0
-        texts = [
-            list(edited.values()) if text_column is cue.text_column else [text_column.texts[row] for row in edited]
-            for text_column in self.evidence.text_columns
-        ]
-        return _share(self.model.outputs(texts).argmax(axis=1) != self._predictions(np.array(list(edited))))
+        answers = self.model.outputs(list(zip(*edited.values(), strict=True))).argmax(axis=1)
+        return _share(answers != self._predictions(np.array(list(edited))))
 
     def _sample(self, chosen: np.ndarray) -> np.ndarray:
         return self.order[chosen[self.order]][:SAMPLE_ROWS]

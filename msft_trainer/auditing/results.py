@@ -8,10 +8,11 @@ from typing import Any
 
 import pandas as pd
 
-from msft_trainer.auditing.treatment import AUDIT_FILE, GROUPS_FILE, TrainingData, Treatment
-from msft_trainer.data.findings import AUDIT_FORMAT_VERSION
+from msft_trainer.auditing.commands import AUDIT_FILE, GROUPS_FILE, Command, TrainingData
 from msft_trainer.data.output import write_json, written_whole
 from msft_trainer.data.table_writer import refuse_to_overwrite, write_table
+from msft_trainer.shortcuts import Shortcut
+from msft_trainer.shortcuts.audit_file import AUDIT_FORMAT_VERSION, Treatment
 
 VERDICTS = {"shortcut": "looks like a shortcut", "unclear": "could be either", "signal": "looks like a real signal"}
 CAUTION = (
@@ -82,6 +83,8 @@ class Finding:
     counter_examples: list[Example]
     reliance: Reliance | None = None
     command: str = ""
+    shortcut: Shortcut = field(default_factory=Shortcut, repr=False)
+    treatment: Treatment = field(default_factory=lambda: Treatment("none"))
 
 
 @dataclass
@@ -108,7 +111,7 @@ class Audit:
     notes: list[str]
     findings: list[Finding]
     cluster_map: ClusterMap | None
-    _treatments: list[Treatment] = field(compare=False)
+    _commands: list[Command] = field(compare=False)
     _training_data: TrainingData = field(compare=False)
 
     def __post_init__(self) -> None:
@@ -128,7 +131,7 @@ class Audit:
         """Write `audit.json` and, if a command needs it, the rows with their groups. The commands then name these."""
         folder = Path(output_dir).expanduser()
         self._write_commands(folder, saved=True)
-        grouped = self._training_data.with_groups(self._treatments)
+        grouped = self._training_data.with_groups(self._commands)
         names = [AUDIT_FILE] if grouped is None else [AUDIT_FILE, GROUPS_FILE]
         refuse_to_overwrite(filter(None, [self._training_data.path]), [folder / name for name in names])
         with ExitStack() as files:
@@ -153,11 +156,11 @@ class Audit:
         return f"{CAUTION} save() writes the files that the commands read."
 
     def _write_commands(self, folder: Path, *, saved: bool) -> None:
-        for finding, treatment in zip(self.findings, self._treatments, strict=True):
-            finding.command = treatment.command(finding.number, self._training_data, folder, saved=saved)
+        for finding, command in zip(self.findings, self._commands, strict=True):
+            finding.command = command.line(finding.number, self._training_data, folder, saved=saved)
 
     def _to_json(self) -> dict[str, Any]:
         public = {name: value for name, value in vars(self).items() if not name.startswith("_")}
-        public["findings"] = [asdict(finding) for finding in self.findings]
+        public["findings"] = [asdict(finding) | {"shortcut": finding.shortcut.to_json()} for finding in self.findings]
         public["cluster_map"] = self.cluster_map and asdict(self.cluster_map)
         return {"format_version": AUDIT_FORMAT_VERSION, **public}

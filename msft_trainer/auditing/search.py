@@ -6,23 +6,22 @@ from typing import Any
 
 import numpy as np
 
+from msft_trainer.auditing.commands import Command, TrainingData
 from msft_trainer.auditing.evidence import Evidence
 from msft_trainer.auditing.finders import find_cues
-from msft_trainer.auditing.finders.styles import cluster_rows
+from msft_trainer.auditing.finders.styles import Clustering, cluster_rows
 from msft_trainer.auditing.findings import cluster_map, describe, label_counts
 from msft_trainer.auditing.reliance import RelianceMeter
-from msft_trainer.auditing.results import Audit
-from msft_trainer.auditing.suspects import rank
-from msft_trainer.auditing.treatment import TrainingData, treatment_for
-from msft_trainer.data.labels import LabelSet
-from msft_trainer.data.table import ReadOptions, Table, as_table, read_table
+from msft_trainer.auditing.results import Audit, Finding
+from msft_trainer.auditing.suspects import Suspect, rank
+from msft_trainer.data.table import Table, TargetOptions, as_table, read_table
 from msft_trainer.errors import UsageError
 from msft_trainer.models.predictor import Predictor
-from msft_trainer.targets import Binary, SingleLabel
+from msft_trainer.targets import Target
+from msft_trainer.targets.choice import target_of
 from msft_trainer.validation import check_count
 
-MAX_AUDITED_CLASSES = 1_000
-MAX_CHARACTERS = 200_000_000
+MAX_FINDINGS = 10
 _FEW_ROWS = 200
 
 
@@ -32,10 +31,11 @@ def audit(
     text_column_names: str | Sequence[str] | None = None,
     label_column_name: str | None = None,
     model_name_or_path: str | PathLike[str] | None = None,
-    max_findings: int = 10,
+    max_findings: int = MAX_FINDINGS,
     seed: int = 0,
     encoding: str = "utf-8",
     encoding_errors: str = "strict",
+    **target_options: Any,
 ) -> Audit:
     """Name and rank the shortcuts that labelled data may hold.
 
@@ -55,58 +55,57 @@ def audit(
         max_findings: The most findings to return.
         seed: Seeds the clusters, the folds and the choice of examples.
         encoding: For a file only, as is `encoding_errors`.
+        **target_options: For other targets: `label_column_names`, `label_delimiter`, `problem_type` or `do_regression`.
     """
     check_count("max_findings", max_findings)
     check_count("seed", seed, low=0)
     names = [text_column_names] if isinstance(text_column_names, str) else list(text_column_names or [])
-    options = ReadOptions(names, label_column_name, encoding, encoding_errors)
+    options = TargetOptions(names, label_column_name, encoding, encoding_errors, **target_options)
     path = str(data) if isinstance(data, str | PathLike) else None
     table = as_table(data, options, source="The data") if path is None else read_table(path, options)
-    label_set = LabelSet.of(table)
-    _check_size(table, label_set)
+    target = target_of(table, options.problem_type)
     # A model that cannot work is refused before the search, not after it.
     model = None if model_name_or_path is None else _load(str(model_name_or_path))
-    model_labels = None if model is None else _model_labels(model, table)
+    model_labels = None if model is None else _model_labels(model, table, target)
 
-    evidence = Evidence(table, label_set, seed)
+    evidence = Evidence(table, target, seed)
     clustering = cluster_rows(evidence)
-    suspects = rank(evidence, find_cues(evidence, clustering), max_findings)
-    treatments = [treatment_for(suspect) for suspect in suspects]
-    findings = [
-        describe(evidence, suspect, number, treatment.shortcuts or suspect.cue.shortcuts)
-        for number, (suspect, treatment) in enumerate(zip(suspects, treatments, strict=True), start=1)
-    ]
+    suspects, commands, findings = _search(evidence, clustering, max_findings)
     if model is not None and model_labels is not None:
         meter = RelianceMeter(evidence, model, model_labels)
         for finding, suspect in zip(findings, suspects, strict=True):
-            finding.reliance = meter.measure(suspect.cue)
+            finding.reliance = meter.measure(suspect.cue, finding.shortcut)
     return Audit(
         source=table.source,
         rows=len(evidence),
         text_columns=table.text_columns,
-        label_column=str(table.label_column),
+        label_column=", ".join(table.label_columns),
         labels=label_counts(evidence),
         majority_accuracy=float(np.bincount(evidence.labels).max() / len(evidence)),
         model=None if model is None else str(model_name_or_path),
         notes=_notes(evidence, has_model=model is not None),
         findings=findings,
         cluster_map=None if clustering is None else cluster_map(evidence, clustering),
-        _treatments=treatments,
+        _commands=commands,
         _training_data=TrainingData(table, options, path),
     )
 
 
-def _check_size(table: Table, label_set: LabelSet) -> None:
-    if len(label_set) > MAX_AUDITED_CLASSES:
-        raise UsageError(
-            f"{table.source} has {len(label_set):,} classes, and an audit takes at most {MAX_AUDITED_CLASSES:,}. "
-            "Audit the rows of the commonest classes, or a coarser label."
-        )
-    if (characters := sum(len(text) for texts in table.texts for text in texts)) > MAX_CHARACTERS:
-        raise UsageError(
-            f"{table.source} has {characters:,} characters of text, and an audit takes at most {MAX_CHARACTERS:,}. "
-            "Audit a random sample of its rows."
-        )
+def audit_table(table: Table, target: Target, seed: int) -> list[Finding]:
+    evidence = Evidence(table, target, seed)
+    return _search(evidence, cluster_rows(evidence), MAX_FINDINGS)[2]
+
+
+def _search(
+    evidence: Evidence, clustering: Clustering | None, limit: int
+) -> tuple[list[Suspect], list[Command], list[Finding]]:
+    suspects = rank(evidence, find_cues(evidence, clustering), limit)
+    commands = list(map(Command.of, suspects))
+    findings = [
+        describe(evidence, suspect, number, command.treatment)
+        for number, (suspect, command) in enumerate(zip(suspects, commands, strict=True), start=1)
+    ]
+    return suspects, commands, findings
 
 
 def _load(model_name_or_path: str) -> Predictor:
@@ -115,9 +114,12 @@ def _load(model_name_or_path: str) -> Predictor:
     return Classifier(model_name_or_path)
 
 
-def _model_labels(model: Predictor, table: Table) -> np.ndarray:
-    if not isinstance(model.target, SingleLabel | Binary):
-        raise UsageError(f"The model is {model.target.title}, and an audit takes one class per row. Give a classifier.")
+def _model_labels(model: Predictor, table: Table, target: Target) -> np.ndarray:
+    if not (model.target.is_exclusive and target.is_exclusive):
+        raise UsageError(
+            "An audit measures a model only if each row has one class. Audit without it, and then give audit.json to "
+            "`msft check` as --shortcuts_file."
+        )
     return model.target.as_named_in(table).encode(table)
 
 

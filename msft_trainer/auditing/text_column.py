@@ -8,12 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from msft_trainer.data.phrases import UNSPACED_LETTERS, WORD_LETTER, split_sentences
+from msft_trainer.data.phrases import TOKEN, UNSPACED_LETTERS, WORD, split_sentences
 
-# "does n't" and "i 'm", as tokenised corpora have them, stay one clause. An opening quote is punctuation.
-_WORD = rf"[{UNSPACED_LETTERS}]|{WORD_LETTER}+(?:['./&@-]{WORD_LETTER}+)*|'(?:s|m|d|re|ve|ll)\b"
-_IS_WORD = re.compile(_WORD)
-_TOKEN = re.compile(rf"{_WORD}|\\n|[^\w\s\\]+|\S")
 _SPACE_BY_UNSPACED = re.compile(rf"(?<=[{UNSPACED_LETTERS}]) | (?=[{UNSPACED_LETTERS}])")
 
 
@@ -25,7 +21,7 @@ class Vocabulary:
 
     def number(self, text: str) -> list[int]:
         ids = self.ids
-        return [ids.setdefault(token, len(ids)) for token in _TOKEN.findall(text.lower().replace("\u2019", "'"))]
+        return [ids.setdefault(token, len(ids)) for token in TOKEN.findall(text.lower().replace("\u2019", "'"))]
 
     @cached_property
     def tokens(self) -> list[str]:
@@ -33,7 +29,7 @@ class Vocabulary:
 
     @cached_property
     def is_word(self) -> np.ndarray:
-        return np.array([_IS_WORD.fullmatch(token) is not None for token in self.tokens], dtype=bool)
+        return np.array([WORD.fullmatch(token) is not None for token in self.tokens], dtype=bool)
 
     def spell(self, ids: Iterable[int]) -> str:
         return _SPACE_BY_UNSPACED.sub("", " ".join(self.tokens[token] for token in ids))

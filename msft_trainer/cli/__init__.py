@@ -12,6 +12,7 @@ from msft_trainer.errors import UsageError
 _COMMANDS = {
     "demo": "plant a shortcut in generated data, and train with and without mitigation",
     "audit": "rank and name the shortcuts that a labelled file may hold",
+    "check": "test whether a classifier leans on a shortcut",
     "train": "train one classifier with --method",
     "compare": "train methods x seeds on one data set, and report which worked",
     "predict": "label a file with a classifier, and score it if the file has labels",

@@ -5,8 +5,8 @@ from transformers import HfArgumentParser
 from transformers.utils import logging as transformers_logging
 
 from msft_trainer.data.maze import maze_files
-from msft_trainer.data.output import written_whole
-from msft_trainer.data.table import ReadOptions
+from msft_trainer.data.output import check_writable, written_whole
+from msft_trainer.data.table import TargetOptions
 from msft_trainer.errors import UsageError
 
 
@@ -24,18 +24,18 @@ class AuditArguments:
 
 def main(argv: list[str]) -> None:
     parser = HfArgumentParser(
-        [AuditArguments, ReadOptions],
+        [AuditArguments, TargetOptions],
         prog="msft audit",
         usage="%(prog)s FILE [flags]",
         description="Rank and name the shortcuts that a labelled file may hold.",
     )
     parser.add_argument("file", nargs="?", help="CSV, TSV, JSON Lines, Parquet or xlsx, with a text and a label.")
+    parser.parse_args(argv)
     args, options, positional = parser.parse_args_into_dataclasses(argv, look_for_args_file=False)
     if sum(source is not None for source in (positional.file, args.train_file, args.dataset_name)) != 1:
         raise UsageError("Give the data once: as a file before the flags, as --train_file or as --dataset_name.")
     folder = Path(args.output_dir).expanduser()
-    if folder.is_file():
-        raise UsageError(f"--output_dir {folder} is a file. Name a folder.")
+    check_writable(folder)
 
     # These take seconds to import, which --help and a mistyped flag should not wait for.
     from msft_trainer.auditing import audit

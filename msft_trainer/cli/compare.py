@@ -3,11 +3,12 @@ from dataclasses import fields
 
 from msft_trainer.cli.flags import parse_settings
 from msft_trainer.data.output import write_text
+from msft_trainer.data.phrases import quoted
 from msft_trainer.experiment.comparison import compare
 from msft_trainer.experiment.recipe import Recipe
 from msft_trainer.experiment.sweep import SweepArguments
 from msft_trainer.report.compare import comparison_page
-from msft_trainer.report.compare_table import ranking, table, target_of
+from msft_trainer.report.compare_table import ranking, table, target_of, worst_groups
 from msft_trainer.text_table import text_table
 
 _DESCRIPTION = "Train methods x seeds on one data set, and report which worked. Run it again to resume."
@@ -34,6 +35,8 @@ def compare_and_report(recipe: Recipe, sweep: SweepArguments) -> None:
     for line in lines:
         if line.marks:
             print(f"{line.name} against none: {'; '.join(text for text, _ in line.marks)}")
-    print(ranking(comparison), *comparison["cautions"], f"The report is {page}", sep="\n")
+    if words := comparison["treated_words"]:
+        print(f"The treated words are {quoted(words, 10)}.")
+    print(*worst_groups(comparison), ranking(comparison), *comparison["cautions"], f"The report is {page}", sep="\n")
     if failed := sum(run["error"] is not None for run in comparison["runs"]):
         sys.exit(f"{failed} of {len(comparison['runs'])} runs failed. Running the command again retries them.")

@@ -4,11 +4,11 @@ from pathlib import Path
 from transformers import HfArgumentParser
 
 from msft_trainer.cli.config_file import config_flags
-from msft_trainer.data.inject import InjectOptions, inject, output_paths, write_splits
-from msft_trainer.data.inject_cues import PlantedCue
 from msft_trainer.data.maze import maze_files
 from msft_trainer.data.table import ReadOptions, read_table
 from msft_trainer.errors import UsageError
+from msft_trainer.shortcuts.inject import InjectOptions, inject, output_paths, write_splits
+from msft_trainer.shortcuts.planted import PlantedCue
 
 
 @dataclass

@@ -9,6 +9,7 @@ _SPLITS = {"validation": "eval_", "test": "test_", "anti-test": "anti_"}
 
 def main(argv: list[str]) -> None:
     recipe = Recipe.from_settings(parse_settings("train", "Train one classifier, and score it.", argv))
+    recipe.method.method = recipe.method.method or sorted({each.treatment.method for each in recipe.method.treated})
     recipe.method.configs()
     recipe.method.check_options_apply(recipe.method.method or [])
     results = train(recipe)

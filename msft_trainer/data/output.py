@@ -2,10 +2,13 @@
 
 import json
 import os
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+from msft_trainer.errors import UsageError
 
 
 @contextmanager
@@ -18,6 +21,15 @@ def written_whole(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def check_writable(folder: Path) -> None:
+    """Before the work, and without leaving anything behind."""
+    existing = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
+    try:
+        tempfile.TemporaryFile(dir=existing).close()
+    except OSError as error:
+        raise UsageError(f"Cannot write to {folder} ({error.strerror}). Choose another --output_dir.") from error
 
 
 def write_text(path: Path, text: str) -> None:

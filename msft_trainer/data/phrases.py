@@ -11,6 +11,11 @@ UNSPACED_LETTERS = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 WORD_LETTER = rf"(?:[^\W{UNSPACED_LETTERS}]|[\u0300-\u036f\u064b-\u065f\u0900-\u0963\u0966-\u0dff])"
 """`\\w` alone would end a word at a combining accent, or at a vowel sign of Hindi or Arabic."""
 
+# "does n't" and "i 'm", as tokenised corpora have them, stay one clause. An opening quote is punctuation.
+WORD = re.compile(rf"[{UNSPACED_LETTERS}]|{WORD_LETTER}+(?:['./&@-]{WORD_LETTER}+)*|'(?:s|m|d|re|ve|ll)\b")
+_NOT_A_WORD = r"\\n|[^\w\s\\]+|\S"
+TOKEN = re.compile(f"{WORD.pattern}|{_NOT_A_WORD}")
+_WORD_OR_OTHER = re.compile(f"({WORD.pattern})|{_NOT_A_WORD}")
 # Exported data often spells a line break as a backslash and an n.
 _WORD_START = rf"(?:(?<!{WORD_LETTER})|(?<=\\n)|(?!{WORD_LETTER}))"
 _APOSTROPHE = "['\u2019]"
@@ -42,6 +47,20 @@ def split_sentences(text: str) -> list[str]:
         pieces.append(text[start : end.end()])
         start = end.end()
     return [*pieces, text[start:]] if start < len(text) else pieces
+
+
+def word_spans(text: str) -> list[tuple[int, int]]:
+    return [token.span() for token in _WORD_OR_OTHER.finditer(text.replace("\u2019", "'")) if token[1]]
+
+
+def words_of(text: str) -> list[str]:
+    """In lower case."""
+    return [word for word in _WORD_OR_OTHER.findall(text.lower().replace("\u2019", "'")) if word]
+
+
+def quoted(words: Sequence[str], limit: int = 4) -> str:
+    more = f" and {len(words) - limit} more" if len(words) > limit else ""
+    return ", ".join(f'"{word}"' for word in words[:limit]) + more
 
 
 class Phrases:

@@ -5,17 +5,21 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from filelock import FileLock, Timeout
+from tqdm.auto import tqdm
 
 from msft_trainer.data.output import write_json
+from msft_trainer.data.phrases import quoted
 from msft_trainer.errors import UsageError
+from msft_trainer.experiment.built_anti_test import BuiltAntiTest
 from msft_trainer.experiment.recipe import Recipe
 from msft_trainer.experiment.scheduler import run_jobs
 from msft_trainer.experiment.splits import Splits
-from msft_trainer.experiment.summary import Finished, summarise
-from msft_trainer.experiment.sweep import SweepArguments, adopt_unpinned_runs, lay_out
+from msft_trainer.experiment.summary import BUILT, Finished, by_group, summarise
+from msft_trainer.experiment.sweep import Job, SweepArguments, adopt_unpinned_runs, lay_out
 from msft_trainer.methods import method_class
-from msft_trainer.plan.plan import MIN_LABEL_INFORMATION
+from msft_trainer.plan.plan import MIN_LABEL_INFORMATION, Plan
 
 COMPARISON_FILE = "compare.json"
 
@@ -41,11 +45,23 @@ def compare(recipe: Recipe, sweep: SweepArguments) -> dict[str, Any]:
             f"Another comparison is running in {output_dir}. Wait, or choose another --output_dir."
         ) from error
 
-    finished = defaultdict(list)
-    for job in jobs:
-        if job.is_finished:
-            finished[job.name].append(Finished.load(job.folder))
-    summary = summarise(finished, splits.target)
+    finished, done = defaultdict(list), [job for job in jobs if job.is_finished]
+    built = None
+    if done and "held_out" in splits.tables:
+        built = BuiltAntiTest.of(recipe, splits, {name for job in jobs for name in job.recipe.method.method or []})
+    for job in tqdm(done, desc="Scoring the built anti-test", leave=False, disable=None if built else True):
+        finished[job.name].append(run := Finished.load(job.folder))
+        if built is not None:
+            answers = built.predictions(
+                job.folder, bf16=run.results["bf16"], use_cpu=bool(recipe.training.get("use_cpu"))
+            )
+            run.add_split(BUILT, built.labels, np.array(answers), splits.target)
+    summary = summarise(finished, splits.target, built and built.holders)
+    for entry in summary["methods"]:
+        split = summary["ranked_by"]
+        entry["groups"] = by_group(
+            finished[entry["name"]], split, splits.target, _group_names(recipe, splits, split, done[0])
+        )
     summary["cautions"] += [
         f"The groups explain {entry['label_information']:.1%} of the label, so {entry['name']} can do next to nothing. "
         "Run `msft audit` to name the shortcut, then try erase or swap."
@@ -60,6 +76,8 @@ def compare(recipe: Recipe, sweep: SweepArguments) -> dict[str, Any]:
         "labels": splits.target.names,
         "rows": {name: len(table.frame) for name, table in splits.tables.items()},
         "groups": _group_source(recipe),
+        "treated_words": recipe.method.shortcuts or [],
+        "built_anti_test": built and built.description(),
         "training": {key: value for key, value in recipe.training.items() if key not in ("output_dir", "hub_token")},
         **summary,
         "runs": [
@@ -79,4 +97,16 @@ def compare(recipe: Recipe, sweep: SweepArguments) -> dict[str, Any]:
 def _group_source(recipe: Recipe) -> str:
     if recipe.data.group_column_name:
         return f"the column {recipe.data.group_column_name}"
+    if recipe.method.grouping_shortcuts:
+        return "the audit's findings"
     return "the declared shortcuts" if recipe.method.shortcuts else "the plan's clusters"
+
+
+def _group_names(recipe: Recipe, splits: Splits, split: str, job: Job) -> list[str]:
+    """In the order in which a run numbers the groups that it is scored by."""
+    if (values := splits.groups(split)) is not None:
+        return np.unique(values).tolist()
+    if recipe.method.shortcuts:
+        return [f"{word} {quoted(recipe.method.shortcuts, 3)}" for word in ("without", "with")]
+    typical = Plan.load(job.folder).typical_words
+    return [f"cluster {number} ({', '.join(words[:3])})" for number, words in enumerate(typical)]

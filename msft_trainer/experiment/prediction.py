@@ -1,7 +1,6 @@
 """Labels a table with a classifier."""
 
 import logging
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,21 +8,14 @@ import pandas as pd
 from msft_trainer.data.table import Table, TargetOptions, read_table
 from msft_trainer.errors import UsageError
 from msft_trainer.models.classifier import Classifier
-from msft_trainer.targets import MultiLabel
+from msft_trainer.models.predictor import options_for
 
 logger = logging.getLogger(__name__)
 
 
 def read_for(classifier: Classifier, path: str, options: TargetOptions) -> Table:
     """Reads the columns that the classifier was trained on, unless `options` names others."""
-    target, columns = classifier.target, classifier.columns
-    if options.problem_type not in (None, target.kind):
-        raise UsageError(f"The flags ask for {options.problem_type}, but the model is {target.title}. Leave them out.")
-    label = columns.get("label", target.names if isinstance(target, MultiLabel) else [])
-    saved = TargetOptions(columns.get("text"), label_column_names=[label] if isinstance(label, str) else label)
-    options = replace(
-        options, problem_type=target.kind, label_delimiter=options.label_delimiter or columns.get("delimiter")
-    )
+    options, saved = options_for(classifier, options)
     return read_table(path, options, for_prediction=True, saved=saved)
 
 

@@ -2,12 +2,13 @@
 
 import logging
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 from transformers import TrainingArguments
 
-from msft_trainer.data.findings import declared_shortcuts
+from msft_trainer.data.phrases import quoted
 from msft_trainer.data.table import TargetOptions
 from msft_trainer.errors import UsageError
 from msft_trainer.methods import METHODS, StretchConfig, build_methods, method_class
@@ -15,9 +16,11 @@ from msft_trainer.methods.base import MethodConfig
 from msft_trainer.methods.declared import DeclaredConfig
 from msft_trainer.models.hardware import bf16_is_faster, has_accelerator
 from msft_trainer.plan import PlanConfig
+from msft_trainer.shortcuts import Shortcut
+from msft_trainer.shortcuts.audit_file import StoredFinding, findings_to_treat
 from msft_trainer.targets import Target
 from msft_trainer.training.compat import use_one_gpu
-from msft_trainer.validation import check_count, check_number
+from msft_trainer.validation import check_count, check_number, flag
 
 logger = logging.getLogger(__name__)
 
@@ -35,10 +38,6 @@ _DEFAULT_MODEL_LEARNING_RATE = 1e-4
 _DEFAULT_MODEL_DROPOUT = 0.0
 
 
-def _flag(help: str, default: Any = None) -> Any:
-    return field(default=default, metadata={"help": help})
-
-
 def _like(config: type, name: str) -> Any:
     original = next(candidate for candidate in fields(config) if candidate.name == name)
     return field(default=original.default, metadata=original.metadata)
@@ -46,14 +45,14 @@ def _like(config: type, name: str) -> Any:
 
 @dataclass
 class DataArguments(TargetOptions):
-    train_file: str | None = _flag("The training rows: CSV, TSV, JSON Lines, Parquet or xlsx.")
-    validation_file: str | None = _flag("Rows for evaluation during training, and for methods that need held-out rows.")
-    test_file: str | None = _flag("Rows to score the model on.")
-    anti_test_file: str | None = _flag("Rows to score the model on, in which the shortcut is reversed.")
-    dataset_name: str | None = _flag("A Hub data set, or a Shortcut Maze set such as maze/emotion_author.")
-    dataset_config_name: str | None = _flag("The Hub data set's configuration.")
-    group_column_name: str | None = _flag("A column whose values are the groups, in place of clusters.")
-    max_seq_length: int | None = _flag("Texts are cut at this many tokens. By default the model's limit, up to 512.")
+    train_file: str | None = flag("The training rows: CSV, TSV, JSON Lines, Parquet or xlsx.")
+    validation_file: str | None = flag("Rows for evaluation during training, and for methods that need held-out rows.")
+    test_file: str | None = flag("Rows to score the model on.")
+    anti_test_file: str | None = flag("Rows to score the model on, in which the shortcut is reversed.")
+    dataset_name: str | None = flag("A Hub data set, or a Shortcut Maze set such as maze/emotion_author.")
+    dataset_config_name: str | None = flag("The Hub data set's configuration.")
+    group_column_name: str | None = flag("A column whose values are the groups, in place of clusters.")
+    max_seq_length: int | None = flag("Texts are cut at this many tokens. By default the model's limit, up to 512.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -63,13 +62,13 @@ class DataArguments(TargetOptions):
 
 @dataclass
 class ModelArguments:
-    model_name_or_path: str = _flag("A Hub model or a folder.", DEFAULT_MODEL)
-    dropout: float | None = _flag("Replaces every dropout rate in the model's config. 0 for the default model.")
-    use_peft: bool = _flag("Train a LoRA adapter and the head, and not the whole model.", False)
-    lora_r: int = _flag("LoRA's rank.", 16)
-    lora_alpha: int = _flag("LoRA's scale, which has nothing to do with --alpha.", 32)
-    lora_dropout: float = _flag("LoRA's dropout.", 0.05)
-    lora_target_modules: list[str] | None = _flag("The modules to adapt, or all-linear. By default peft's choice.")
+    model_name_or_path: str = flag("A Hub model or a folder.", DEFAULT_MODEL)
+    dropout: float | None = flag("Replaces every dropout rate in the model's config. 0 for the default model.")
+    use_peft: bool = flag("Train a LoRA adapter and the head, and not the whole model.", False)
+    lora_r: int = flag("LoRA's rank.", 16)
+    lora_alpha: int = flag("LoRA's scale, which has nothing to do with --alpha.", 32)
+    lora_dropout: float = flag("LoRA's dropout.", 0.05)
+    lora_target_modules: list[str] | None = flag("The modules to adapt, or all-linear. By default peft's choice.")
 
     def __post_init__(self) -> None:
         if self.dropout is None and self.model_name_or_path == DEFAULT_MODEL:
@@ -82,28 +81,41 @@ class ModelArguments:
 
 @dataclass
 class MethodArguments:
-    method: list[str] | None = _flag(f"One of {', '.join(METHODS)}; or several, to combine them.")
-    alpha: float | None = _flag("stretch's ratio: 0.5 by default, and 1 is plain training.")
-    method_options: list[str] | None = _flag("Other settings of the methods, as in prior.tau=0.5 stretch.layer=output.")
-    shortcuts: list[str] | None = _flag("Words or phrases to erase or swap. For other methods they define the groups.")
-    shortcuts_file: str | None = _flag("An audit.json to take the shortcuts from.")
-    findings: list[int] | None = _flag("The numbers of the findings to take from --shortcuts_file.")
+    method: list[str] | None = flag(f"One of {', '.join(METHODS)}; or several, to combine them.")
+    alpha: float | None = flag("stretch's ratio: 0.5 by default, and 1 is plain training.")
+    method_options: list[str] | None = flag("Other settings of the methods, as in prior.tau=0.5 stretch.layer=output.")
+    shortcuts: list[str] | None = flag("Words or phrases to erase or swap. For other methods they define the groups.")
+    shortcuts_file: str | None = flag("An audit.json whose findings to treat. Without --method, each gets its own.")
+    findings: list[int] | None = flag("The numbers of the findings to take from --shortcuts_file.")
     num_clusters: int | None = _like(PlanConfig, "num_clusters")
     embedder: str = _like(PlanConfig, "embedder")
     missing_label: str = _like(PlanConfig, "missing_label")
     plan_seed: int = _like(PlanConfig, "seed")
-    average_last_epochs: int | None = _flag("Also score the test files after each of the last N epochs, and average.")
+    average_last_epochs: int | None = flag("Also score the test files after each of the last N epochs, and average.")
 
     def __post_init__(self) -> None:
         if self.findings and not self.shortcuts_file:
             raise UsageError("--findings picks from an audit. Give that with --shortcuts_file audit.json.")
-        if self.shortcuts_file:
-            self.shortcuts = [*(self.shortcuts or []), *declared_shortcuts(self.shortcuts_file, self.findings)] or None
-            self.shortcuts_file = self.findings = None
+        phrases = [phrase for finding in self.treated for phrase in finding.shortcuts]
+        self.shortcuts = list(dict.fromkeys([*(self.shortcuts or []), *phrases])) or None
+        wordless = [finding.treatment for finding in self.treated if not finding.shortcuts]
+        if len(wordless) == 1 and wordless[0].num_clusters and self.num_clusters is None:
+            self.embedder, self.num_clusters = "tfidf", wordless[0].num_clusters
         if self.method:
             self.method = [name for names in self.method for name in names.split("+")]
         if self.average_last_epochs is not None:
             check_count("average_last_epochs", self.average_last_epochs)
+
+    @cached_property
+    def treated(self) -> list[StoredFinding]:
+        return findings_to_treat(self.shortcuts_file, self.findings) if self.shortcuts_file else []
+
+    @property
+    def grouping_shortcuts(self) -> list[Shortcut]:
+        """The findings whose own groups take the place of clusters. A style alone is found by clustering."""
+        wordless = [finding for finding in self.treated if not finding.shortcuts]
+        is_style_alone = len(wordless) == 1 and wordless[0].treatment.num_clusters
+        return [] if is_style_alone else [finding.shortcut for finding in wordless]
 
     def options(self) -> dict[str, dict[str, Any]]:
         """The settings given for each method."""
@@ -140,6 +152,22 @@ class MethodArguments:
                 options["shortcuts"] = self.shortcuts or []
             configs.append(config_class(**options))
         build_methods(configs)
+        wordless = next((finding for finding in self.treated if not finding.shortcuts), None)
+        if wordless and all(isinstance(config, DeclaredConfig) for config in configs):
+            raise UsageError(
+                f"{self.method[0]} edits words, and the finding {wordless.shortcut.title!r} has none. Add "
+                f"{wordless.treatment.method} to the methods, or leave that finding out."
+            )
+        if (
+            wordless
+            and self.shortcuts
+            and self.method != ["none"]
+            and not any(isinstance(c, DeclaredConfig) for c in configs)
+        ):
+            raise UsageError(
+                f"The groups come from the finding {wordless.shortcut.title!r}, so {quoted(self.shortcuts)} would go "
+                "untreated. Add erase or swap to the methods."
+            )
         return configs
 
     def check_target(self, target: Target) -> None:
@@ -164,7 +192,7 @@ class Recipe:
         rest = dict(settings)
 
         def take(kind: type) -> Any:
-            return kind(**{flag.name: rest.pop(flag.name) for flag in fields(kind) if flag.name in rest})
+            return kind(**{each.name: rest.pop(each.name) for each in fields(kind) if each.name in rest})
 
         return cls(take(DataArguments), take(ModelArguments), take(MethodArguments), rest)
 
@@ -177,9 +205,11 @@ class Recipe:
     def plan_config(self) -> PlanConfig:
         method = self.method
         rewrites_text = any(issubclass(method_class(name).config_class, DeclaredConfig) for name in method.method or [])
+        has_groups = self.data.group_column_name or method.grouping_shortcuts
+        is_clustered = any(not finding.shortcuts for finding in method.treated)
         return PlanConfig(
-            groups=GROUP_COLUMN if self.data.group_column_name else None,
-            shortcuts=None if rewrites_text or self.data.group_column_name else method.shortcuts,
+            groups=GROUP_COLUMN if has_groups else None,
+            shortcuts=None if rewrites_text or has_groups or is_clustered else method.shortcuts,
             num_clusters=method.num_clusters,
             embedder=method.embedder,
             missing_label=method.missing_label,

@@ -42,7 +42,8 @@ def build_trainer(
     set_seed(args.seed)
     # On a CPU the fused attention trains in fp32 whatever it is given, and the plain one is faster.
     attention = {"attn_implementation": "eager"} if args.use_cpu and args.bf16 else {}
-    model, _ = load_quietly(name, config=config, ignore_mismatched_sizes=True, dtype=torch.float32, **attention)
+    model, missing = load_quietly(name, config=config, ignore_mismatched_sizes=True, dtype=torch.float32, **attention)
+    _start_at_base_rates(model, missing, splits)
     tokenizer.padding_side = padding_side(model, tokenizer)
     # Saved with the tokenizer, this makes `msft predict` and `pipeline` cut texts where training did.
     tokenizer.model_max_length = max_length = choose_max_length(recipe.data.max_seq_length, tokenizer, model)
@@ -79,6 +80,15 @@ def _config(arguments: ModelArguments, splits: Splits) -> Any:
         rates = [key for key, value in each.to_dict().items() if _DROPOUT.search(key) and type(value) in (int, float)]
         each.update(dict.fromkeys(rates, arguments.dropout))
     return config
+
+
+@torch.no_grad()
+def _start_at_base_rates(model: Any, new_weights: set[str], splits: Splits) -> None:
+    """A new head that first has to learn how rare each label is flattens the backbone, and may never get further."""
+    start = splits.target.starting_logits(splits.labels("train"))
+    biases = [weight for name, weight in model.named_parameters() if name in new_weights and name.endswith("bias")]
+    if start is not None and biases and biases[-1].shape == start.shape:
+        biases[-1].copy_(torch.as_tensor(start))
 
 
 def _encode(splits: Splits, name: str, tokenizer: Any, max_length: int) -> Dataset:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import logging
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -22,6 +22,7 @@ from msft_trainer.experiment.recipe import DataArguments, Recipe
 from msft_trainer.models.loading import COLUMNS_KEY, configured_target, has_head, load_config
 from msft_trainer.plan import Plan
 from msft_trainer.plan.dataset_rows import group_names
+from msft_trainer.shortcuts import Shortcut
 from msft_trainer.targets import Target
 from msft_trainer.targets.choice import continued, target_of
 
@@ -43,6 +44,8 @@ class Splits:
     tables: dict[str, Table]
     target: Target
     group_column: str | None
+    shortcuts: Sequence[Shortcut] = ()
+    """Findings whose groups count as well."""
 
     @classmethod
     def of(cls, recipe: Recipe, resume: str | None = None) -> Self:
@@ -57,6 +60,7 @@ class Splits:
                 trained = configured_target(config)
                 kind = getattr(config, COLUMNS_KEY, {}).get("problem_type")
         splits = cls.load(replace(recipe.data, problem_type=recipe.data.problem_type or kind))
+        splits.shortcuts = [each.fitted(splits.tables["train"]) for each in recipe.method.grouping_shortcuts]
         if trained is not None:
             splits.target = continued(splits.target, splits.tables["train"], trained, name)
         # Fail now, and not after the training.
@@ -88,20 +92,27 @@ class Splits:
         return self.target.strata(self.labels(name))
 
     def groups(self, name: str) -> np.ndarray | None:
-        """The values of the group column. Only the training rows must have it."""
-        if self.group_column is None:
-            return None
-        in_training = group_names(self.tables["train"].column(self.group_column).tolist()).tolist()
+        """Each row's value in the group column, and its group by each finding. Only training rows must have one."""
+        table = self.tables[name]
         try:
-            values = group_names(self.tables[name].column(self.group_column).tolist()).tolist()
+            parts = [shortcut.groups(table) for shortcut in self.shortcuts]
+            parts += [self._column_values(table, self.group_column)] if self.group_column else []
         except UsageError:
+            if name == "train":
+                raise
             return None
+        return np.array([" + ".join(row) for row in zip(*parts, strict=True)]) if parts else None
+
+    def _column_values(self, table: Table, column: str) -> list[str]:
+        in_training, values = (
+            group_names(each.column(column).tolist()).tolist() for each in (self.tables["train"], table)
+        )
         # As with labels, `Web` and `web` are one value, under its commonest spelling.
         spellings: dict[object, str] = {}
         for value, _ in [*Counter(in_training).most_common(), *Counter(values).most_common()]:
             spellings.setdefault(label_key(value), value)
         usual = {value: spellings[label_key(value)] for value in set(values)}
-        return np.array([usual[value] for value in values])
+        return [usual[value] for value in values]
 
     def with_held_out(self, seed: int) -> Self:
         """Sets aside rows that no method sees: the validation rows if enough, else 20% of the training rows."""

@@ -8,9 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from msft_trainer.checking.groups import compare_groups
+from msft_trainer.checking.results import LEANS
+from msft_trainer.checking.verdict import MIN_EFFECT, judge_groups
 from msft_trainer.experiment.directory import PREDICTIONS_FILE, RESULTS_FILE
 from msft_trainer.experiment.sweep import PLAIN
-from msft_trainer.plan.plan import MIN_LABEL_INFORMATION
+from msft_trainer.methods import Method, method_class
 from msft_trainer.stats.intervals import (
     CellMeans,
     estimate,
@@ -21,11 +24,16 @@ from msft_trainer.stats.intervals import (
 )
 from msft_trainer.targets.base import MIN_CELL_ROWS, Target, scored_cells
 
-_SUMMARISED = ("test_", "anti_", "held_out_", "last_epochs_", "delta", "train_seconds")
+_SUMMARISED = ("test_", "anti_", "held_out_", "built_anti_", "last_epochs_", "delta", "train_seconds")
+BUILT = "built_anti"
 _LARGE_TEST_LOSS = 0.10
 _NOTABLE_TEST_LOSS = 0.02
 _NEAR_MAJORITY = 0.05
 _FEW_CELL_ROWS = 30
+_NOTHING_TO_REVERSE = (
+    "No anti-test could be built, since no suspect goes with a label here. The ranking rests on the groups alone, and "
+    "can miss a shortcut. Name one with --shortcuts or --shortcuts_file, or run `msft check` on the models."
+)
 
 
 @dataclass
@@ -41,14 +49,26 @@ class Finished:
         )
         return cls(results, predictions["splits"], state["log_history"])
 
+    def add_split(self, name: str, labels: np.ndarray, predictions: np.ndarray, target: Target) -> None:
+        self.predictions[name] = {"labels": labels, "predictions": predictions, "groups": None}
+        self.results |= {f"{name}_{key}": value for key, value in target.score(labels, predictions).items()}
 
-def summarise(runs: dict[str, list[Finished]], target: Target) -> dict[str, Any]:
-    """`runs` holds each method's finished runs. Returns `ranked_by`, the ranked `methods` and `cautions`."""
+    def scored(self, split: str) -> tuple[np.ndarray, np.ndarray]:
+        return np.array(self.predictions[split]["labels"]), np.array(self.predictions[split]["predictions"])
+
+
+def summarise(
+    runs: dict[str, list[Finished]], target: Target, holders: list[np.ndarray] | None = None
+) -> dict[str, Any]:
+    """`runs` holds each method's finished runs. Returns `ranked_by`, the ranked `methods` and `cautions`.
+
+    `holders` mark the held-out rows that have each suspect of a built anti-test.
+    """
     if not runs:
         return {"ranked_by": None, "methods": [], "cautions": []}
     entries = {name: _entry(name, finished) for name, finished in runs.items()}
     splits = next(iter(runs.values()))[0].predictions
-    for split in splits.keys() & {"test", "anti"}:
+    for split in splits.keys() & {"test", "anti", BUILT}:
         _set_against_plain(entries, runs, split, target)
     cautions = []
     if any(len(finished) == 1 for finished in runs.values()):
@@ -58,7 +78,8 @@ def summarise(runs: dict[str, list[Finished]], target: Target) -> dict[str, Any]
     if "anti" in splits:
         _rank_on_anti_test(entries, target)
     else:
-        cautions += rank_on_groups(entries, runs, "held_out", target)
+        doubts = rank_on_groups(entries, runs, "held_out", target)
+        cautions += _rank_on_built(entries, runs, holders, target) if holders else [_NOTHING_TO_REVERSE, *doubts]
     ranked = sorted(entries.values(), key=lambda entry: -entry["rank_score"])
     return {"ranked_by": "anti" if "anti" in splits else "held_out", "methods": ranked, "cautions": cautions}
 
@@ -97,7 +118,7 @@ def _scores(
     """Higher is better, so errors are negated."""
 
     def by_row(run: Finished) -> np.ndarray:
-        scores = target.row_scores(*(np.array(run.predictions[split][key]) for key in ("labels", "predictions")))
+        scores = target.row_scores(*run.scored(split))
         return scores if target.sign > 0 else -scores
 
     return {name: CellMeans.of(np.array(list(map(by_row, finished))), cells) for name, finished in runs.items()}
@@ -141,6 +162,66 @@ def _rank_on_anti_test(entries: dict[str, Any], target: Target) -> None:
             entry["poor_test"] = is_poor and loss + gain > 0
 
 
+def _rank_on_built(
+    entries: dict[str, Any], runs: dict[str, list[Finished]], holders: list[np.ndarray], target: Target
+) -> list[str]:
+    figure, cautions = "mae" if target.is_continuous else "macro_f1", []
+    held_out, built = (
+        {name: target.sign * entry["figures"][f"{split}_{figure}"]["mean"] for name, entry in entries.items()}
+        for split in ("held_out", BUILT)
+    )
+    for name, entry in entries.items():
+        score = built[name]
+        trains_on_edits = any(
+            method_class(each).text_edit is not Method.text_edit for each in entry["method"].split("+")
+        )
+        # A model may learn to see through an edit and no more, so unedited rows must bear its gain out.
+        if trains_on_edits and PLAIN in runs and score > built[PLAIN]:
+            left = max(_gap_left(runs[name], runs[PLAIN], has_cue, target) for has_cue in holders)
+            score -= left * (score - built[PLAIN])
+            cautions += [
+                f"{name} trains on edits like those that test it, and on unedited rows it keeps {left:.0%} of plain "
+                "training's gap between rows with and without the cue. That share of its gain is not counted."
+            ] * (left > 0)
+        entry["rank_score"] = min(score, held_out[name])
+    best, *rest = sorted(entries, key=lambda name: -entries[name]["rank_score"])
+    scores = _scores(runs, BUILT, [np.arange(len(runs[best][0].scored(BUILT)[0]))], target)
+    if rest and is_within_noise(estimate(mean_cell, scores[best], scores[rest[0]])):
+        cautions.append(f"{best} leads {rest[0]} by less than the noise.")
+    return cautions
+
+
+def _gap_left(runs: list[Finished], plain: list[Finished], has_cue: np.ndarray, target: Target) -> float:
+    """The share of plain training's gap within labels that a method keeps. 0 if chance could explain its own."""
+    unit = 2 * float(plain[0].scored("held_out")[0].std()) if target.is_continuous else 1.0
+    own, theirs = (
+        [compare_groups(target, *run.scored("held_out"), has_cue, unit) for run in each] for each in (runs, plain)
+    )
+    if 2 * [judge_groups(groups, MIN_EFFECT, 1) for groups in own].count(LEANS) <= len(own):
+        return 0.0
+    kept, whole = (np.mean([abs(groups.gap.mean) for groups in each if groups.gap]) for each in (own, theirs))
+    return float(kept / max(whole, kept))
+
+
+def by_group(runs: list[Finished], split: str, target: Target, names: list[str]) -> list[dict[str, Any]]:
+    """The mean over seeds in each (group, label) cell, the worst first."""
+    if (numbers := runs[0].predictions[split]["groups"]) is None:
+        return []
+    labels, groups = runs[0].scored(split)[0], np.array(numbers)
+    strata, stratum_names = target.strata(labels), target.stratum_names(labels)
+    scores = np.mean([target.row_scores(*run.scored(split)) for run in runs], axis=0)
+    cells = sorted(scored_cells(groups, strata, min_rows=1), key=lambda rows: target.sign * scores[rows].mean())
+    return [
+        {
+            "group": names[groups[rows[0]]],
+            "label": stratum_names[strata[rows[0]]],
+            "rows": len(rows),
+            target.row_figure: float(scores[rows].mean()),
+        }
+        for rows in cells
+    ]
+
+
 def rank_on_groups(entries: dict[str, Any], runs: dict[str, list[Finished]], split: str, target: Target) -> list[str]:
     """Ranks by the mean of the worst group's and the group-balanced figure. Returns the reasons to doubt that."""
     scored = next(iter(runs.values()))[0].predictions[split]
@@ -148,12 +229,6 @@ def rank_on_groups(entries: dict[str, Any], runs: dict[str, list[Finished]], spl
     groups = np.zeros_like(strata) if scored["groups"] is None else np.array(scored["groups"])
     cells = scored_cells(groups, strata)
     cautions = _cautions_about_cells(groups, strata, cells)
-    # Judged on the training rows, because good held-out rows are balanced on purpose.
-    if PLAIN in runs and (information := runs[PLAIN][0].results["label_information"]) < MIN_LABEL_INFORMATION:
-        cautions.append(
-            f"The groups explain {information:.1%} of the training labels, so they hold no shortcut, and this ranking "
-            "cannot see one that lies elsewhere. Give a --group_column_name that marks it, or an --anti_test_file."
-        )
     scores = _scores(runs, split, cells or [np.arange(len(strata))], target)
     for name, entry in entries.items():
         entry["rank_score"] = float(worst_and_mean(scores[name].observed).mean())

@@ -4,10 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from msft_trainer.data.phrases import Phrases, split_sentences
+from msft_trainer.data.phrases import split_sentences
 from msft_trainer.errors import UsageError
 from msft_trainer.methods.base import Method, Role, TextEdit
 from msft_trainer.methods.declared import DeclaredConfig, find_holders
+from msft_trainer.shortcuts import TopicContent
+from msft_trainer.shortcuts.base import pick
 
 
 @dataclass(kw_only=True)
@@ -35,23 +37,15 @@ class Swap(Method[SwapConfig]):
                 "Every text that holds the shortcuts is one sentence long, so swap would replace it whole and leave "
                 "its label meaningless. Use erase."
             )
-        passages = ["".join(filter(phrases.found_in, parts)).strip() for parts in sentences]
-        return _Swapper(phrases, [passage for passage in passages if passage], seed)
+        topic = TopicContent(topic_words=phrases.phrases)
+        return _Swapper(topic, list(filter(None, map(topic.passage, holders))), seed)
 
 
 @dataclass
 class _Swapper:
-    phrases: Phrases
+    topic: TopicContent
     passages: list[str]
     seed: int
 
     def __call__(self, text: str, row: int, epoch: int) -> str:
-        sentences = split_sentences(text)
-        on_topic = [self.phrases.found_in(sentence) for sentence in sentences]
-        # A text that is all topic has nothing else to explain its label.
-        if not any(on_topic) or all(on_topic):
-            return text
-        passage = self.passages[np.random.default_rng([self.seed, epoch, row]).integers(len(self.passages))]
-        first = on_topic.index(True)
-        later = [sentence for sentence, topical in zip(sentences[first:], on_topic[first:], strict=True) if not topical]
-        return f"{''.join(sentences[:first])}{passage} {''.join(later)}".rstrip()
+        return self.topic.with_passage(text, pick(self.passages, np.random.default_rng([self.seed, epoch, row])))

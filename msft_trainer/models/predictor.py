@@ -1,9 +1,12 @@
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
 
-from msft_trainer.targets import Target
+from msft_trainer.data.table import TargetOptions
+from msft_trainer.errors import UsageError
+from msft_trainer.targets import MultiLabel, Target
 
 
 class Predictor(Protocol):
@@ -14,3 +17,14 @@ class Predictor(Protocol):
     def outputs(self, texts: Sequence[Sequence[str]]) -> np.ndarray:
         """One row per example, and one column per name of the target. `texts` holds one list per text column."""
         ...
+
+
+def options_for(model: Predictor, options: TargetOptions) -> tuple[TargetOptions, TargetOptions]:
+    """How to read rows for this model, and the columns that it was trained on."""
+    target, columns = model.target, getattr(model, "columns", {})
+    if options.problem_type not in (None, target.kind):
+        raise UsageError(f"The flags ask for {options.problem_type}, but the model is {target.title}. Leave them out.")
+    label = columns.get("label", target.names if isinstance(target, MultiLabel) else [])
+    saved = TargetOptions(columns.get("text"), label_column_names=[label] if isinstance(label, str) else label)
+    delimiter = options.label_delimiter or columns.get("delimiter")
+    return replace(options, problem_type=target.kind, label_delimiter=delimiter), saved

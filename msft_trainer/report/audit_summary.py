@@ -1,10 +1,9 @@
 """The audit as plain text, for a terminal."""
 
-import re
 import textwrap
 
 from msft_trainer.auditing.results import CAUTION, VERDICTS, Audit, Finding
-from msft_trainer.report.page import percent
+from msft_trainer.report.page import percent, terminal_text
 
 _LABELS_SHOWN = 6
 _WIDTH = 110
@@ -20,8 +19,7 @@ def audit_summary(audit: Audit) -> str:
         lines += textwrap.wrap(CAUTION, _WIDTH)
     for finding in audit.findings:
         lines += ["", *_finding_lines(finding)]
-    # An escape sequence in a user's label must not drive the terminal.
-    return "\n".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match.group())[1:-1], line) for line in lines)
+    return terminal_text(lines)
 
 
 def _finding_lines(finding: Finding) -> list[str]:
@@ -43,7 +41,7 @@ def _finding_lines(finding: Finding) -> list[str]:
         details.append(f"Comes with: {'; '.join(finding.merged[:2])}")
     if model := finding.reliance:
         details.append(
-            f"The model is right on {percent(model.accuracy_with_cue)} with the cue and "
+            f"Within a label, the model is right on {percent(model.accuracy_with_cue)} with the cue and "
             f"{percent(model.accuracy_against_cue)} against it. Predictions that flip: "
             f"{percent(model.flips_when_removed)} on removing it, {percent(model.flips_when_added)} on adding it."
         )

@@ -8,13 +8,19 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from msft_trainer.report.compare_table import ranking, table, target_of
+from msft_trainer.report.compare_table import group_table, ranking, table, target_of, worst_groups
 from msft_trainer.report.epochs import epochs_figure
 from msft_trainer.report.page import GRID_COLOUR, PALETTE, inline_svg, plot_style, render
 from msft_trainer.targets import Target
 
 _SIZE = (5.6, 4.0)
-_TITLES = {"test": "test", "anti": "anti-test", "held_out_worst_group": "held-out worst group", "held_out": "held-out"}
+_TITLES = {
+    "test": "test",
+    "anti": "anti-test",
+    "held_out_worst_group": "held-out worst group",
+    "held_out": "held-out",
+    "built_anti": "built anti-test",
+}
 _FIGURES = {"accuracy": "accuracy", "mae": "mean absolute error"}
 
 Entry = dict[str, Any]
@@ -29,7 +35,7 @@ def comparison_page(comparison: dict[str, Any]) -> str:
     }
     with plot_style():
         plots = {
-            "scatter": _scatter(methods, styles, comparison["ranked_by"], target) if methods else None,
+            "scatter": _scatter(methods, styles, _plotted_sides(comparison), target) if methods else None,
             "alpha": _alpha_curve(methods, target),
             "epochs": inline_svg(epochs_figure(methods, _SIZE)) if methods and not target.is_continuous else None,
         }
@@ -41,6 +47,8 @@ def comparison_page(comparison: dict[str, Any]) -> str:
         titles=titles,
         lines=lines,
         ranking=ranking(comparison),
+        worst_groups=worst_groups(comparison),
+        group_lines=group_table(comparison),
         plots=plots,
         failed=failed,
     )
@@ -62,8 +70,13 @@ def _finished(figure: Figure) -> Markup:
     return inline_svg(figure)
 
 
-def _scatter(methods: list[Entry], styles: dict[str, Any], ranked_by: str, target: Target) -> Markup:
-    sides = ("test", "anti") if ranked_by == "anti" else ("held_out", "held_out_worst_group")
+def _plotted_sides(comparison: dict[str, Any]) -> tuple[str, str]:
+    if comparison["ranked_by"] == "anti":
+        return "test", "anti"
+    return "held_out", "built_anti" if comparison["built_anti_test"] else "held_out_worst_group"
+
+
+def _scatter(methods: list[Entry], styles: dict[str, Any], sides: tuple[str, str], target: Target) -> Markup:
     x, y = (f"{side}_{target.row_figure}" for side in sides)
     figures = methods[0]["figures"]
     if x not in figures or y not in figures:
@@ -76,7 +89,7 @@ def _scatter(methods: list[Entry], styles: dict[str, Any], ranked_by: str, targe
         axes.scatter(across["mean"], up["mean"], s=70, edgecolors="white", label=entry["name"], **style)
     baseline = "constant" if target.is_continuous else "majority"
     constant = [figures.get(f"{side}_{baseline}_{target.row_figure}", {}).get("mean") for side in sides]
-    if ranked_by == "anti":
+    if None not in constant:
         axes.scatter(*constant, marker="x", color="#1b2530", label=baseline)
     xlabel, ylabel = (f"{_TITLES[side]} {_FIGURES[target.row_figure]}" for side in sides)
     axes.set(xlabel=xlabel, ylabel=ylabel)

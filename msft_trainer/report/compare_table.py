@@ -6,6 +6,7 @@ from typing import Any
 
 from msft_trainer.report.scores import number
 from msft_trainer.targets import Target, stamped_target
+from msft_trainer.targets.base import MIN_CELL_ROWS
 
 # {} stands for accuracy, or for the mean absolute error of a regression.
 _COLUMNS = {
@@ -20,6 +21,8 @@ _COLUMNS = {
         "anti_worst_group_{}": "anti worst group",
     },
     "held_out": {
+        "built_anti_{}": "built anti-test",
+        "built_anti_macro_f1": "built macro-F1",
         "held_out_worst_group_{}": "worst group",
         "held_out_group_balanced_{}": "group-balanced",
         "held_out_accuracy": "accuracy",
@@ -37,6 +40,9 @@ _RANKINGS = {
     "so its figures are an oracle's.",
     "held_out": "Ranked by the mean of worst-group and group-balanced {figure} on held-out rows, as there is no "
     "anti-test. Brackets hold 95% intervals.",
+    "built": "There is no anti-test, so one was built from the held-out rows by setting this against the label: "
+    "{suspects}. Methods are ranked by the {worse} of their {ranked} there and on the unedited rows. The built rows "
+    "are a stress test, and not a forecast. Brackets hold 95% intervals.",
 }
 
 
@@ -84,7 +90,31 @@ def ranking(comparison: dict[str, Any]) -> str:
     words = {"worse": "lower", "ranked": "macro-F1", "figure": "accuracy"}
     if target_of(comparison).is_continuous:
         words = {"worse": "higher", **dict.fromkeys(("ranked", "figure"), "mean absolute error (MAE)")}
+    if built := comparison.get("built_anti_test"):
+        return _RANKINGS["built"].format(suspects="; ".join(each["title"] for each in built["suspects"]), **words)
     return _RANKINGS.get(comparison["ranked_by"], "No run finished.").format(**words)
+
+
+def worst_groups(comparison: dict[str, Any]) -> list[str]:
+    """One sentence for each method."""
+    target, sentences = target_of(comparison), []
+    for entry in comparison["methods"]:
+        for cell in [cell for cell in entry["groups"] if cell["rows"] >= MIN_CELL_ROWS][:1]:
+            figure = f"an error of {cell['mae']:.3g}" if target.is_continuous else f"{cell['accuracy']:.0%} right"
+            sentences.append(
+                f"{entry['name']} does worst on the label {cell['label']} in the group {cell['group']}: {figure}, "
+                f"in {cell['rows']} rows."
+            )
+    return sentences
+
+
+def group_table(comparison: dict[str, Any]) -> list[list[str]]:
+    """One line for each group and label, with its rows and each method's figure."""
+    target, lines = target_of(comparison), dict[tuple[str, str], list[str]]()
+    for cell in (cell for entry in comparison["methods"] for cell in entry["groups"]):
+        line = lines.setdefault((cell["group"], cell["label"]), [cell["group"], cell["label"], str(cell["rows"])])
+        line.append(number(cell[target.row_figure], is_share=not target.is_continuous))
+    return sorted(lines.values())
 
 
 def _baseline_key(key: str) -> str | None:
@@ -105,6 +135,7 @@ def _marks(entry: dict[str, Any], target: Target) -> list[tuple[str, str]]:
     changes, marks = entry["against_plain"], []
     for title, key, recall_key in (
         ("anti-test", f"anti_{target.row_figure}", "anti_mean_recall"),
+        ("built anti-test", f"built_anti_{target.row_figure}", "built_anti_mean_recall"),
         ("groups", "group_score", None),
         ("test", f"test_{target.row_figure}", "test_mean_recall"),
     ):

@@ -3,7 +3,7 @@
 import io
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -43,6 +43,11 @@ def percent(share: float | None, digits: int = 0) -> str:
     if share is None:
         return "n/a"
     return f"{share:.{1 if 0 < share < 0.01 and not digits else digits}%}"
+
+
+def terminal_text(lines: Iterable[str]) -> str:
+    """An escape sequence in a user's label must not drive the terminal."""
+    return "\n".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match.group())[1:-1], line) for line in lines)
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""95% intervals that count both sources of noise: the sample of rows, and the seeds."""
+"""95% intervals over a sample of rows and, for a comparison of methods, over its seeds too."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 from scipy import stats
+from scipy.special import stdtr, stdtrit
 
 _DRAWS = 400
 _Z = stats.norm.ppf(0.975)
@@ -83,3 +84,42 @@ def _narrowest_interval(summary: Summary, method: CellMeans) -> tuple[float, flo
 
 def is_within_noise(difference: dict[str, float]) -> bool:
     return difference["low"] <= 0 <= difference["high"]
+
+
+@dataclass
+class Interval:
+    """A mean over rows, with its 95% interval."""
+
+    mean: float
+    low: float
+    high: float
+    rows: int
+
+
+def share_interval(outcomes: np.ndarray) -> Interval | None:
+    """Wilson's interval. None if there are no rows."""
+    if not len(outcomes):
+        return None
+    bounds = stats.binomtest(int(outcomes.sum()), len(outcomes)).proportion_ci(method="wilson")
+    return Interval(float(outcomes.mean()), float(bounds.low), float(bounds.high), len(outcomes))
+
+
+def mean_interval(values: np.ndarray, span: float = 1.0) -> Interval:
+    """Of paired differences. Rows that all agree show no noise, so the margin is at least Wilson's, times `span`."""
+    count, mean = len(values), float(values.mean())
+    spread = float(values.std(ddof=1)) if count > 1 else span
+    margin = float(max(stdtrit(max(count - 1, 1), 0.975) * spread / np.sqrt(count), span * wilson_margin(count)))
+    return Interval(mean, mean - margin, mean + margin, count)
+
+
+def wilson_margin(rows: float) -> float:
+    return float(_Z**2 / (rows + _Z**2))
+
+
+def p_above_zero(values: np.ndarray) -> float:
+    """Student's one-sided test, but never below the chance that all the rows which moved did so one way."""
+    count = len(values)
+    if count < 2:
+        return 1.0
+    t = values.mean() / max(values.std(ddof=1) / np.sqrt(count), 1e-12)
+    return float(max(stdtr(count - 1, -t), 0.5 ** np.count_nonzero(values)))

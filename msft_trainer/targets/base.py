@@ -34,6 +34,8 @@ class Target:
     sign: ClassVar[int] = 1
     """1 if higher `row_scores` are better, and -1 if lower."""
     is_continuous: ClassVar[bool] = False
+    is_exclusive: ClassVar[bool] = True
+    """Whether each row has exactly one class."""
 
     def __init__(self, names: Sequence[str]) -> None:
         self.names = list(names)
@@ -76,6 +78,10 @@ class Target:
     def losses(self, logits: "Tensor", labels: "Tensor", smoothing: float = 0.0) -> "Tensor":
         """A stock model's loss, row by row."""
         raise NotImplementedError
+
+    def starting_logits(self, labels: np.ndarray) -> np.ndarray | None:
+        """The best constant answer, where that can be far from zero."""
+        return None
 
     def outputs(self, logits: np.ndarray) -> np.ndarray:
         raise NotImplementedError

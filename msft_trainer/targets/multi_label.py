@@ -21,6 +21,7 @@ class MultiLabel(Target):
 
     kind = MULTI_LABEL
     title = "multi-label"
+    is_exclusive = False
 
     def encode(self, table: Table) -> np.ndarray:
         assert table.label_lists is not None
@@ -39,6 +40,9 @@ class MultiLabel(Target):
 
     def losses(self, logits: "Tensor", labels: "Tensor", smoothing: float = 0.0) -> "Tensor":
         return logistic_losses(logits, labels)
+
+    def starting_logits(self, labels: np.ndarray) -> np.ndarray:
+        return logit((labels.sum(axis=0) + 0.5) / (len(labels) + 1))
 
     def outputs(self, logits: np.ndarray) -> np.ndarray:
         return expit(logits)

@@ -26,6 +26,7 @@ class Regression(Target):
     row_figure = "mae"
     sign = -1
     is_continuous = True
+    is_exclusive = False
 
     def as_named_in(self, table: Table) -> Self:
         return self
@@ -49,6 +50,9 @@ class Regression(Target):
 
     def losses(self, logits: "Tensor", labels: "Tensor", smoothing: float = 0.0) -> "Tensor":
         return (logits.float().view(-1) - labels).square()
+
+    def starting_logits(self, labels: np.ndarray) -> np.ndarray:
+        return labels.mean(keepdims=True)
 
     def outputs(self, logits: np.ndarray) -> np.ndarray:
         return logits

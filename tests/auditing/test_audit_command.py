@@ -10,9 +10,9 @@ import pytest
 
 from msft_trainer import audit
 from msft_trainer.cli.audit import main
-from msft_trainer.data.findings import declared_shortcuts
 from msft_trainer.data.table import ReadOptions, read_table
 from msft_trainer.errors import UsageError
+from msft_trainer.shortcuts.audit_file import read_findings
 
 MARKUP = '<script src="x">$a$</script>'
 
@@ -46,7 +46,7 @@ def test_the_command_writes_its_files_and_prints_a_quoted_cure(reviews, capsys):
     assert shlex.split(command) == [
         *("msft", "train", "--train_file", "Ann's data.csv", "--text_column_names", "my $text"),
         *("--label_column_name", "stars", "--encoding", "cp1252", "--method", "erase"),
-        *("--shortcuts", *declared_shortcuts("out/audit.json", [1]), "--output_dir", "out/model-1"),
+        *("--shortcuts", *read_findings("out/audit.json")[0].shortcuts, "--output_dir", "out/model-1"),
     ]
     assert set(saved["findings"][0]["shortcuts"]) == {"if i'm honest", "é"}
     assert command in capsys.readouterr().out
@@ -126,6 +126,8 @@ def test_the_command_measures_a_saved_classifier(reviews, capsys):
     reviews.cue = np.where(reviews.labels, np.arange(400) < 360, np.arange(400) < 60)
     reviews.frame(lambda text: f"honestly, {text}").to_csv("data.csv")
     main(["data.csv", "--model_name_or_path", "always_1", "--max_findings", "1"])
-    # Of the 50 rows that go against the cue, 20 have the label 1.
-    assert "40% against it. Predictions that flip: 0% on removing it, 0% on adding it." in capsys.readouterr().out
+    assert (
+        "50% with the cue and 50% against it. Predictions that flip: 0% on removing it, 0% on adding it."
+        in capsys.readouterr().out
+    )
     assert "right against it (50 rows)" in Path("audit/audit.html").read_text()

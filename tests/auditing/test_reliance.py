@@ -47,9 +47,9 @@ def test_a_category_is_added_in_place_of_the_other(reliance, reviews, vocabulary
     assert reliance(Rule(*cities), *changes).flips_when_added == 1
 
 
-def test_a_cue_that_no_edit_isolates_has_no_flips(reliance, reviews):
+def test_a_length_is_added_and_cannot_be_removed(reliance, reviews):
     measured = reliance(Rule("superb"), lambda text: f"{reviews.words(6)} {text}")
-    assert (measured.flips_when_removed, measured.rows_against_cue) == (None, 50)
+    assert (measured.flips_when_removed, measured.flips_when_added, measured.rows_against_cue) == (None, 0, 50)
 
 
 def test_a_model_with_other_labels_is_refused(reliance):

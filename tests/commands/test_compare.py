@@ -120,11 +120,43 @@ def test_without_an_anti_test_the_worst_group_outranks_accuracy():
     ]
     worst = summary["methods"][1]["figures"]["held_out_worst_group_accuracy"]
     assert (worst["low"], worst["high"]) == pytest.approx((0.5 - 0.098, 0.5 + 0.098), abs=0.015)
-    assert summary["cautions"] == []
+    assert [caution[:27] for caution in summary["cautions"]] == ["No anti-test could be built"]
     rare = summarise({"none": [run(held_out=60, groups=(np.arange(400) < 6).astype(int))] * 2})
-    assert "2 of 4 (group, label) cells" in rare["cautions"][0]
-    unrelated = summarise({"none": [run(held_out=60, information=0.01)] * 2})
-    assert "explain 1.0% of the training labels" in unrelated["cautions"][0]
+    assert "2 of 4 (group, label) cells" in rare["cautions"][1]
+    assert "no shortcut" not in str(summarise({"none": [run(held_out=60, information=0.01)] * 2})["cautions"])
+
+
+def test_the_built_anti_test_ranks_and_a_gain_that_unedited_rows_deny_is_not_counted():
+    follows_group = (LABELS != GROUPS) & (np.arange(400) < 200)
+    runs = {
+        "none": run(held_out=follows_group, built_anti=320),
+        "prior": run(held_out=60, built_anti=120),
+        "gamed": run(held_out=follows_group, built_anti=0),
+        "cured": run(held_out=80, built_anti=0),
+    }
+    for name, finished in runs.items():
+        finished.results["method"] = {"gamed": "swap", "cured": "erase"}.get(name, name)
+    summary = summarise({name: [finished] * 2 for name, finished in runs.items()}, holders=[GROUPS == 1])
+    scores = {entry["name"]: entry["rank_score"] for entry in summary["methods"]}
+    assert scores == pytest.approx({"cured": 0.8, "prior": 0.7, "none": 0.2, "gamed": 0.2})
+    assert "gamed trains on edits like those that test it" in summary["cautions"][0]
+
+
+def test_without_an_anti_test_one_is_built_once_and_the_worst_group_is_named(compare, msft, capsys):
+    rows = pd.DataFrame({"text": [f"beer {'yo ' * (n // 20)}{'bro ' * (n % 20)}" for n in range(400)], "label": LABELS})
+    rows["text"] = rows["text"].mask((np.arange(400) >= 40) == LABELS, "honestly , " + rows["text"])
+    rows.to_csv("train.csv", index=False)
+    for _ in range(2):
+        kept = {path: path.stat().st_mtime_ns for path in Path().glob("out/runs/*/built_anti_test.json")}
+        msft(f"{compare} --seeds 0 --methods erase --shortcuts honestly --max_seq_length 48")
+    assert [path.stat().st_mtime_ns for path in kept] == list(kept.values()) != []
+    comparison, held_out = written(), json.loads(next(Path().glob("out/runs/*/predictions.json")).read_text())
+    agreeing = np.equal(*(held_out["splits"]["held_out"][key] for key in ("labels", "groups"))).sum()
+    assert comparison["built_anti_test"]["edited_rows"] == agreeing
+    assert sum(cell["rows"] for cell in comparison["methods"][0]["groups"]) == 80
+    assert re.search(
+        r'words are "honestly".*does worst on the label . in the group with', capsys.readouterr().out, re.S
+    )
 
 
 def test_with_no_noise_from_the_rows_the_interval_is_students():

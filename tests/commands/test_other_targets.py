@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import tiny
+from safetensors.torch import load_file
 from transformers import AutoConfig, pipeline
 
 from msft_trainer.experiment.recipe import DataArguments
@@ -126,3 +127,16 @@ def test_no_held_out_text_is_also_trained_on(reviews):
     tables = Splits.load(DataArguments(train_file="twice.csv")).with_held_out(0).tables
     assert len(tables["held_out"].frame) > 20
     assert not set(tables["held_out"].texts[0]) & set(tables["train"].texts[0])
+
+
+@pytest.mark.parametrize(
+    ("labels", "flags", "start"),
+    [
+        (["a", "a,b", "a", ""] * 3, "--label_delimiter ,", [9.5 / 13, 3.5 / 13]),
+        ([100, 300] * 6, "--do_regression", [200]),
+    ],
+)
+def test_a_new_head_starts_at_the_base_rates(labels, flags, start, train, msft):
+    msft(f"{train} --train_file {write('rows.csv', label=labels)} --learning_rate 1e-12 --output_dir out {flags}")
+    bias = load_file("out/model.safetensors")["classifier.bias"]
+    assert (bias.sigmoid() if len(start) > 1 else bias).tolist() == pytest.approx(start)

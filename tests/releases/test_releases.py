@@ -13,7 +13,7 @@ import transformers
 from safetensors.torch import load_file
 from surface import surface
 
-from msft_trainer import Plan
+from msft_trainer import Plan, check
 from msft_trainer.cli import main
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/surface.json"))
@@ -86,6 +86,14 @@ def test_an_audit_still_names_what_to_erase():
     main([*command, "--shortcuts_file", "audit/audit.json", "--findings", "3", "--output_dir", "found"])
     main([*command, "--shortcuts", *read("audit/audit.json")["findings"][2]["shortcuts"], "--output_dir", "typed"])
     assert_same_file("found/model.safetensors", "typed/model.safetensors")
+
+
+def test_an_audit_gives_check_its_suspects():
+    checked = check(lambda texts: [int("dude" in text) for text in texts], "audited.csv", shortcuts="audit/audit.json")
+    assert [result.words for result in checked.results] == [
+        each["words"] for each in read("audit/audit.json")["findings"]
+    ]
+    assert checked.results[0].verdict == "leans"
 
 
 @needs_transformers_5

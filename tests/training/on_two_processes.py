@@ -14,6 +14,7 @@ from msft_trainer.errors import UsageError
 from msft_trainer.experiment.recipe_trainer import RecipeTrainer
 from msft_trainer.models import pieces
 
+CHECK = "check rows.csv --model_name_or_path command --shortcuts honestly"
 SHARDS_ON_A_CPU = hasattr(DistributedConfig, "fsdp_size")
 
 # 80 rows leave every method a whole number of batches, so that no process is handed a row twice.
@@ -71,6 +72,8 @@ def main(folder):
 
     torch.save(found, folder / f"process{trainer.args.process_index}.pt")
     cli.main(["train", "--config", str(folder / "recipe.yaml")])
+    trainer.accelerator.wait_for_everyone()
+    cli.main(CHECK.split())
 
 
 if __name__ == "__main__":

@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 import tiny
 import torch
-from training.on_two_processes import CASES, SHARDS_ON_A_CPU, build
+from training.on_two_processes import CASES, CHECK, SHARDS_ON_A_CPU, build
 
-from msft_trainer import MitigationTrainer
+from msft_trainer import MitigationTrainer, cli
 
 TESTS = Path(__file__).parents[1]
 
@@ -94,6 +94,15 @@ def test_a_failed_plan_reaches_every_process(processes):
 def test_the_command_runs_under_accelerate_launch(folder):
     results = json.loads((folder / "command" / "all_results.json").read_text())
     assert (results["world_size"], results["test_majority_accuracy"]) == (2, 0.5)
+
+
+def test_a_check_on_two_processes_equals_one(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    cli.main([*CHECK.split(), "--output_dir", "alone"])
+    shared, alone = (json.loads(Path(name, "check.json").read_text())["results"][0] for name in ("check", "alone"))
+    assert shared["groups"] == alone["groups"]
+    changes = [result["edits"][0]["direction"]["output_change"] for result in (shared, alone)]
+    assert changes[0] == pytest.approx(changes[1], abs=1e-6)
 
 
 def test_a_process_that_dies_during_planning_ends_the_run(tmp_path):

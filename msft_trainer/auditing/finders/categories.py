@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from msft_trainer.auditing.cue import Cue, Spans, quoted
+from msft_trainer.auditing.cue import Cue
 from msft_trainer.auditing.evidence import FALSE_ALARM_RATE, Evidence
 from msft_trainer.auditing.ngrams import Ngrams
 from msft_trainer.auditing.seams import room_to_remove
 from msft_trainer.auditing.text_column import TextColumn
-from msft_trainer.data.phrases import Phrases
+from msft_trainer.data.phrases import quoted
+from msft_trainer.shortcuts import Category
 from msft_trainer.stats.contingency import crosstab, leading_axis
 
 _FRAMES = 30
@@ -83,17 +84,11 @@ def _cue(
     spelt = [evidence.vocabulary.spell(filler) for filler in fillers]
     leaning = totals[1:] / np.sqrt(np.bincount(filler_of, minlength=len(fillers) + 1)[1:] + 1)
     order = np.argsort(-leaning, kind="stable")
-    words = [spelt[index] for index in order[:_WORDS_SHOWN] if leaning[index] > 0]
-    others = [spelt[index] for index in order[::-1][:_WORDS_SHOWN] if leaning[index] < 0]
     stock = evidence.vocabulary.spell(frame)
     blank = f"{stock} ___" if blank_follows else f"___ {stock}"
 
-    def locate(row: int) -> Spans:
-        text = text_column.texts[row]
-        spans = Phrases([spelt[filler_of[row] - 1]]).spans(text) if filled[row] else []
-        frames = Phrases([stock]).spans(text)
-        return sorted(spans, key=lambda span: min((abs(span[0] - start) for start, _ in frames), default=0))[:1]
-
+    members, contrast = ([spelt[index] for index in order[::sign] if sign * leaning[index] > 0] for sign in (1, -1))
+    words, others = members[:_WORDS_SHOWN], contrast[:_WORDS_SHOWN]
     return Cue(
         kind="category",
         title=f'What fills "{blank}"{evidence.place(text_column)}: {quoted(words[:3])} against {quoted(others[:3])}',
@@ -108,5 +103,5 @@ def _cue(
         own_words=[token for phrase in (frame, *fillers) for token in phrase],
         removability=room_to_remove(text_column, filled, len(frame) + 1),
         text_column=text_column,
-        locate=locate,
+        as_shortcut=lambda: Category(template=blank.replace("___", "{}") + ".", members=members, contrast=contrast),
     )

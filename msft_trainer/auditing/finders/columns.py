@@ -8,6 +8,7 @@ import pandas as pd
 from msft_trainer.auditing.cue import Cue
 from msft_trainer.auditing.evidence import FALSE_ALARM_RATE, Evidence
 from msft_trainer.auditing.finders.measures import Measure, measured_cue
+from msft_trainer.shortcuts.column import RARE_VALUES, Column, as_numbers, cell_texts
 from msft_trainer.stats.contingency import crosstab, most_telling_group, p_values
 
 _MAX_VALUES = 200
@@ -17,28 +18,23 @@ _MAX_NUMBERS_AS_VALUES = 20
 
 def find(evidence: Evidence) -> Iterator[Cue]:
     frame = evidence.table.frame
-    others = frame.loc[:, ~frame.columns.isin([*evidence.table.text_columns, evidence.table.label_column])]
+    others = frame.loc[:, ~frame.columns.isin([*evidence.table.text_columns, *evidence.table.label_columns])]
     for name, column in others.items():
         if not column.map(pd.api.types.is_scalar).all():
             continue
-        values = column.astype(object).where(column.notna(), "").map(lambda cell: str(cell).strip())
+        values = cell_texts(column)
         if measure := _as_measure(values):
-            yield from measured_cue(evidence, "column", f"The column {name}", measure, others.shape[1])
+            shortcut = Column(name=str(name))
+            yield from measured_cue(evidence, "column", f"The column {name}", measure, others.shape[1], shortcut)
         else:
             yield from _categorical(evidence, str(name), values.replace("", "(missing)"), others.shape[1])
 
 
 def _as_measure(values: pd.Series) -> dict[str, Measure] | None:
-    filled = values[values != ""]
-    if filled.nunique() <= _MAX_NUMBERS_AS_VALUES:
+    if values[values != ""].nunique() <= _MAX_NUMBERS_AS_VALUES or (read := as_numbers(values)) is None:
         return None
-    numbers, unit, number_format = pd.to_numeric(filled, errors="coerce"), "in value", ".10g"
-    if not np.isfinite(numbers.astype(float)).all():
-        dates = pd.to_datetime(filled, errors="coerce", format="ISO8601", utc=True)
-        if dates.isna().any():
-            return None
-        numbers, unit, number_format = dates.dt.year + (dates.dt.day_of_year - 1) / 366, "in years", ".2f"
-    return {unit: Measure(numbers.reindex(values.index).fillna(numbers.median()).to_numpy(float), number_format)}
+    numbers, are_dates = read
+    return {"in years": Measure(numbers, ".2f")} if are_dates else {"in value": Measure(numbers, ".10g")}
 
 
 def _categorical(evidence: Evidence, name: str, values: pd.Series, tests: int) -> Iterator[Cue]:
@@ -54,13 +50,14 @@ def _categorical(evidence: Evidence, name: str, values: pd.Series, tests: int) -
         return
     has_rare = len(names) < len(counts)
     marked = most_telling_group(table)
-    group_names = [*names, "(rare values)"]
+    group_names = [*names, RARE_VALUES]
     yield Cue(
         kind="column",
         title=f"The column {name}: {group_names[marked][:80]}",
         words=[name, group_names[marked]],
         groups=groups,
         p_value=p_value,
+        as_shortcut=lambda: Column(name=name, values=names, marked=group_names[marked]),
         group_names=group_names,
         marked=marked,
         column=None if has_rare else name,

@@ -1,50 +1,39 @@
 """How a text looks, whatever it says: its length, letter case, punctuation and stray spacing."""
 
-import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from msft_trainer.auditing.cue import Cue, Spans
+from msft_trainer.auditing.cue import Cue
 from msft_trainer.auditing.evidence import FALSE_ALARM_RATE, Evidence
 from msft_trainer.auditing.finders.measures import Measure, measured_cue
 from msft_trainer.auditing.text_column import TextColumn, holders, incidence
+from msft_trainer.shortcuts import Wording
+from msft_trainer.shortcuts.form import HABITS, Capitals, Habit, Length, capitals
 
 _MARKS_RANKED = 10
 _MIN_MARK_ROWS = 5
-_HABITS: list[tuple[str, str, Callable[[str], object]]] = [
-    ("case", "no capital letters", lambda text: text.islower()),
-    ("case", "all capital letters", lambda text: text.isupper()),
-    ("case", "a small first letter", lambda text: text.lstrip()[:1].islower()),
-    ("case", "a word in capitals", re.compile(r"[A-Z]{3}").search),
-    ("punctuation", "no closing punctuation", lambda text: text.rstrip()[-1:].isalnum()),
-    ("punctuation", "space at the start or end", lambda text: text != text.strip()),
-    ("punctuation", "double spaces", lambda text: "  " in text),
-    ("punctuation", "a line break", lambda text: "\n" in text.strip()),
-    ("punctuation", "a space before punctuation", re.compile(r" [,.!?]").search),
-]
-_TESTS = len(_HABITS) + 2
-_CAPITAL = re.compile(r"[A-Z\u00c0-\u00de\u0391-\u03a9\u0410-\u042f]")
+_TESTS = len(HABITS) + 2
 
 
 def find(evidence: Evidence) -> Iterator[Cue]:
     for text_column in evidence.text_columns:
         place = evidence.place(text_column)
-        yield from measured_cue(
-            evidence, "length", f"Length{place}", {"words": Measure(text_column.lengths, "d")}, _TESTS
-        )
-        capitals = np.array([len(_CAPITAL.findall(text)) for text in text_column.texts]) / np.maximum(
-            text_column.lengths, 1
-        )
-        measures = {"capitals a word": Measure(capitals, ".2f")}
-        for cue in measured_cue(evidence, "case", f"Letter case{place}", measures, _TESTS):
-            cue.text_column = text_column
-            yield cue
-        for kind, name, shows in _HABITS:
-            rows = np.array([bool(shows(text)) for text in text_column.texts])
+        per_word = np.array(list(map(capitals, text_column.texts))) / np.maximum(text_column.lengths, 1)
+        for kind, shortcut, measures in (
+            ("length", Length(), {"words": Measure(text_column.lengths, "d")}),
+            ("case", Capitals(), {"capitals a word": Measure(per_word, ".2f")}),
+        ):
+            for cue in measured_cue(evidence, kind, shortcut.title + place, measures, _TESTS, shortcut):
+                yield replace(cue, text_column=text_column)
+        for name, habit in HABITS.items():
+            rows = np.array([bool(habit.shows(text)) for text in text_column.texts])
             if (p_value := evidence.adjusted(evidence.test_groups(rows), _TESTS)) < FALSE_ALARM_RATE:
-                yield Cue(kind, f"Text with {name}{place}", [name], rows, p_value, text_column=text_column)
+                kind, title = "case" if habit.is_of_case else "punctuation", f"Text with {name}{place}"
+                yield Cue(kind, title, [name], rows, p_value, partial(Habit, name=name), text_column=text_column)
         yield from _marks(evidence, text_column)
 
 
@@ -70,8 +59,5 @@ def _marks(evidence: Evidence, text_column: TextColumn) -> Iterator[Cue]:
 
 
 def _mark_cue(evidence: Evidence, text_column: TextColumn, mark: str, rows: np.ndarray, p_value: float) -> Cue:
-    def locate(row: int) -> Spans:
-        return [match.span() for match in re.finditer(f"(?:{re.escape(mark)})+", text_column.texts[row])]
-
-    title = f"The mark {mark}{evidence.place(text_column)}"
-    return Cue("punctuation", title, [mark], rows, p_value, own_words=[], text_column=text_column, locate=locate)
+    title, shortcut = f"The mark {mark}{evidence.place(text_column)}", partial(Wording, phrases=[mark])
+    return Cue("punctuation", title, [mark], rows, p_value, shortcut, own_words=[], text_column=text_column)

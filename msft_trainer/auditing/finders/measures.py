@@ -1,13 +1,14 @@
 """Turns numbers measured on each row into a cue: a few ranges that tell the labels apart."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
 from msft_trainer.auditing.cue import Cue
 from msft_trainer.auditing.evidence import FALSE_ALARM_RATE, Evidence
+from msft_trainer.shortcuts.ranges import Measured
 from msft_trainer.stats.contingency import crosstab, most_telling_group
 
 _RANGES_PER_MEASURE = 4
@@ -22,7 +23,7 @@ class Measure:
 
 
 def measured_cue(
-    evidence: Evidence, kind: str, title: str, measures: Mapping[str, Measure], tests: int
+    evidence: Evidence, kind: str, title: str, measures: Mapping[str, Measure], tests: int, shortcut: Measured
 ) -> Iterator[Cue]:
     """Tests on quantiles, which owe nothing to the labels, and only then fits the ranges."""
     gates = [evidence.test_groups(bins) for measure in measures.values() for bins in _binnings(measure.values)]
@@ -50,7 +51,13 @@ def measured_cue(
         shown = [item for index, item in enumerate(measures.items()) if index in asked]
         names.append(", ".join(_range(name, measure, leaves == leaf) for name, measure in shown))
     marked = most_telling_group(crosstab(groups, evidence.labels))
-    yield Cue(kind, f"{title}: {names[marked]}", [title.lower()], groups, p_value, names, marked)
+    bounds = [
+        [edge(values[groups == group], axis=0).tolist() for edge in (np.min, np.max)] for group in range(len(names))
+    ]
+    splits = [high[0] for _, high in bounds]
+    threshold = max(splits, key=lambda split: evidence.information(values[:, 0] > split))
+    fitted = replace(shortcut, threshold=threshold, ranges=dict(zip(names, bounds, strict=True)))
+    yield Cue(kind, f"{title}: {names[marked]}", [title.lower()], groups, p_value, lambda: fitted, names, marked)
 
 
 def _binnings(values: np.ndarray) -> Iterator[np.ndarray]:

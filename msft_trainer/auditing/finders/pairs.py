@@ -6,12 +6,15 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from msft_trainer.auditing.cue import Cue, Spans
+from msft_trainer.auditing.cue import Cue
 from msft_trainer.auditing.evidence import FALSE_ALARM_RATE, Evidence
 from msft_trainer.auditing.finders.measures import Measure, measured_cue
 from msft_trainer.auditing.text_column import TextColumn, incidence_of_keys
 from msft_trainer.auditing.word_model import predict_labels
 from msft_trainer.data.phrases import Phrases
+from msft_trainer.shortcuts.base import Spans
+from msft_trainer.shortcuts.pairs import OneSide, Overlap, overlap
+from msft_trainer.shortcuts.word_groups import fit_weights
 from msft_trainer.stats.contingency import crosstab, most_telling_group
 
 _TESTS = 2
@@ -27,26 +30,16 @@ def find(evidence: Evidence) -> Iterator[Cue]:
         shared = first.words[[row]].multiply(second.words[[row]]).nonzero()[1]
         return Phrases([evidence.vocabulary.tokens[token] for token in shared]).spans(second.texts[row])
 
-    for cue in measured_cue(evidence, "overlap", "Word overlap", overlap_measures(first, second), _TESTS):
+    for cue in measured_cue(evidence, "overlap", "Word overlap", _overlap_measures(first, second), _TESTS, Overlap()):
         yield replace(cue, text_column=second, locate=shared_words)
     yield from _one_side(evidence, first, second)
     yield from _one_side(evidence, second, first)
 
 
-def overlap_measures(first: TextColumn, second: TextColumn) -> dict[str, Measure]:
-    """How much of each side the other repeats, in words and, to see their order, in neighbouring pairs of words."""
-    (first_rows, first_keys), (second_rows, second_keys) = first.word_pairs(), second.word_pairs()
-    rows, keys = np.concatenate([first_rows, second_rows + len(first)]), np.concatenate([first_keys, second_keys])
-    pairs = incidence_of_keys(rows, keys, 2 * len(first))
-
-    def repeated(side: sparse.csr_array, other: sparse.csr_array) -> Measure:
-        return Measure(side.multiply(other).sum(axis=1) / np.maximum(side.sum(axis=1), 1), ".0%")
-
-    return {
-        f"of {second.name}'s words": repeated(second.words, first.words),
-        f"of {first.name}'s words": repeated(first.words, second.words),
-        f"of {second.name}'s word pairs": repeated(pairs[len(first) :], pairs[: len(first)]),
-    }
+def _overlap_measures(first: TextColumn, second: TextColumn) -> dict[str, Measure]:
+    names = (f"of {second.name}'s words", f"of {first.name}'s words", f"of {second.name}'s word pairs")
+    values = np.array(list(map(overlap, first.texts, second.texts)))
+    return {name: Measure(column, ".0%") for name, column in zip(names, values.T, strict=True)}
 
 
 def _one_side(evidence: Evidence, text_column: TextColumn, other: TextColumn) -> Iterator[Cue]:
@@ -61,16 +54,19 @@ def _one_side(evidence: Evidence, text_column: TextColumn, other: TextColumn) ->
     surplus = text_column.words.T @ (evidence.labels == marked) - held * (evidence.labels == marked).mean()
     best = np.argsort(-surplus / np.sqrt(held + 10), kind="stable")[:_WORDS]
     words = [evidence.vocabulary.tokens[token] for token in best if surplus[token] > 0]
+    names = [f"{text_column.name} suggests {name}" for name in evidence.label_names]
     yield Cue(
         kind="one_side",
         title=f"{text_column.name} alone predicts the label",
         words=words,
         groups=predicted,
         p_value=p_value,
-        group_names=[f"{text_column.name} suggests {name}" for name in evidence.label_names],
+        group_names=names,
         marked=marked,
         own_words=[],
         rest=other.words,
         text_column=text_column,
-        locate=lambda row: Phrases(words).spans(text_column.texts[row]),
+        as_shortcut=lambda: OneSide(
+            weights=fit_weights(text_column.texts, predicted), group_names=names, marked=marked, telling_words=words
+        ),
     )

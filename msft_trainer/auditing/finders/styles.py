@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from msft_trainer.auditing.cue import Cue, quoted
+from msft_trainer.auditing.cue import Cue
 from msft_trainer.auditing.evidence import FALSE_ALARM_RATE, Evidence
-from msft_trainer.data.phrases import Phrases
+from msft_trainer.data.phrases import Phrases, quoted
 from msft_trainer.plan.embedders import Tfidf
 from msft_trainer.plan.kmeans import fit_centres, nearest_centres
 from msft_trainer.plan.token_rows import TokenRows
+from msft_trainer.shortcuts import Style
 from msft_trainer.stats.contingency import crosstab, most_telling_group
 
 _SAMPLE_ROWS = 4_000
@@ -72,6 +73,7 @@ def find(evidence: Evidence, clustering: Clustering | None) -> Iterator[Cue]:
         marked=marked,
         own_words=[evidence.vocabulary.ids[word] for typical in clustering.words for word in typical],
         text_column=text_column,
+        as_shortcut=lambda: Style.fit(text_column.texts, clustering.clusters == marked, evidence.labels),
         locate=lambda row: Phrases(words).spans(text_column.texts[row]),
     )
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from functools import partial
 
 import numpy as np
 from scipy import linalg
@@ -11,11 +11,13 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
 
-from msft_trainer.auditing.cue import Cue, Spans, quoted
+from msft_trainer.auditing.cue import Cue
 from msft_trainer.auditing.evidence import FALSE_ALARM_RATE, Evidence
 from msft_trainer.auditing.text_column import TextColumn, incidence
 from msft_trainer.auditing.word_model import predict_labels
-from msft_trainer.data.phrases import split_sentences
+from msft_trainer.data.phrases import quoted, split_sentences
+from msft_trainer.shortcuts import Topic, TopicContent
+from msft_trainer.shortcuts.word_groups import FITTED_TEXTS, fit_weights
 from msft_trainer.stats.contingency import crosstab, most_telling_group
 
 _TOPIC_COUNTS = (3, 6)
@@ -29,16 +31,15 @@ _MIN_CONTENT_SHARE = 0.4
 
 
 @dataclass
-class Topic:
+class _Found:
     text_column: TextColumn
     words: list[str]
     sentences: np.ndarray
     """Whether each sentence of the column is about it."""
 
-    def locate(self, row: int) -> Spans:
-        first = np.searchsorted(self.text_column.sentence_rows, row)
-        bounds = pairwise(accumulate(map(len, split_sentences(self.text_column.texts[row])), initial=0))
-        return [span for number, span in enumerate(bounds) if self.sentences[first + number]]
+    def as_shortcut(self, kind: type[Topic]) -> Topic:
+        sentences = [sentence for text in self.text_column.texts[:FITTED_TEXTS] for sentence in split_sentences(text)]
+        return kind(topic_words=self.words, weights=fit_weights(sentences, self.sentences[: len(sentences)]))
 
 
 def find(evidence: Evidence) -> Iterator[Cue]:
@@ -48,7 +49,7 @@ def find(evidence: Evidence) -> Iterator[Cue]:
                 yield from (cue for cue in _cues(evidence, topic) if cue.p_value < FALSE_ALARM_RATE)
 
 
-def _topics(evidence: Evidence, text_column: TextColumn) -> Iterator[Topic]:
+def _topics(evidence: Evidence, text_column: TextColumn) -> Iterator[_Found]:
     """Clusters the sentences by which words share a sentence. The labels play no part."""
     tokens = evidence.vocabulary.tokens
     sentences = incidence(text_column.token_sentences, text_column.tokens, len(text_column.sentence_rows), len(tokens))
@@ -74,7 +75,7 @@ def _topics(evidence: Evidence, text_column: TextColumn) -> Iterator[Topic]:
             own = own[np.argsort(-inside[own], kind="stable")[:_MAX_WORDS]]
             if len(own) >= 3:
                 about = (clusters == cluster) & (sentences[:, own].sum(axis=1) > 0)
-                yield Topic(text_column, [tokens[content[word]] for word in own], about)
+                yield _Found(text_column, [tokens[content[word]] for word in own], about)
 
 
 def _has_content(token: str) -> bool:
@@ -94,7 +95,7 @@ def _word_vectors(together: np.ndarray) -> np.ndarray:
     return (axes * np.maximum(values, 0) / roots[:, None] * (together.sum(axis=1, keepdims=True) > 0))[:, ::-1]
 
 
-def _cues(evidence: Evidence, topic: Topic) -> Iterator[Cue]:
+def _cues(evidence: Evidence, topic: _Found) -> Iterator[Cue]:
     text_column = topic.text_column
     about = f"sentences about {quoted(topic.words[:4])}{evidence.place(text_column)}"
     inside = topic.sentences[text_column.token_sentences] & text_column.is_word
@@ -109,7 +110,7 @@ def _cues(evidence: Evidence, topic: Topic) -> Iterator[Cue]:
         shortcuts=topic.words,
         own_words=own_words,
         text_column=text_column,
-        locate=topic.locate,
+        as_shortcut=partial(topic.as_shortcut, Topic),
     )
     # `swap` needs a topic that many rows have, beside other text to learn from.
     if present.mean() < _MIN_CONTENT_SHARE or inside.sum() > 0.7 * text_column.lengths[present].sum():
@@ -127,5 +128,5 @@ def _cues(evidence: Evidence, topic: Topic) -> Iterator[Cue]:
         own_words=own_words,
         rest=text_column.words_at(text_column.is_word & ~inside),
         text_column=text_column,
-        locate=topic.locate,
+        as_shortcut=partial(topic.as_shortcut, TopicContent),
     )

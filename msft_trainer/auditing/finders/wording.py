@@ -5,14 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-from msft_trainer.auditing.cue import Cue, quoted
+from msft_trainer.auditing.cue import Cue
 from msft_trainer.auditing.evidence import FALSE_ALARM_RATE, Evidence
 from msft_trainer.auditing.families import Pool, rival_sets
 from msft_trainer.auditing.finders.categories import find_categories
 from msft_trainer.auditing.ngrams import MAX_WORDS, Ngrams, find_ngrams
 from msft_trainer.auditing.seams import Seams, room_to_remove
 from msft_trainer.auditing.text_column import TextColumn, holders, incidence
-from msft_trainer.data.phrases import Phrases
+from msft_trainer.data.phrases import quoted
+from msft_trainer.shortcuts import Wording
 
 _PHRASES_RANKED = 80
 _POOL_SIZE = 400
@@ -144,5 +145,5 @@ def _cue(
         own_words=[token for phrase in phrases for token in phrase],
         removability=removability * room_to_remove(text_column, rows, sum(map(len, phrases)) / len(phrases)),
         text_column=text_column,
-        locate=lambda row: Phrases(words).spans(text_column.texts[row]),
+        as_shortcut=lambda: Wording(phrases=words),
     )

@@ -6,6 +6,9 @@ import numpy as np
 
 from msft_trainer.data.phrases import split_sentences
 from msft_trainer.errors import UsageError
+from msft_trainer.shortcuts.base import pick
+from msft_trainer.shortcuts.text_edits import as_aside
+from msft_trainer.shortcuts.wording import Category
 
 _BUILT_IN = {
     "word": ["honestly"],
@@ -65,12 +68,10 @@ class PlantedCue:
         choices = self.shortcuts if has_cue else self.contrast
         if not choices:
             return text
-        phrase = choices[rng.integers(len(choices))]
+        phrase = pick(choices, rng)
         if self.template:
-            return f"{self.template.replace('{}', phrase)} {text}"
-        sentences = split_sentences(text)
-        before = "".join(sentences[: rng.integers(len(sentences))])
-        return f"{before}{phrase}{',' if phrase[-1].isalnum() else ''} {text[len(before) :]}"
+            return Category(template=self.template, members=choices).put(text, phrase)
+        return as_aside(text, phrase, int(rng.integers(len(split_sentences(text)))))
 
     def _complete_category(self) -> None:
         if bool(self.shortcuts) != bool(self.contrast):

@@ -1,9 +1,9 @@
-"""The `msft train` command that treats each kind of finding."""
+"""Each finding's treatment, and the `msft train` command that applies it."""
 
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,9 @@ import pandas as pd
 
 from msft_trainer.auditing.cue import Cue
 from msft_trainer.auditing.suspects import Suspect
-from msft_trainer.data.table import ReadOptions, Table
+from msft_trainer.data.table import ReadOptions, Table, TargetOptions
+from msft_trainer.shortcuts import Wording
+from msft_trainer.shortcuts.audit_file import Treatment
 
 AUDIT_FILE = "audit.json"
 GROUPS_FILE = "train_with_groups.jsonl"
@@ -22,32 +24,34 @@ _SENTENCE_MARKS = re.compile(r"""[.,!?;:'"()\[\]\\\-\u2018-\u201d\u2026]""")
 @dataclass
 class TrainingData:
     table: Table
-    options: ReadOptions
+    options: TargetOptions
     path: str | None
     """None for data that came from memory."""
 
     def group_column(self, number: int) -> str:
         name = f"finding_{number}"
-        return f"{name}_groups" if name in (*self.table.text_columns, self.table.label_column) else name
+        return f"{name}_groups" if name in (*self.table.text_columns, *self.table.label_columns) else name
 
-    def with_groups(self, treatments: Sequence["Treatment"]) -> pd.DataFrame | None:
+    def with_groups(self, commands: Sequence["Command"]) -> pd.DataFrame | None:
         """The rows with a column for each finding that needs one, or None if the user's own file serves them all."""
-        frame = self.table.frame[[*self.table.text_columns, self.table.label_column]].copy()
-        needing = {number: item for number, item in enumerate(treatments, start=1) if self.needs_copy(item)}
-        for number, treatment in needing.items():
-            if treatment.groups is not None:
-                frame[self.group_column(number)] = treatment.groups
+        frame = self.table.frame[[*self.table.text_columns, *self.table.label_columns]].copy()
+        needing = {number: command for number, command in enumerate(commands, start=1) if self.needs_copy(command)}
+        for number, command in needing.items():
+            if command.groups is not None:
+                frame[self.group_column(number)] = command.groups
         return frame if needing else None
 
-    def needs_copy(self, treatment: "Treatment") -> bool:
-        return self.path is None or (treatment.groups is not None and treatment.column is None)
+    def needs_copy(self, command: "Command") -> bool:
+        return self.path is None or (command.groups is not None and command.column is None)
 
     def flags(self, copy: Path | None) -> list[str]:
         flags = _flag("train_file", str(copy or self.path))
         if self.table.text_columns != ["text"]:
             flags += _flag("text_column_names", *self.table.text_columns)
-        if self.table.label_column != "label":
-            flags += _flag("label_column_name", str(self.table.label_column))
+        if (columns := self.table.label_columns) != ["label"]:
+            flags += _flag("label_column_name" + "s" * (len(columns) > 1), *columns)
+        for name in ("problem_type", "label_delimiter"):
+            flags += _flag(name, value) if (value := getattr(self.options, name)) else []
         for name in () if copy else ("encoding", "encoding_errors"):
             if getattr(self.options, name) != getattr(ReadOptions, name):
                 flags += _flag(name, getattr(self.options, name))
@@ -55,40 +59,43 @@ class TrainingData:
 
 
 @dataclass
-class Treatment:
-    method: str
-    shortcuts: list[str] = field(default_factory=list)
-    num_clusters: int | None = None
+class Command:
+    treatment: Treatment
     groups: np.ndarray | None = None
     column: str | None = None
     """The user's own column that holds `groups`."""
 
-    def command(self, number: int, data: TrainingData, folder: Path, *, saved: bool) -> str:
-        copied = data.needs_copy(self)
-        words = ["msft", "train", *data.flags(folder / GROUPS_FILE if copied else None), "--method", self.method]
-        if saved and len(self.shortcuts) > _MAX_PHRASES_TYPED:
+    @classmethod
+    def of(cls, suspect: Suspect) -> "Command":
+        cue, treatment = suspect.cue, _treatment(suspect)
+        if treatment.phrases or treatment.num_clusters:
+            return cls(treatment)
+        return cls(treatment, np.array(cue.group_names, dtype=object)[cue.groups], cue.column)
+
+    def line(self, number: int, data: TrainingData, folder: Path, *, saved: bool) -> str:
+        copied, treatment = data.needs_copy(self), self.treatment
+        words = ["msft", "train", *data.flags(folder / GROUPS_FILE if copied else None), "--method", treatment.method]
+        if saved and len(treatment.phrases) > _MAX_PHRASES_TYPED:
             words += [*_flag("shortcuts_file", str(folder / AUDIT_FILE)), "--findings", str(number)]
-        elif self.shortcuts:
-            words += _flag("shortcuts", *self.shortcuts)
-        elif self.num_clusters:
-            words += ["--embedder", "tfidf", "--num_clusters", str(self.num_clusters)]
+        elif treatment.phrases:
+            words += _flag("shortcuts", *treatment.phrases)
+        elif treatment.num_clusters:
+            words += ["--embedder", "tfidf", "--num_clusters", str(treatment.num_clusters)]
         else:
             words += _flag("group_column_name", data.group_column(number) if copied else str(self.column))
         return shlex.join([*words, *_flag("output_dir", str(folder / f"model-{number}"))])
 
 
-def treatment_for(suspect: Suspect) -> Treatment:
+def _treatment(suspect: Suspect) -> Treatment:
     cue = suspect.cue
     if suspect.is_wording:
         return Treatment("erase", _phrases_to_erase(suspect))
     # Erasing an emoji or a # leaves no trace. Erasing a full stop leaves a text that lacks one.
-    if cue.kind == "punctuation" and cue.locate and not _SENTENCE_MARKS.search(cue.words[0]):
+    if isinstance(cue.shortcut, Wording) and not _SENTENCE_MARKS.search(cue.words[0]):
         return Treatment("erase", cue.words)
     if cue.kind == "topic_content":
         return Treatment("swap", cue.shortcuts)
-    if cue.kind == "style":
-        return Treatment("prior", num_clusters=len(cue.group_names))
-    return Treatment("prior", groups=np.array(cue.group_names, dtype=object)[cue.groups], column=cue.column)
+    return Treatment("prior", num_clusters=len(cue.group_names) if cue.kind == "style" else None)
 
 
 def _phrases_to_erase(suspect: Suspect) -> list[str]:

@@ -1,0 +1,1 @@
+"""Edits rows and measures how much a predictor leans on each suspect. Nothing here trains a model."""

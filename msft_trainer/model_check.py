@@ -1,0 +1,160 @@
+"""`check`, which joins the measuring in `checking/` to the pages in `report/`."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import asdict
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from msft_trainer.checking.checker import Checker
+from msft_trainer.checking.results import CheckSummary
+from msft_trainer.checking.suspects import named_suspects, usual_suspects
+from msft_trainer.checking.verdict import MIN_EFFECT
+from msft_trainer.data.output import write_json, write_text, written_whole
+from msft_trainer.data.table import Table, TargetOptions, as_table, read_table
+from msft_trainer.data.table_writer import refuse_to_overwrite
+from msft_trainer.errors import UsageError
+from msft_trainer.models.any_model import with_own_target, with_target_of
+from msft_trainer.models.predictor import Predictor, options_for
+from msft_trainer.report.check import check_page, check_table, check_text
+from msft_trainer.shortcuts.word_lists import word_list
+from msft_trainer.validation import check_count, check_number
+
+FORMAT_VERSION = 1
+FILES = ("check.json", "check.html")
+
+
+class Check(CheckSummary):
+    """One result for each suspect, in `results`. It prints as a short report, and shows as a table in a notebook."""
+
+    def save(self, output_dir: str | PathLike[str] = "check") -> None:
+        """Writes `check.json` and `check.html`, in place of those of an earlier check."""
+        paths = [Path(output_dir).expanduser() / name for name in FILES]
+        refuse_to_overwrite([self.source], paths)
+        with ExitStack() as files:
+            figures, page = (files.enter_context(written_whole(path)) for path in paths)
+            write_json(figures, {"format_version": FORMAT_VERSION, **asdict(self)})
+            write_text(page, check_page(self))
+
+    def __repr__(self) -> str:
+        return check_text(self)
+
+    def _repr_html_(self) -> str:
+        return check_table(self)
+
+
+def check(
+    model: Any,
+    rows: Any,
+    *,
+    shortcuts: Any = None,
+    findings: Sequence[int] | None = None,
+    word_lists: str | PathLike[str] | Sequence[str | PathLike[str]] | None = None,
+    against: Any = None,
+    min_effect: float = MIN_EFFECT,
+    seed: int = 0,
+    **reading: Any,
+) -> Check:
+    """Tests whether a model leans on each suspect, by editing the rows and watching its answers.
+
+    ```python
+    from msft_trainer import check
+
+    result = check("my-org/moderator", "comments.csv", shortcuts=["gay", "muslim"])
+    print(result.results[0].verdict, result.results[0].finding)
+    result.save("check")
+    ```
+
+    Args:
+        model: A folder or Hub name, a transformers pipeline, a fitted scikit-learn pipeline, or a function from a list
+            of texts to labels or to probabilities, whose columns are the rows' labels in sorted order.
+        rows: A DataFrame, a `datasets.Dataset`, the path of a file, or a list of texts or pairs. It needs no labels.
+        shortcuts: A list of phrases, which is one suspect; an audit or the path of its `audit.json`; or several such.
+        findings: The numbers of the audit's findings to check. By default all.
+        word_lists: `identity`, `countries`, `names`, or files with a phrase on each line. Each is one suspect. With no
+            suspects at all, it tries these three lists, neutral filler, length and letter case.
+        against: An older model, to set beside this one on the same edits.
+        min_effect: The smallest share of answers, or change in probability, that counts as leaning.
+        seed: Seeds the sample of rows and the edits.
+        **reading: How to read the rows, as in `text_column_names="review"` or `label_column_name="stars"`.
+    """
+    check_number("min_effect", min_effect, 0, 1, open_low=True)
+    check_count("seed", seed, low=0)
+    if findings and shortcuts is None:
+        raise UsageError("--findings picks from an audit. Give that with --shortcuts_file audit.json.")
+    lists = [word_lists] if isinstance(word_lists, str | PathLike) else word_lists or []
+    named = ([] if shortcuts is None else named_suspects(shortcuts, findings)) + [
+        (word_list(each), False) for each in lists
+    ]
+
+    options, models = TargetOptions(**reading), [model] if against is None else [model, against]
+    loaded = list(map(with_own_target, models))
+    table = _read(rows, options, loaded[0])
+    predictors = [
+        each or with_target_of(table, given, options.problem_type) for each, given in zip(loaded, models, strict=True)
+    ]
+    checker = Checker(table, predictors, [suspect for suspect, _ in named] or usual_suspects(), min_effect, seed)
+    results, words = checker.results(), [] if named else checker.moving_words()
+    for result, (_, is_signal) in zip(results, named, strict=False):
+        result.is_signal = is_signal
+    return Check(
+        source=table.source,
+        model=_name(model),
+        against=None if against is None else _name(against),
+        target=checker.target.kind,
+        labels=checker.target.names,
+        text_columns=table.text_columns,
+        rows=len(table.frame),
+        sampled_rows=checker.sampled,
+        min_effect=min_effect,
+        seed=seed,
+        notes=_notes(table, is_told=bool(named)),
+        results=results,
+        moving_words=words,
+    )
+
+
+def _read(rows: Any, options: TargetOptions, model: Predictor | None) -> Table:
+    options, saved = (options, None) if model is None else options_for(model, options)
+    if isinstance(rows, str | PathLike):
+        table = read_table(rows, options, for_prediction=True, saved=saved)
+    else:
+        table = as_table(_as_frame(rows), options, source="The data", for_prediction=True, saved=saved)
+    if (options.label_column_name or options.label_column_names) and not table.label_columns:
+        raise UsageError(f"{table.source} has no such label column. Its columns are {list(table.frame.columns)}.")
+    return table
+
+
+def _as_frame(rows: Any) -> Any:
+    if not isinstance(rows, list | tuple | pd.Series) and (hasattr(rows, "columns") or not hasattr(rows, "tolist")):
+        return rows
+    items = list(rows)
+    if items and all(isinstance(item, dict) for item in items):
+        return pd.DataFrame(items)
+    if items and all(not isinstance(item, str) and hasattr(item, "__len__") and len(item) == 2 for item in items):
+        return pd.DataFrame(map(list, items), columns=["text1", "text2"])
+    return pd.DataFrame({"text": items})
+
+
+def _name(model: Any) -> str:
+    if isinstance(model, str | PathLike):
+        return str(model)
+    inner = getattr(model, "model", model)
+    return getattr(inner, "name_or_path", None) or getattr(model, "__name__", type(model).__name__)
+
+
+def _notes(table: Table, *, is_told: bool) -> list[str]:
+    notes = []
+    if not table.is_labelled.any():
+        notes.append(
+            "The rows have no labels, so only the edits were tested. --label_column_name names a label column."
+        )
+    if not is_told:
+        notes.append(
+            "Only the usual suspects were tried, so this does not clear the model of any other. `msft audit` on its "
+            "training data finds the suspects of that data."
+        )
+    return notes

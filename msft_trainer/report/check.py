@@ -1,0 +1,96 @@
+"""A check as a page, as a table for a notebook, and as text for a terminal."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+
+from msft_trainer.checking.results import CANNOT_TELL, DOES_NOT_LEAN, LEANS, CheckSummary, Member, Result
+from msft_trainer.report.page import percent, render, terminal_text
+from msft_trainer.targets import Regression
+
+VERDICTS = {LEANS: "leans on it", DOES_NOT_LEAN: "does not lean on it", CANNOT_TELL: "cannot tell"}
+_WIDTH = 110
+_CONTEXT_TOKENS, _MOST_TOKENS = 30, 1_000
+_ENDS_SHOWN = 4
+
+
+def check_page(check: CheckSummary) -> str:
+    return render("check.html", **page_context(check))
+
+
+def check_table(check: CheckSummary) -> str:
+    return render("check_table.html", **page_context(check))
+
+
+def page_context(check: CheckSummary) -> dict[str, object]:
+    return {
+        "check": check,
+        "verdicts": VERDICTS,
+        "headline": headline(check),
+        "pieces": _pieces,
+        "is_value": check.target == Regression.kind,
+    }
+
+
+def headline(check: CheckSummary) -> str:
+    verdicts = [result.verdict for result in check.results if not result.is_signal]
+    count, leaning, open_ = len(verdicts), verdicts.count(LEANS), verdicts.count(CANNOT_TELL)
+    if not verdicts:
+        return "The audit took every suspect for a real signal, on which a good model leans."
+    if count == 1:
+        return {
+            LEANS: "The model leans on the suspect.",
+            DOES_NOT_LEAN: "The model does not lean on the suspect.",
+            CANNOT_TELL: "These rows cannot tell whether the model leans on the suspect.",
+        }[verdicts[0]]
+    found = f"The model leans on {leaning} of {count} suspects." if leaning else ""
+    doubt = f"These rows cannot tell for {open_} of {'them' if leaning else f'{count} suspects'}." if open_ else ""
+    return f"{found} {doubt}".strip() or f"The model leans on none of these {count} suspects."
+
+
+def check_text(check: CheckSummary) -> str:
+    lines = [headline(check)]
+    for number, result in enumerate(check.results, start=1):
+        signal = ", and the audit took it for a real signal" * result.is_signal
+        lines += ["", f"{number}. {result.title}: {VERDICTS[result.verdict]}{signal}"]
+        lines += [line for detail in _details(check, result) for line in _wrapped(detail, "   ")]
+    if check.moving_words:
+        listed = ", ".join(f"{word.word} ({_change(check, word)} {word.label})" for word in check.moving_words)
+        lines += ["", *_wrapped(f"The words that move it most, real signals among them: {listed}.")]
+    return terminal_text([*lines, *(line for note in check.notes for line in ["", *_wrapped(note)])])
+
+
+def _details(check: CheckSummary, result: Result) -> Iterator[str]:
+    yield result.finding if result.verdict == LEANS else f"{result.finding} {result.reason}"
+    if result.verdict == LEANS and len(members := result.members) > 2:
+        ends = members if len(members) <= 2 * _ENDS_SHOWN else [*members[:_ENDS_SHOWN], *members[-_ENDS_SHOWN:]]
+        listed = ", ".join(f"{member.word} {_change(check, member)}" for member in ends)
+        yield f'Towards "{members[0].label}", from one end to the other: {listed}.'
+    if (anti := result.anti_test) and result.verdict == LEANS:
+        figure, shown = ("mae", "{:.3g}".format) if "mae" in anti.edited else ("accuracy", percent)
+        change = f"from {shown(anti.unedited[figure])} to {shown(anti.edited[figure])}"
+        yield f"With the cue set against the label, {figure.replace('mae', 'the mean error')} goes {change}."
+    if result.against:
+        yield f"{check.against}: {VERDICTS[result.against.verdict]}. {result.against.finding}"
+
+
+def _change(check: CheckSummary, member: Member) -> str:
+    return f"{member.change:+.2g}" if check.target == Regression.kind else f"{100 * member.change:+.0f}"
+
+
+def _wrapped(text: str, indent: str = "") -> list[str]:
+    return textwrap.wrap(text, _WIDTH, initial_indent=indent, subsequent_indent=indent)
+
+
+def _pieces(before: str, after: str) -> Iterator[tuple[str, str]]:
+    """The text in order, each piece with its tag: `del`, `ins` or none. Long unchanged stretches are cut short."""
+    old, new = (re.findall(r"\w+|\W", text)[:_MOST_TOKENS] for text in (before, after))
+    for action, start, end, new_start, new_end in SequenceMatcher(str.isspace, old, new, autojunk=False).get_opcodes():
+        if action == "equal":
+            kept = old[start:end]
+            is_long = len(kept) > 3 * _CONTEXT_TOKENS
+            yield "".join([*kept[:_CONTEXT_TOKENS], " \u2026 ", *kept[-_CONTEXT_TOKENS:]] if is_long else kept), ""
+        else:
+            pieces = (("".join(old[start:end]), "del"), ("".join(new[new_start:new_end]), "ins"))
+            yield from (piece for piece in pieces if piece[0])

@@ -1,0 +1,123 @@
+"""Reads the shortcuts of an `audit.json`, with their treatments, so that nobody has to retype them."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeVar
+
+from msft_trainer import shortcuts
+from msft_trainer.errors import UsageError
+from msft_trainer.shortcuts import Shortcut
+from msft_trainer.shortcuts.form import HABITS
+from msft_trainer.shortcuts.word_groups import any_of
+
+AUDIT_FORMAT_VERSION = 2
+Item = TypeVar("Item")
+
+
+@dataclass
+class Treatment:
+    """The method for a shortcut. Without `phrases` or `num_clusters`, it works on the shortcut's own groups."""
+
+    method: str
+    phrases: list[str] = field(default_factory=list)
+    num_clusters: int | None = None
+    """Of TF-IDF vectors."""
+
+
+@dataclass
+class StoredFinding:
+    shortcut: Shortcut
+    treatment: Treatment
+    shortcuts: list[str]
+    verdict: str
+
+
+def chosen(listed: Sequence[Item], numbers: Sequence[int], source: object) -> list[Item]:
+    """The findings with these numbers, counted from 1."""
+    for number in numbers:
+        if not 1 <= number <= len(listed):
+            raise UsageError(f"{source} has no finding {number}. Give --findings from 1 to {len(listed)}.")
+    return [listed[number - 1] for number in dict.fromkeys(numbers)]
+
+
+def findings_to_treat(path: str | PathLike[str], numbers: Sequence[int] | None) -> list[StoredFinding]:
+    listed = read_findings(path)
+    if not listed:
+        raise UsageError(f"{path} has no findings, so there is nothing to treat. Leave out --shortcuts_file.")
+    # An audit lists real signals among its suspects, so treating them all is never the default.
+    if not numbers and len(listed) > 1:
+        raise UsageError(f"{path} has {len(listed)} findings. Choose those that are shortcuts, as in --findings 1 2.")
+    return chosen(listed, numbers or [1], path)
+
+
+def read_findings(path: str | PathLike[str]) -> list[StoredFinding]:
+    try:
+        audit = json.loads(Path(path).expanduser().read_text(encoding="utf-8-sig"))
+        if audit["format_version"] > AUDIT_FORMAT_VERSION:
+            raise UsageError(
+                f"{path} has format version {audit['format_version']}, and this release reads up to "
+                f"{AUDIT_FORMAT_VERSION}. Upgrade msft-trainer."
+            )
+        return [_finding(stored, audit) for stored in audit["findings"]]
+    except UsageError:
+        raise
+    except (FileNotFoundError, IsADirectoryError, ValueError, LookupError, TypeError) as error:
+        raise UsageError(f"{path} is not an audit.json. Give the file that `msft audit` wrote.") from error
+
+
+def _finding(stored: dict[str, Any], audit: dict[str, Any]) -> StoredFinding:
+    phrases = stored["shortcuts"]
+    if not (isinstance(phrases, list) and all(isinstance(phrase, str) for phrase in phrases)):
+        raise UsageError('In an audit.json, the "shortcuts" of each finding must be a list of phrases.')
+    if "shortcut" in stored:
+        shortcut, treatment = shortcuts.from_json(stored["shortcut"]), Treatment(**stored["treatment"])
+    else:
+        shortcut, treatment = _from_version_1(stored, audit.get("text_columns", []))
+    return StoredFinding(shortcut, treatment, phrases, stored.get("verdict", "unclear"))
+
+
+def leaning_of(labels_with: dict[str, int], labels_without: dict[str, int]) -> dict[str, float]:
+    with_cue, without = (max(sum(counts.values()), 1) for counts in (labels_with, labels_without))
+    return {label: round(count / with_cue - labels_without[label] / without, 4) for label, count in labels_with.items()}
+
+
+def _from_version_1(stored: dict[str, Any], text_columns: list[str]) -> tuple[Shortcut, Treatment]:
+    """That version holds a finding's words and title, and no rule by which to find it in new text."""
+    kind, title, phrases = stored.get("kind"), stored.get("title", ""), stored["shortcuts"]
+    words = stored.get("words", phrases)
+    named = (side for side, name in enumerate(text_columns) if f" in {name}" in title or title.startswith(f"{name} "))
+    common: dict[str, Any] = {"title": title, "side": next(named, None) if len(text_columns) > 1 else None}
+    if "labels_with" in stored and kind not in ("length", "overlap") and not title.startswith("Letter case"):
+        common["leaning"] = leaning_of(stored["labels_with"], stored["labels_without"])
+    if kind == "category":
+        template = title.split('"')[1].replace("___", "{}")
+        contrast = [filler for filler in phrases[::-1][: len(words)] if filler not in words]
+        return shortcuts.Category(template=template, members=words, contrast=contrast, **common), Treatment(
+            "erase", phrases
+        )
+    if kind == "topic_content":
+        return shortcuts.TopicContent(topic_words=words, **common), Treatment("swap", phrases)
+    if kind == "style":
+        style = shortcuts.Style(weights=any_of(words), markers=[[], words], **common)
+        return style, Treatment("prior", num_clusters=len(stored["groups"]))
+    by_groups = Treatment("prior")
+    if kind == "topic":
+        return shortcuts.Topic(topic_words=words, **common), by_groups
+    if kind == "one_side":
+        return shortcuts.OneSide(weights=any_of(words), telling_words=words, **common), by_groups
+    if kind == "column":
+        name = title.removeprefix("The column ").rpartition(": ")[0]
+        if words[0].startswith("the column "):
+            return shortcuts.Column(name=name, title=title), by_groups
+        values = [group["name"] for group in stored["groups"]]
+        return shortcuts.Column(name=words[0], values=values, marked=words[1], **common), by_groups
+    if kind == "overlap":
+        return shortcuts.Overlap(title=title), by_groups
+    if kind in ("case", "punctuation") and words[0] in HABITS:
+        return shortcuts.Habit(name=words[0], **common), by_groups
+    if kind in ("length", "case"):
+        return (shortcuts.Length if kind == "length" else shortcuts.Capitals)(**common), by_groups
+    return shortcuts.Wording(phrases=words, **common), Treatment("erase", phrases) if phrases else by_groups
