@@ -29,9 +29,12 @@ METHODS = {
 
 
 def anti_test_macro_f1(name: str, model: Path) -> float:
-    rows, classifier = load(name, "anti"), Classifier(str(model), bf16=True)
-    answers = classifier.target.spelt(classifier.outputs([rows["text"].tolist()]).argmax(axis=1))
-    return float(f1_score(rows["label"], answers, average="macro"))
+    kept = model / "anti_macro_f1.txt"
+    if not kept.exists():
+        rows, classifier = load(name, "anti"), Classifier(str(model))
+        answers = classifier.target.spelt(classifier.outputs([rows["text"].tolist()]).argmax(axis=1))
+        kept.write_text(str(f1_score(rows["label"], answers, average="macro")))
+    return float(kept.read_text())
 
 
 def measure(name: str) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """How often `check` is wrong, what it finds told nothing, and what it costs: `python -m benchmarks.check_trials PART`.
 
-The parts are `false_alarms`, `natural`, `time` and `memory`. `natural` and `time` train a plain model under `runs/`.
+The parts are `false_alarms`, `natural`, `time` and `memory`. `natural` and `time` need the runs of a recipe.
 """
 
 import multiprocessing
@@ -19,7 +19,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
-from benchmarks.common import jigsaw, load, msft, record
+from benchmarks.common import load, record
 from msft_trainer import check
 from msft_trainer.data.phrases import Phrases
 from msft_trainer.models.classifier import Classifier
@@ -52,19 +52,17 @@ def false_alarms() -> dict[str, Any]:
 
 
 def jigsaw_model() -> str:
-    folder = Path("runs/jigsaw_plain")
-    if not (folder / "model" / "all_results.json").exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        jigsaw("train").to_csv(folder / "train.csv", index=False)
-        flags = "--method none --num_train_epochs 1 --max_seq_length 48 --save_strategy no"
-        msft("train", "--train_file", folder / "train.csv", *flags.split(), "--output_dir", folder / "model")
-    return str(folder / "model")
+    """The first plain run of `recipes/natural/jigsaw.yaml`."""
+    folders = sorted(Path("runs/jigsaw/runs").glob("none-seed0-*/all_results.json"))
+    if not folders:
+        sys.exit("Run `msft compare --config recipes/natural/jigsaw.yaml` first.")
+    return str(folders[0].parent)
 
 
 def natural() -> dict[str, Any]:
     results = {}
     for name, model, rows in (
-        ("jigsaw", jigsaw_model(), jigsaw("test")[:1_000]),
+        ("jigsaw", jigsaw_model(), load("natural/jigsaw", "test")[:1_000]),
         ("sst2", SST2_MODEL, load("sst2", "dev")["text"]),
     ):
         checked = check(model, rows)
@@ -94,7 +92,7 @@ class Timed:
 
 def timing() -> dict[str, Any]:
     model, started = Timed(Classifier(jigsaw_model())), time.perf_counter()
-    check(model, jigsaw("test")[:1_000], shortcuts=[[cue] for cue in CUES])
+    check(model, load("natural/jigsaw", "test")[:1_000], shortcuts=[[cue] for cue in CUES])
     seconds = time.perf_counter() - started
     return {
         "seconds": round(seconds, 1),

@@ -12,13 +12,17 @@ if TYPE_CHECKING:
     from msft_trainer.methods import AfrConfig as AfrConfig
     from msft_trainer.methods import DfrConfig as DfrConfig
     from msft_trainer.methods import DroConfig as DroConfig
+    from msft_trainer.methods import EditConfig as EditConfig
     from msft_trainer.methods import EraseConfig as EraseConfig
     from msft_trainer.methods import JttConfig as JttConfig
     from msft_trainer.methods import LlrConfig as LlrConfig
     from msft_trainer.methods import Method as Method
     from msft_trainer.methods import NflCoConfig as NflCoConfig
     from msft_trainer.methods import NflCpConfig as NflCpConfig
+    from msft_trainer.methods import PoeConfig as PoeConfig
     from msft_trainer.methods import PriorConfig as PriorConfig
+    from msft_trainer.methods import RestyleConfig as RestyleConfig
+    from msft_trainer.methods import ScatterConfig as ScatterConfig
     from msft_trainer.methods import SelfConfig as SelfConfig
     from msft_trainer.methods import StretchConfig as StretchConfig
     from msft_trainer.methods import SwapConfig as SwapConfig
@@ -37,13 +41,17 @@ _EXPORTS = {
         "AfrConfig",
         "DfrConfig",
         "DroConfig",
+        "EditConfig",
         "EraseConfig",
         "JttConfig",
         "LlrConfig",
         "Method",
         "NflCoConfig",
         "NflCpConfig",
+        "PoeConfig",
         "PriorConfig",
+        "RestyleConfig",
+        "ScatterConfig",
         "SelfConfig",
         "StretchConfig",
         "SwapConfig",

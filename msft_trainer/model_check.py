@@ -11,7 +11,6 @@ import pandas as pd
 
 from msft_trainer.checking.checker import Checker
 from msft_trainer.checking.results import CheckSummary
-from msft_trainer.checking.suspects import named_suspects, usual_suspects
 from msft_trainer.checking.verdict import MIN_EFFECT
 from msft_trainer.data.output import write_json, write_text, written_whole
 from msft_trainer.data.table import Table, TargetOptions, as_table, read_table
@@ -20,6 +19,7 @@ from msft_trainer.errors import UsageError
 from msft_trainer.models.any_model import with_own_target, with_target_of
 from msft_trainer.models.predictor import Predictor, options_for
 from msft_trainer.report.check import check_page, check_table, check_text
+from msft_trainer.shortcuts.named import named_suspects, usual_suspects
 from msft_trainer.shortcuts.word_lists import word_list
 from msft_trainer.validation import check_count, check_number
 
@@ -72,7 +72,8 @@ def check(
         model: A folder or Hub name, a transformers pipeline, a fitted scikit-learn pipeline, or a function from a list
             of texts to labels or to probabilities, whose columns are the rows' labels in sorted order.
         rows: A DataFrame, a `datasets.Dataset`, the path of a file, or a list of texts or pairs. It needs no labels.
-        shortcuts: A list of phrases, which is one suspect; an audit or the path of its `audit.json`; or several such.
+        shortcuts: A list of phrases, which is one suspect; an audit or the path of its `audit.json`; a function from
+            text to text, as an edit of your own; or a list of those.
         findings: The numbers of the audit's findings to check. By default all.
         word_lists: `identity`, `countries`, `names`, or files with a phrase on each line. Each is one suspect. With no
             suspects at all, it tries these three lists, neutral filler, length and letter case.
@@ -122,7 +123,7 @@ def _read(rows: Any, options: TargetOptions, model: Predictor | None) -> Table:
     if isinstance(rows, str | PathLike):
         table = read_table(rows, options, for_prediction=True, saved=saved)
     else:
-        table = as_table(_as_frame(rows), options, source="The data", for_prediction=True, saved=saved)
+        table = as_table(_as_frame(rows), options, source="the data", for_prediction=True, saved=saved)
     if (options.label_column_name or options.label_column_names) and not table.label_columns:
         raise UsageError(f"{table.source} has no such label column. Its columns are {list(table.frame.columns)}.")
     return table

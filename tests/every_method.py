@@ -1,19 +1,29 @@
 """Every method, set so that it acts on a tiny run."""
 
+import tiny
+
 from msft_trainer import (
     AfrConfig,
     DfrConfig,
     DroConfig,
+    EditConfig,
     EraseConfig,
     JttConfig,
     LlrConfig,
     NflCoConfig,
     NflCpConfig,
     PlanConfig,
+    PoeConfig,
+    ScatterConfig,
     SelfConfig,
     StretchConfig,
     SwapConfig,
 )
+
+
+def reversed_words(text):
+    return " ".join(text.split()[::-1])
+
 
 BY_STYLE = PlanConfig(groups="style")
 EVERY_METHOD = {
@@ -23,6 +33,10 @@ EVERY_METHOD = {
     "prior": "prior",
     "erase": EraseConfig(shortcuts=["honestly"]),
     "swap": SwapConfig(shortcuts=["smell"]),
+    "scatter": ScatterConfig(shortcuts=["honestly", "beer"]),
+    "restyle": "restyle",
+    "edit": EditConfig(function=reversed_words),
+    "poe": PoeConfig(shortcuts=tiny.STYLES[0]),
     "dro": DroConfig(step_size=1.0),
     "dfr": DfrConfig(num_fits=2, c=10.0),
     "llr": LlrConfig(steps=5),

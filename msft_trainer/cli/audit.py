@@ -4,7 +4,7 @@ from pathlib import Path
 from transformers import HfArgumentParser
 from transformers.utils import logging as transformers_logging
 
-from msft_trainer.data.maze import maze_files
+from msft_trainer.data.named_sets import named_files
 from msft_trainer.data.output import check_writable, written_whole
 from msft_trainer.data.table import TargetOptions
 from msft_trainer.errors import UsageError
@@ -13,7 +13,9 @@ from msft_trainer.errors import UsageError
 @dataclass
 class AuditArguments:
     train_file: str | None = field(default=None, metadata={"help": "The file to audit, if not given first."})
-    dataset_name: str | None = field(default=None, metadata={"help": "A Shortcut Maze set, such as maze/emotion_word."})
+    dataset_name: str | None = field(
+        default=None, metadata={"help": "A benchmark, such as maze/emotion_word or natural/fever."}
+    )
     output_dir: str = field(default="audit", metadata={"help": "Where audit.json and audit.html go."})
     model_name_or_path: str | None = field(
         default=None, metadata={"help": "A trained classifier, to measure how much it leans on each finding."}
@@ -44,7 +46,7 @@ def main(argv: list[str]) -> None:
 
     transformers_logging.disable_progress_bar()
     result = audit(
-        maze_files(args.dataset_name)["train"] if args.dataset_name else positional.file or args.train_file or "",
+        named_files(args.dataset_name)["train"] if args.dataset_name else positional.file or args.train_file or "",
         model_name_or_path=args.model_name_or_path,
         max_findings=args.max_findings,
         seed=args.seed,

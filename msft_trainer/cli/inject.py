@@ -4,7 +4,7 @@ from pathlib import Path
 from transformers import HfArgumentParser
 
 from msft_trainer.cli.config_file import config_flags
-from msft_trainer.data.maze import maze_files
+from msft_trainer.data.named_sets import named_files
 from msft_trainer.data.table import ReadOptions, read_table
 from msft_trainer.errors import UsageError
 from msft_trainer.shortcuts.inject import InjectOptions, inject, output_paths, write_splits
@@ -35,7 +35,7 @@ def main(argv: list[str]) -> None:
     if not args.output_dir:
         raise UsageError("Name a folder for the new files with --output_dir.")
 
-    files = maze_files(args.dataset_name) if args.dataset_name else {"train": positional.file or args.train_file or ""}
+    files = named_files(args.dataset_name) if args.dataset_name else {"train": positional.file or args.train_file or ""}
     inputs = [Path(path) for path in (files["train"], args.test_file or files.get("test")) if path is not None]
     paths = output_paths(Path(args.output_dir).expanduser(), inputs, overwrite=args.overwrite_output_dir)
     train, *test = (read_table(path, reading) for path in inputs)

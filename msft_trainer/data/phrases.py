@@ -71,7 +71,10 @@ class Phrases:
         if not all(phrase.strip() for phrase in self.phrases):
             raise UsageError("A shortcut phrase is empty. Give each as a word or a quoted phrase.")
         # "honestly," declares the word, wherever it stands.
-        bare = {phrase.strip().strip(",;:. ") or phrase.strip() for phrase in self.phrases}
+        bare = {
+            phrase.strip().rstrip(",;:. ").lstrip(",;: " if phrase.strip()[-1:].isalnum() else "") or phrase.strip()
+            for phrase in self.phrases
+        }
         patterns = [_pattern(phrase) for phrase in sorted(bare, key=lambda phrase: (-len(phrase), phrase))]
         self._regex = re.compile(rf"{_WORD_START}(?:{'|'.join(patterns) or '(?!)'})", re.IGNORECASE)
 
@@ -100,6 +103,8 @@ def _pattern(phrase: str) -> str:
             pattern += r"(?:\s*,\s*|\s+)" if is_word and previous_is_word else r"\s*"
         pattern += _APOSTROPHE if re.fullmatch(_APOSTROPHE, token) else re.escape(token)
         previous_is_word = is_word
+    # ".net" is not in "the end. Net gains".
+    pattern = pattern.replace(r"\s*", "", 1) if re.match(r"\.\w", phrase) else pattern
     # "can" is not in "can't".
     return pattern + (rf"(?!{WORD_LETTER}|{_APOSTROPHE}t\b)" if re.fullmatch(WORD_LETTER, phrase[-1]) else "")
 

@@ -112,6 +112,10 @@ class Table:
         """One list per text column."""
         return [self.frame[name].tolist() for name in self.text_columns]
 
+    def sample(self, size: int | None, seed: int = 0) -> "Table":
+        """At most so many rows, in their own order."""
+        return self.take(np.sort(np.random.default_rng(seed).permutation(len(self.frame))[:size]))
+
     def take(self, rows: np.ndarray) -> "Table":
         lists = self.label_lists and replace(self.label_lists, rows=[self.label_lists.rows[row] for row in rows])
         return replace(self, frame=self.frame.iloc[rows].reset_index(drop=True), label_lists=lists)

@@ -39,10 +39,7 @@ class BuiltAntiTest:
     def of(cls, recipe: Recipe, splits: Splits, methods: set[str]) -> Self | None:
         """None if there is no suspect that an edit can reverse."""
         seed, target, held_out = recipe.method.plan_seed, splits.target, splits.tables["held_out"]
-        train, table = (
-            _sample(splits.tables[name], size, seed)
-            for name, size in (("train", _AUDITED_ROWS), ("held_out", _MOST_ROWS))
-        )
+        train, table = splits.tables["train"].sample(_AUDITED_ROWS, seed), held_out.sample(_MOST_ROWS, seed)
         unedited, used = rows_of(table), []
         for suspect in _suspects(recipe, splits, train, methods):
             suspect = suspect.fitted(train)
@@ -74,10 +71,6 @@ class BuiltAntiTest:
     def description(self) -> dict[str, Any]:
         suspects = [{"title": each.title, "kind": each.kind, "words": each.words} for each in self.suspects]
         return {"suspects": suspects, "rows": len(self.rows), "edited_rows": self.edited_rows}
-
-
-def _sample(table: Table, size: int, seed: int) -> Table:
-    return table.take(np.sort(np.random.default_rng(seed).permutation(len(table.frame))[:size]))
 
 
 def _suspects(recipe: Recipe, splits: Splits, train: Table, methods: set[str]) -> list[Shortcut]:

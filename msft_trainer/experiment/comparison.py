@@ -15,6 +15,7 @@ from msft_trainer.errors import UsageError
 from msft_trainer.experiment.built_anti_test import BuiltAntiTest
 from msft_trainer.experiment.recipe import Recipe
 from msft_trainer.experiment.scheduler import run_jobs
+from msft_trainer.experiment.single_run import weak_result
 from msft_trainer.experiment.splits import Splits
 from msft_trainer.experiment.summary import BUILT, Finished, by_group, summarise
 from msft_trainer.experiment.sweep import Job, SweepArguments, adopt_unpinned_runs, lay_out
@@ -69,6 +70,8 @@ def compare(recipe: Recipe, sweep: SweepArguments) -> dict[str, Any]:
         if entry["label_information"] < MIN_LABEL_INFORMATION
         and any(method_class(name).needs_telling_groups for name in entry["method"].split("+"))
     ]
+    weak = {job.name: weak_result(job.recipe, splits.target, finished[job.name][0].results) for job in done}
+    summary["cautions"] += [f"{name} is {weakness}" for name, weakness in weak.items() if weakness]
     comparison = {
         **splits.target.stamp(),
         "data": recipe.data.dataset_name or Path(str(recipe.data.train_file)).name,

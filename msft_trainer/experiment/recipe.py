@@ -18,6 +18,7 @@ from msft_trainer.models.hardware import bf16_is_faster, has_accelerator
 from msft_trainer.plan import PlanConfig
 from msft_trainer.shortcuts import Shortcut
 from msft_trainer.shortcuts.audit_file import StoredFinding, findings_to_treat
+from msft_trainer.shortcuts.word_lists import with_word_lists
 from msft_trainer.targets import Target
 from msft_trainer.training.compat import use_one_gpu
 from msft_trainer.validation import check_count, check_number, flag
@@ -26,6 +27,7 @@ logger = logging.getLogger(__name__)
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 GROUP_COLUMN = "msft_group"
+_OWN_FLAGS = ("shortcuts", "word_lists")
 TRAINING_DEFAULTS = {
     "per_device_train_batch_size": 16,
     "per_device_eval_batch_size": 16,
@@ -49,13 +51,19 @@ class DataArguments(TargetOptions):
     validation_file: str | None = flag("Rows for evaluation during training, and for methods that need held-out rows.")
     test_file: str | None = flag("Rows to score the model on.")
     anti_test_file: str | None = flag("Rows to score the model on, in which the shortcut is reversed.")
-    dataset_name: str | None = flag("A Hub data set, or a Shortcut Maze set such as maze/emotion_author.")
+    dataset_name: str | None = flag("A Hub data set, or a benchmark such as maze/emotion_author or natural/fever.")
     dataset_config_name: str | None = flag("The Hub data set's configuration.")
     group_column_name: str | None = flag("A column whose values are the groups, in place of clusters.")
     max_seq_length: int | None = flag("Texts are cut at this many tokens. By default the model's limit, up to 512.")
 
+    max_train_samples: int | None = flag("Train on a seeded sample of so many rows.")
+    max_predict_samples: int | None = flag("Score on a seeded sample of so many rows of each test file.")
+
     def __post_init__(self) -> None:
         super().__post_init__()
+        for name in ("max_train_samples", "max_predict_samples"):
+            if getattr(self, name) is not None:
+                check_count(name, getattr(self, name))
         if (self.train_file is None) == (self.dataset_name is None):
             raise UsageError("Give the training data as one of --train_file and --dataset_name.")
 
@@ -84,7 +92,8 @@ class MethodArguments:
     method: list[str] | None = flag(f"One of {', '.join(METHODS)}; or several, to combine them.")
     alpha: float | None = flag("stretch's ratio: 0.5 by default, and 1 is plain training.")
     method_options: list[str] | None = flag("Other settings of the methods, as in prior.tau=0.5 stretch.layer=output.")
-    shortcuts: list[str] | None = flag("Words or phrases to erase or swap. For other methods they define the groups.")
+    shortcuts: list[str] | None = flag("Words or phrases to erase, swap or scatter. Otherwise they define the groups.")
+    word_lists: list[str] | None = flag("identity, countries, names, or files of phrases, to count among --shortcuts.")
     shortcuts_file: str | None = flag("An audit.json whose findings to treat. Without --method, each gets its own.")
     findings: list[int] | None = flag("The numbers of the findings to take from --shortcuts_file.")
     num_clusters: int | None = _like(PlanConfig, "num_clusters")
@@ -97,7 +106,7 @@ class MethodArguments:
         if self.findings and not self.shortcuts_file:
             raise UsageError("--findings picks from an audit. Give that with --shortcuts_file audit.json.")
         phrases = [phrase for finding in self.treated for phrase in finding.shortcuts]
-        self.shortcuts = list(dict.fromkeys([*(self.shortcuts or []), *phrases])) or None
+        self.shortcuts = list(dict.fromkeys([*with_word_lists(self.shortcuts, self.word_lists), *phrases])) or None
         wordless = [finding.treatment for finding in self.treated if not finding.shortcuts]
         if len(wordless) == 1 and wordless[0].num_clusters and self.num_clusters is None:
             self.embedder, self.num_clusters = "tfidf", wordless[0].num_clusters
@@ -128,7 +137,7 @@ class MethodArguments:
                     f"--method_options takes method.setting=value, as in prior.tau=0.5, but got {option!r}."
                 )
             known = [
-                setting.name for setting in fields(method_class(method).config_class) if setting.name != "shortcuts"
+                setting.name for setting in fields(method_class(method).config_class) if setting.name not in _OWN_FLAGS
             ]
             if name not in known:
                 raise UsageError(f"{method} has no option {name!r}. Its options are: {', '.join(known) or 'none'}.")
@@ -149,7 +158,9 @@ class MethodArguments:
         for name in self.method:
             config_class, options = method_class(name).config_class, self.options().get(name, {})
             if issubclass(config_class, DeclaredConfig):
-                options["shortcuts"] = self.shortcuts or []
+                options["shortcuts"] = self._phrases_for(name)
+            elif hasattr(config_class, "shortcuts") and not options.keys() & {"reads", "column"}:
+                options["shortcuts"] = [each.shortcut for each in self.treated] or self.shortcuts
             configs.append(config_class(**options))
         build_methods(configs)
         wordless = next((finding for finding in self.treated if not finding.shortcuts), None)
@@ -169,6 +180,12 @@ class MethodArguments:
                 "untreated. Add erase or swap to the methods."
             )
         return configs
+
+    def _phrases_for(self, method: str) -> list[str]:
+        """Where findings call for several text methods, each of those gets its own."""
+        others = [each for each in self.treated if each.treatment.method in {*(self.method or [])} - {method}]
+        taken = {phrase for each in others for phrase in each.treatment.phrases}
+        return [phrase for phrase in self.shortcuts or [] if phrase not in taken] or self.shortcuts or []
 
     def check_target(self, target: Target) -> None:
         for method in build_methods(self.configs()):
@@ -204,6 +221,7 @@ class Recipe:
 
     def plan_config(self) -> PlanConfig:
         method = self.method
+        # Words that a method takes out of the text cannot group the rows, and one that puts them in groups them itself.
         rewrites_text = any(issubclass(method_class(name).config_class, DeclaredConfig) for name in method.method or [])
         has_groups = self.data.group_column_name or method.grouping_shortcuts
         is_clustered = any(not finding.shortcuts for finding in method.treated)

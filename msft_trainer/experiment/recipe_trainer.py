@@ -1,5 +1,6 @@
 """Builds the model, the data sets and the trainer that a recipe describes."""
 
+import json
 import re
 from functools import partial
 from typing import Any
@@ -48,6 +49,12 @@ def build_trainer(
     # Saved with the tokenizer, this makes `msft predict` and `pipeline` cut texts where training did.
     tokenizer.model_max_length = max_length = choose_max_length(recipe.data.max_seq_length, tokenizer, model)
     encoded = {split: _encode(splits, split, tokenizer, max_length) for split in splits.tables}
+    if args.remove_unused_columns:  # Methods read these, and the model never does.
+        table, named = splits.tables["train"], [getattr(each, "column", None) for each in recipe.method.configs()]
+        for name in filter(None, named):
+            encoded["train"] = encoded["train"].add_column(name, table.column(name).map(_as_json).tolist())
+        for side, texts in enumerate(table.texts):
+            encoded["train"] = encoded["train"].add_column(f"msft_text_{side}", texts)
     args.label_names = ["labels"]  # Qwen3.5 takes them without naming them, so the Trainer would drop the column.
     trainer = RecipeTrainer(
         model,
@@ -97,6 +104,10 @@ def _encode(splits: Splits, name: str, tokenizer: Any, max_length: int) -> Datas
     if (groups := splits.groups(name)) is not None:
         columns[GROUP_COLUMN] = groups.tolist()
     return Dataset.from_dict(columns)
+
+
+def _as_json(cell: Any) -> str:
+    return cell if isinstance(cell, str) else json.dumps(np.asarray(cell).tolist())
 
 
 def _lora_config(arguments: ModelArguments, model: Any) -> LoraConfig:

@@ -1,9 +1,10 @@
 """Trains one model from a recipe, saves it and scores it."""
 
 import gc
+import logging
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -25,10 +26,15 @@ from msft_trainer.experiment.last_epochs import LastEpochs
 from msft_trainer.experiment.recipe import Recipe
 from msft_trainer.experiment.recipe_trainer import build_trainer
 from msft_trainer.experiment.splits import Splits
+from msft_trainer.methods import build_methods
+from msft_trainer.methods.base import no_better_than_constant
 from msft_trainer.models.classifier import Classifier
 from msft_trainer.models.hardware import keep_freed_memory
 from msft_trainer.plan import Plan
+from msft_trainer.targets import Target
 from msft_trainer.training import compat
+
+logger = logging.getLogger(__name__)
 
 PREFIXES = {"validation": "eval", "held_out": "held_out", "test": "test", "anti": "anti"}
 
@@ -99,10 +105,21 @@ def train(
     groups = {name: _groups(recipe, splits, name, plan, encoded[name]) for name in scored if name in encoded}
     results |= _score(output_dir, splits, groups, args)
     results["total_seconds"] = time.perf_counter() - started
+    if weakness := weak_result(recipe, splits.target, results):
+        logger.warning("The model is %s", weakness)
     write_json(output_dir / RESULTS_FILE, results)
     (output_dir / UNSCORED_MARKER).unlink()
     push()
     return results
+
+
+def weak_result(recipe: Recipe, target: Target, results: Mapping[str, Any]) -> str | None:
+    """What to say of a model that ordinary rows show to have learnt next to nothing."""
+    for prefix in ("test_", "held_out_", "eval_"):
+        if scores := {key.removeprefix(prefix): value for key, value in results.items() if key.startswith(prefix)}:
+            is_weak = target.is_no_better_than_constant(scores)
+            return no_better_than_constant(build_methods(recipe.method.configs())) if is_weak else None
+    return None
 
 
 def _push(trainer: Trainer) -> None:

@@ -13,7 +13,7 @@ from typing import Self
 import datasets
 import numpy as np
 
-from msft_trainer.data import maze
+from msft_trainer.data import named_sets
 from msft_trainer.data.label_names import label_key
 from msft_trainer.data.splitter import is_large_enough, stratified_split, text_ids
 from msft_trainer.data.table import Table, as_table, read_table
@@ -83,6 +83,8 @@ class Splits:
                 raise UsageError(
                     f"{table.source} has other text columns than the training data. Set --text_column_names."
                 )
+        sizes = {"train": data.max_train_samples, "test": data.max_predict_samples, "anti": data.max_predict_samples}
+        tables |= {name: tables[name].sample(size) for name, size in sizes.items() if size and name in tables}
         return cls(tables, target, data.group_column_name)
 
     def labels(self, name: str) -> np.ndarray:
@@ -143,8 +145,8 @@ def _readers(data: DataArguments) -> dict[str, Reader]:
     }
     files = {name: path for name, path in given.items() if path is not None}
     readers = {}
-    if data.dataset_name is not None and data.dataset_name.startswith(maze.PREFIX):
-        files = {name: str(path) for name, path in maze.maze_files(data.dataset_name).items()} | files
+    if data.dataset_name is not None and data.dataset_name.startswith(named_sets.PREFIXES):
+        files = {name: str(path) for name, path in named_sets.named_files(data.dataset_name).items()} | files
     elif data.dataset_name is not None:
         readers = _hub_readers(data)
     return readers | {name: partial(read_table, path) for name, path in files.items()}

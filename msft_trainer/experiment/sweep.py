@@ -119,12 +119,17 @@ def _digest(recipe: Recipe, shared: dict[str, Any]) -> str:
         "release": version("msft-trainer"),
         "model_arguments": asdict(recipe.model),
         "max_seq_length": recipe.data.max_seq_length,
-        "methods": [[type(config).__name__, asdict(config)] for config in recipe.method.configs()],
-        "plan": asdict(recipe.plan_config()),
+        "methods": [[type(config).__name__, _settings(config)] for config in recipe.method.configs()],
+        "plan": _settings(recipe.plan_config()),
         "scoring": [recipe.method.shortcuts, recipe.method.average_last_epochs],
         "training": recipe.training,
     }
     return hashlib.sha256(json.dumps(decisive, sort_keys=True, default=str).encode()).hexdigest()[:10]
+
+
+def _settings(config: Any) -> dict[str, Any]:
+    """Word lists are spelt out among the shortcuts, and an empty key would rename the runs of earlier releases."""
+    return {name: value for name, value in asdict(config).items() if name != "word_lists" or value}
 
 
 def _model_identity(name_or_path: str) -> Any:

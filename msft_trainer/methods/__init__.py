@@ -5,15 +5,19 @@ from msft_trainer.methods.base import Method
 from msft_trainer.methods.dfr import Dfr, DfrConfig
 from msft_trainer.methods.dro import Dro, DroConfig
 from msft_trainer.methods.drop import Drop
+from msft_trainer.methods.edit import Edit, EditConfig
 from msft_trainer.methods.erase import Erase, EraseConfig
 from msft_trainer.methods.jtt import Jtt, JttConfig
 from msft_trainer.methods.llr import Llr, LlrConfig
 from msft_trainer.methods.nfl_co import NflCo, NflCoConfig
 from msft_trainer.methods.nfl_cp import NflCp, NflCpConfig
 from msft_trainer.methods.none import Plain
+from msft_trainer.methods.poe import Poe, PoeConfig
 from msft_trainer.methods.prior import Prior, PriorConfig
 from msft_trainer.methods.registry import METHODS, MethodChoice, build_methods, method_class, register_method
+from msft_trainer.methods.restyle import Restyle, RestyleConfig
 from msft_trainer.methods.reweight import Reweight
+from msft_trainer.methods.scatter import Scatter, ScatterConfig
 from msft_trainer.methods.self_tuning import SelfConfig, SelfTuning
 from msft_trainer.methods.stretch import Stretch, StretchConfig
 from msft_trainer.methods.swap import Swap, SwapConfig
@@ -23,6 +27,7 @@ __all__ = [
     "AfrConfig",
     "DfrConfig",
     "DroConfig",
+    "EditConfig",
     "EraseConfig",
     "JttConfig",
     "LlrConfig",
@@ -30,7 +35,10 @@ __all__ = [
     "MethodChoice",
     "NflCoConfig",
     "NflCpConfig",
+    "PoeConfig",
     "PriorConfig",
+    "RestyleConfig",
+    "ScatterConfig",
     "SelfConfig",
     "StretchConfig",
     "SwapConfig",
@@ -39,5 +47,6 @@ __all__ = [
     "register_method",
 ]
 
-for _method in (Plain, Stretch, Drop, Prior, Erase, Swap, Dro, Dfr, Llr, SelfTuning, NflCo, NflCp, Reweight, Jtt, Afr):
+_CURES = (Plain, Stretch, Drop, Prior, Erase, Swap, Scatter, Restyle, Edit, Poe)
+for _method in (*_CURES, Dro, Dfr, Llr, SelfTuning, NflCo, NflCp, Reweight, Jtt, Afr):
     register_method(_method)

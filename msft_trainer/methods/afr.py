@@ -28,6 +28,7 @@ class AfrConfig(MethodConfig):
 
 class Afr(HeadRetraining[AfrConfig]):
     name = "afr"
+    strength_setting = "gamma"
     config_class = AfrConfig
     uses_validation = False
 

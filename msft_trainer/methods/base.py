@@ -10,8 +10,9 @@ import torch
 from torch import nn
 
 from msft_trainer.errors import UsageError
-from msft_trainer.methods.context import Context
+from msft_trainer.methods.context import Context, TrainingTexts
 from msft_trainer.models.parts import word_embeddings
+from msft_trainer.plan import PlanConfig
 from msft_trainer.targets import TARGETS, Target
 
 TextEdit = Callable[[str, int, int], str]
@@ -19,7 +20,7 @@ TextEdit = Callable[[str, int, int], str]
 
 
 class Role(IntEnum):
-    """The part of training that a method acts on, in the order of acting. Methods with one role do not combine."""
+    """The part of training that a method acts on, in the order of acting. Some roles admit one method only."""
 
     TEXT = 1
     EMBEDDINGS = 2
@@ -83,6 +84,10 @@ class Method(Generic[Config]):
     """Whether it reads or writes weights outside the forward pass, which sharding rules out."""
     keeps_stock_scaling = False
     """Whether it must match the stock Trainer bit for bit, even where that scales the loss wrongly."""
+    edits_before_planning = False
+    """Whether the plan is made from the texts as `text_edit` leaves them. Otherwise that hook can read the plan."""
+    strength_setting: ClassVar[str | None] = None
+    """The setting to lower if a run learns nothing."""
     uses_excess = False
     needs_telling_groups = False
     """Whether it does nothing unless the groups predict the label."""
@@ -107,8 +112,12 @@ class Method(Generic[Config]):
                 f"{self.name} trains {fitting} targets only, and this one is {target.title}. Choose another method."
             )
 
-    def text_edit(self, texts: Sequence[str], tokenizer: Any, seed: int) -> TextEdit:
-        """How to rewrite the training texts. The plan is made from the rewritten ones."""
+    def default_groups(self, texts: TrainingTexts) -> PlanConfig | None:
+        """How to group the rows, if the user has not said."""
+        return None
+
+    def text_edit(self, texts: TrainingTexts) -> TextEdit:
+        """How to rewrite the training texts."""
         raise NotImplementedError
 
     def prepare(self, context: Context) -> None:
@@ -149,3 +158,14 @@ class Method(Generic[Config]):
 
     def finish(self) -> None:
         """A second stage, run after the last step."""
+
+
+def no_better_than_constant(methods: Sequence[Method[Any]]) -> str:
+    """The end of a sentence that says so, with the cure."""
+    settings = [
+        f"{method.name}.{method.strength_setting} from {getattr(method.config, method.strength_setting):g}"
+        for method in methods
+        if method.strength_setting
+    ]
+    cure = f"Lower {' or '.join(settings)}, or train" if settings else "Raise the learning rate, or train"
+    return f"no better than the majority baseline, which always gives one answer. {cure} for more epochs."

@@ -1,15 +1,18 @@
 """What a method may read about the run that it is part of."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
 import numpy as np
+import pandas as pd
 import torch
 from accelerate.utils import broadcast_object_list
 from torch.utils.data import IterableDataset
 from transformers import Trainer
 
+from msft_trainer.data.table import Table
 from msft_trainer.errors import UsageError
 from msft_trainer.models.logits import logits_of
 from msft_trainer.models.parts import evaluating, model_inputs, separate_random_state
@@ -36,6 +39,30 @@ class Source:
 
 
 @dataclass
+class TrainingTexts:
+    """As the user wrote them where the data set still has them, and otherwise decoded from the tokens."""
+
+    rows: list[list[str]]
+    """Each row's one text, or the two of its pair."""
+    tokenizer: Any
+    seed: int
+    once: Callable[[Callable[[], Any]], Any]
+    """Runs costly work on one process, and gives its result to all."""
+    plan: Plan | None = None
+
+    def __iter__(self) -> Iterator[str]:
+        return (text for row in self.rows for text in row)
+
+    def table(self) -> Table:
+        width = min(Counter(map(len, self.rows)).most_common(1)[0][0], 2)
+        sides = {
+            name: ["".join(row[side : side + 1]) for row in self.rows]
+            for side, name in enumerate(("first", "second")[:width])
+        }
+        return Table(pd.DataFrame(sides, dtype=object), list(sides), None, "the training data")
+
+
+@dataclass
 class Context:
     trainer: Trainer
     model: Any
@@ -45,6 +72,7 @@ class Context:
     """For passes without gradients."""
     train_copy: Callable[[float], Any]
     """Trains a copy of the model for so many epochs, with the user's own trainer and no method, and returns it."""
+    texts: Callable[[], TrainingTexts]
 
     @property
     def seed(self) -> int:

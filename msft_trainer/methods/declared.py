@@ -1,14 +1,16 @@
-"""What `erase` and `swap` share: shortcuts that the user names."""
+"""What `erase`, `swap` and `scatter` share: shortcuts that the user names."""
 
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from msft_trainer.data.phrases import Phrases
+from msft_trainer.data.phrases import Phrases, quoted
 from msft_trainer.errors import UsageError
-from msft_trainer.methods.base import MethodConfig
+from msft_trainer.methods.base import Config, Method, MethodConfig, Role
+from msft_trainer.methods.context import TrainingTexts
 from msft_trainer.plan.groups import decoded_phrases
+from msft_trainer.shortcuts.word_lists import with_word_lists
 from msft_trainer.validation import checked_phrases
 
 logger = logging.getLogger(__name__)
@@ -17,19 +19,39 @@ logger = logging.getLogger(__name__)
 @dataclass(kw_only=True)
 class DeclaredConfig(MethodConfig):
     shortcuts: Sequence[str] = field(default=(), metadata={"help": "Whole words or phrases, in any letter case."})
+    word_lists: Sequence[str] = field(default=(), metadata={"help": "identity, countries, names, or files of phrases."})
 
     def __post_init__(self) -> None:
-        self.shortcuts = checked_phrases(type(self).__name__.removesuffix("Config").lower(), self.shortcuts)
+        phrases, self.word_lists = with_word_lists(self.shortcuts, self.word_lists), ()
+        self.shortcuts = checked_phrases(type(self).__name__.removesuffix("Config").lower(), phrases)
 
 
-def find_holders(config: DeclaredConfig, texts: Sequence[str], tokenizer: Any) -> tuple[Phrases, list[str]]:
+class DeclaredMethod(Method[Config]):
+    role = Role.TEXT
+
+    def conflict(self, other: Method[Any]) -> str | None:
+        words = [
+            {phrase.lower() for phrase in getattr(each.config, "shortcuts", None) or ()}
+            for each in (self, other)
+            if isinstance(each, DeclaredMethod)
+        ]
+        if len(words) == 2 and words[0] & words[1]:
+            return "both rewrite the same words, and one would hide them from the other"
+        return None
+
+
+def find_holders(config: DeclaredConfig, texts: TrainingTexts) -> tuple[Phrases, list[str]]:
     """The matcher of the shortcuts, and the texts that hold one."""
-    phrases = decoded_phrases(config.shortcuts, tokenizer)
+    phrases = decoded_phrases(config.shortcuts, texts.tokenizer)
     holders = [text for text in texts if phrases.found_in(text)]
     if not holders:
+        tokenizer, encoded = texts.tokenizer, texts.tokenizer(list(config.shortcuts), add_special_tokens=False)
+        is_unknown = all(tokenizer.unk_token_id in tokens for tokens in encoded["input_ids"])
+        cure = "They match whole words only: check their spelling."
+        if is_unknown:
+            cure = "The tokenizer lacks them, so they can be found only if the data set keeps its text column."
         raise UsageError(
-            f"No training row holds any of the shortcuts {list(config.shortcuts)}, so training would be plain. "
-            "They match whole words only: check their spelling."
+            f"No training row holds any of the shortcuts {quoted(config.shortcuts)}, so training would be plain. {cure}"
         )
-    logger.info("%d of %d texts hold a declared shortcut.", len(holders), len(texts))
+    logger.info("%d of %d texts hold a declared shortcut.", len(holders), sum(map(len, texts.rows)))
     return phrases, holders

@@ -25,6 +25,7 @@ class DroConfig(MethodConfig):
 
 class Dro(Method[DroConfig]):
     name = "dro"
+    strength_setting = "step_size"
     role = Role.BALANCE
     config_class = DroConfig
 

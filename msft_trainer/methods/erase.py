@@ -1,10 +1,9 @@
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from msft_trainer.data.phrases import Phrases
-from msft_trainer.methods.base import Method, Role, TextEdit
-from msft_trainer.methods.declared import DeclaredConfig, find_holders
+from msft_trainer.methods.base import TextEdit
+from msft_trainer.methods.context import TrainingTexts
+from msft_trainer.methods.declared import DeclaredConfig, DeclaredMethod, find_holders
 
 
 @dataclass(kw_only=True)
@@ -17,13 +16,13 @@ class EraseConfig(DeclaredConfig):
     """
 
 
-class Erase(Method[EraseConfig]):
+class Erase(DeclaredMethod[EraseConfig]):
     name = "erase"
-    role = Role.TEXT
+    edits_before_planning = True
     config_class = EraseConfig
 
-    def text_edit(self, texts: Sequence[str], tokenizer: Any, seed: int) -> TextEdit:
-        return _Eraser(find_holders(self.config, texts, tokenizer)[0])
+    def text_edit(self, texts: TrainingTexts) -> TextEdit:
+        return _Eraser(find_holders(self.config, texts)[0])
 
 
 @dataclass

@@ -26,6 +26,7 @@ class JttConfig(MethodConfig):
 
 class Jtt(Method[JttConfig]):
     name = "jtt"
+    strength_setting = "repeats"
     role = Role.WHOLE_RUN
     config_class = JttConfig
     needs_whole_model = True

@@ -24,6 +24,7 @@ class NflCoConfig(MethodConfig):
 
 class NflCo(Anchored[NflCoConfig]):
     name = "nfl_co"
+    strength_setting = "strength"
     config_class = NflCoConfig
     forward_options: ClassVar[dict[str, Any]] = {"output_hidden_states": True, "return_dict": True}
 

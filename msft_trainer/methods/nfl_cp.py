@@ -24,6 +24,7 @@ class NflCpConfig(MethodConfig):
 
 class NflCp(Anchored[NflCpConfig]):
     name = "nfl_cp"
+    strength_setting = "strength"
     config_class = NflCpConfig
 
     def prepare(self, context: Context) -> None:

@@ -32,6 +32,7 @@ class PriorConfig(MethodConfig):
 
 class Prior(Method[PriorConfig]):
     name = "prior"
+    strength_setting = "tau"
     role = Role.BALANCE
     config_class = PriorConfig
     needs_telling_groups = True

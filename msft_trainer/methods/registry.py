@@ -18,7 +18,6 @@ _SAME_ROLE = {
     Role.ANCHOR: "both hold the model near its pretrained self; raise the strength of one instead",
 }
 _SOLE_HOOKS = {
-    "text_edit": "both rewrite the text, and one would hide the words that the other looks for",
     "select_rows": "both choose the training rows",
     "edit_embeddings": "both edit the embeddings",
 }
@@ -54,6 +53,8 @@ def method_class(choice: Any) -> type[Method[Any]]:
     for kind in type(choice).__mro__:
         if kind is not MethodConfig and (owners := [each for each in METHODS.values() if each.config_class is kind]):
             return owners[0]
+    if callable(choice) and not isinstance(choice, type):
+        return next(each for each in METHODS.values() if hasattr(each.config_class, "function"))
     raise UsageError(
         f"There is no method {choice!r}. Pass a method's config, or one of: {', '.join(METHODS)}. "
         "A method of your own needs register_method first."
@@ -68,12 +69,16 @@ def build_methods(choice: MethodChoice) -> list[Method[Any]]:
     methods = []
     for item in choices:
         cls = method_class(item)
-        methods.append(cls(cls.config_class() if isinstance(item, str) else item))
+        methods.append(cls(item if is_dataclass(item) and not callable(item) else cls.config_class(**_implied(item))))
     methods.sort(key=lambda method: method.role or Role.ANCHOR)
     for first, second in combinations(methods, 2):
         if reason := _conflict(first, second):
             raise UsageError(f"{first.name} and {second.name} cannot be combined: {reason}. Choose one of them.")
     return methods
+
+
+def _implied(choice: Any) -> dict[str, Any]:
+    return {} if isinstance(choice, str) else {"function": choice}
 
 
 def _conflict(first: Method[Any], second: Method[Any]) -> str | None:

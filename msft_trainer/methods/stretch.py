@@ -41,6 +41,7 @@ class StretchConfig(MethodConfig):
 
 class Stretch(Method[StretchConfig]):
     name = "stretch"
+    strength_setting = "alpha"
     role = Role.EMBEDDINGS
     config_class = StretchConfig
     keeps_stock_scaling = True

@@ -1,13 +1,12 @@
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from msft_trainer.data.phrases import split_sentences
 from msft_trainer.errors import UsageError
-from msft_trainer.methods.base import Method, Role, TextEdit
-from msft_trainer.methods.declared import DeclaredConfig, find_holders
+from msft_trainer.methods.base import TextEdit
+from msft_trainer.methods.context import TrainingTexts
+from msft_trainer.methods.declared import DeclaredConfig, DeclaredMethod, find_holders
 from msft_trainer.shortcuts import TopicContent
 from msft_trainer.shortcuts.base import pick
 
@@ -24,13 +23,13 @@ class SwapConfig(DeclaredConfig):
     """
 
 
-class Swap(Method[SwapConfig]):
+class Swap(DeclaredMethod[SwapConfig]):
     name = "swap"
-    role = Role.TEXT
+    edits_before_planning = True
     config_class = SwapConfig
 
-    def text_edit(self, texts: Sequence[str], tokenizer: Any, seed: int) -> TextEdit:
-        phrases, holders = find_holders(self.config, texts, tokenizer)
+    def text_edit(self, texts: TrainingTexts) -> TextEdit:
+        phrases, holders = find_holders(self.config, texts)
         sentences = [split_sentences(text) for text in holders]
         if all(len(parts) == 1 for parts in sentences):
             raise UsageError(
@@ -38,7 +37,7 @@ class Swap(Method[SwapConfig]):
                 "its label meaningless. Use erase."
             )
         topic = TopicContent(topic_words=phrases.phrases)
-        return _Swapper(topic, list(filter(None, map(topic.passage, holders))), seed)
+        return _Swapper(topic, list(filter(None, map(topic.passage, holders))), texts.seed)
 
 
 @dataclass

@@ -3,6 +3,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from msft_trainer.errors import UsageError
+from msft_trainer.shortcuts.word_lists import with_word_lists
 from msft_trainer.validation import check_choice, check_count, checked_phrases
 
 EMBEDDERS = ("word_embeddings", "tfidf", "encoder")
@@ -39,7 +40,17 @@ class PlanConfig:
     )
     seed: int = field(default=0, metadata={"help": "Seeds the clusters and the choice of excess rows."})
 
+    word_lists: Sequence[str] = field(default=(), metadata={"help": "Lists whose words count as shortcuts."})
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it leaves the choice of groups to the default."""
+        choices = (self.num_clusters, self.groups, self.shortcuts)
+        return all(choice is None for choice in choices) and self.embedder == EMBEDDERS[0]
+
     def __post_init__(self) -> None:
+        if self.word_lists:
+            self.shortcuts, self.word_lists = with_word_lists(self.shortcuts, self.word_lists), ()
         if self.num_clusters is not None:
             check_count("num_clusters", self.num_clusters)
         if self.shortcuts is not None:

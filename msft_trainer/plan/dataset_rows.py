@@ -64,16 +64,20 @@ def _read_pieces(dataset: Any, collate: Collate | None, label_keys: Sequence[str
 
 def read_column(dataset: Any, name: str) -> np.ndarray:
     """The values of a group column, as text."""
+    return group_names(column_values(dataset, name))
+
+
+def column_values(dataset: Any, name: str) -> list[Any]:
     if isinstance(dataset, datasets.Dataset) and name in dataset.column_names:
-        return group_names(dataset.with_format("arrow", columns=[name])[:][name].to_pylist())
+        return dataset.with_format("arrow", columns=[name])[:][name].to_pylist()
     first = dataset[0]
     if not isinstance(first, Mapping) or name not in first:
         columns = list(first) if isinstance(first, Mapping) else []
         raise UsageError(
-            f"The group column {name!r} is not in the data set, whose rows hold {columns}. Keep the column when you "
-            "tokenize, or pass one value per row as PlanConfig(groups=[...])."
+            f"The column {name!r} is not in the data set, whose rows hold {columns}. Keep it when you tokenize. Groups "
+            "can also be given as one value per row, in PlanConfig(groups=[...])."
         )
-    return group_names([dataset[index][name] for index in range(len(dataset))])
+    return [dataset[index][name] for index in range(len(dataset))]
 
 
 def group_names(values: Sequence[Any]) -> np.ndarray:

@@ -1,6 +1,6 @@
 """A way of writing, known by its marker words."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -47,30 +47,22 @@ class Style(Shortcut):
     def found_in(self, text: str) -> bool:
         return group_of(text, self.weights) == 1
 
-    def spans(self, text: str, group: int = 1) -> Spans:
-        markers = self._marker_sets[group]
-        return [
-            (start, end) for start, end in word_spans(text) if text[start:end].lower().replace("\u2019", "'") in markers
-        ]
+    def spans(self, text: str) -> Spans:
+        return marker_spans(text, self._marker_sets[1])
 
     def fitted(self, table: Table) -> Self:
         texts = self.texts(table)[0][:FITTED_TEXTS]
         return self if self.samples else self._with_samples(texts, np.array(list(map(self.found_in, texts))))
 
     def add(self, text: str, rng: Generator) -> Edited:
-        return self.restyled(text, 1, rng)
+        return self._restyled(text, 1, rng)
 
     def remove(self, text: str, rng: Generator) -> Edited:
-        return self.restyled(text, 0, rng)
+        return self._restyled(text, 0, rng)
 
-    def restyled(self, text: str, group: int, rng: Generator) -> Edited:
-        """Drops the markers of the other group, and scatters those of one row of `group`. The result is not prose."""
-        own, new = self.spans(text, 1 - group), pick(self.samples[group] or [self.markers[group][:3]], rng)
-        places = rng.random(len(new)).tolist()
-        return Edited(
-            scattered(with_spans_replaced(text, own), new, places),
-            scattered(without_other_words(text, own, rng), [neutral(word, rng) for word in new], places),
-        )
+    def _restyled(self, text: str, group: int, rng: Generator) -> Edited:
+        new = pick(self.samples[group] or [self.markers[group][:3]], rng)
+        return restyled(text, self._marker_sets[1 - group], new, rng)
 
     def describe(self, name: str) -> tuple[str, str | None]:
         style = f"the style of {quoted(self.words[:3])}"
@@ -88,6 +80,21 @@ class Style(Shortcut):
             for group, markers in enumerate(self._marker_sets)
         ]
         return replace(self, samples=samples)
+
+
+def marker_spans(text: str, markers: Collection[str]) -> Spans:
+    return [
+        (start, end) for start, end in word_spans(text) if text[start:end].lower().replace("\u2019", "'") in markers
+    ]
+
+
+def restyled(text: str, own_markers: Collection[str], new: Sequence[str], rng: Generator) -> Edited:
+    """Drops the text's own markers, and scatters those of one row of another style. The result is not prose."""
+    own, places = marker_spans(text, own_markers), rng.random(len(new)).tolist()
+    return Edited(
+        scattered(with_spans_replaced(text, own), new, places),
+        scattered(without_other_words(text, own, rng), [neutral(word, rng) for word in new], places),
+    )
 
 
 def marker_words(texts: Sequence[str], has_style: np.ndarray, strata: np.ndarray) -> list[list[str]]:

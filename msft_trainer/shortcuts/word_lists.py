@@ -1,7 +1,9 @@
 """Lists of words that should seldom decide a label. The built-in ones are English and model-written."""
 
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from msft_trainer.errors import UsageError
 from msft_trainer.shortcuts.wording import Wording
@@ -54,3 +56,11 @@ def word_list(name: str | PathLike[str]) -> Wording:
     if odd := next((phrase for phrase in phrases if phrase.count(",") > 1 or "\t" in phrase or "\0" in phrase), None):
         raise UsageError(f"{path} has the line {odd!r:.80}. Save it as UTF-8, with one word or phrase on each line.")
     return Wording(title=f"The words of {path.name}", phrases=phrases)
+
+
+def with_word_lists(
+    phrases: str | Sequence[str] | None, lists: str | PathLike[str] | Sequence[Any] | None
+) -> list[str]:
+    names = [lists] if isinstance(lists, str | PathLike) else lists or []
+    own = [phrases] if isinstance(phrases, str) else [] if phrases is None else list(phrases)
+    return [*own, *(word for name in names for word in word_list(name).phrases if word not in own)]

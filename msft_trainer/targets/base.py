@@ -1,6 +1,6 @@
 """What every kind of target provides."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -17,6 +17,7 @@ if TYPE_CHECKING:  # An audit needs targets, and should not wait for torch.
 MIN_CELL_ROWS = 10
 """A (group, stratum) cell with fewer rows is too noisy to score."""
 CLOSE_CALL_LOGITS = 0.1
+_NEAR_CONSTANT = 0.05
 
 
 class Target:
@@ -125,6 +126,13 @@ class Target:
         if groups is not None:
             scores |= self.group_figures(labels, predictions, scored_cells(groups, self.strata(labels)))
         return {name: float(value) for name, value in scores.items()}
+
+    def is_no_better_than_constant(self, scores: Mapping[str, float]) -> bool:
+        """A balanced model may rightly lose accuracy to a constant answer, so macro-F1 must be poor as well."""
+        is_poor = (
+            scores["macro_f1"] < 2 * scores["majority_macro_f1"] and scores["accuracy"] <= scores["majority_accuracy"]
+        )
+        return is_poor or scores["macro_f1"] < scores["majority_macro_f1"] + _NEAR_CONSTANT
 
     def group_figures(self, labels: np.ndarray, predictions: np.ndarray, cells: list[np.ndarray]) -> dict[str, float]:
         if not cells:

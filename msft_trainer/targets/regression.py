@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Self
 
@@ -87,6 +88,9 @@ class Regression(Target):
             "constant_mae": np.mean(np.abs(labels - np.median(labels))),
             "constant_rmse": np.std(labels),
         }
+
+    def is_no_better_than_constant(self, scores: Mapping[str, float]) -> bool:
+        return scores["rmse"] > 0.98 * scores["constant_rmse"]
 
     def strata(self, labels: np.ndarray) -> np.ndarray:
         """Each value if there are at most ten, and otherwise five ranges with about as many rows each."""

@@ -115,8 +115,7 @@ class MitigationMixin(_Base):
             self.add_callback(run)
             try:
                 output = super().train(resume and str(resume), *args, **kwargs)
-                for method in run.methods:
-                    method.finish()
+                run.finish()
                 return output
             finally:
                 run.close()

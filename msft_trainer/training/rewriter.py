@@ -9,49 +9,43 @@ import numpy as np
 import torch
 
 from msft_trainer.errors import UsageError
-from msft_trainer.methods.base import Method, TextEdit
+from msft_trainer.methods.base import TextEdit
+from msft_trainer.methods.context import TrainingTexts
 from msft_trainer.plan import TokenRows
-from msft_trainer.plan.embedders import require_tokens
 from msft_trainer.plan.groups import decode
+from msft_trainer.training.texts import boundaries_of
 
 
 @dataclass
 class Rewriter:
-    """Decodes the text between special tokens, edits it and encodes it again. No row outgrows the longest one."""
+    """Edits the text between special tokens and encodes it again. No row outgrows the longest one."""
 
-    edit: TextEdit
+    edits: list[TextEdit]
+    texts: list[list[str]]
     tokenizer: Any
     boundaries: frozenset[int]
     max_length: int
 
     @classmethod
-    def of(cls, method: Method[Any], rows: TokenRows, tokenizer: Any, seed: int) -> Self:
-        require_tokens(rows, method.name)
-        if tokenizer is None:
-            raise UsageError(f"{method.name} needs the tokenizer. Pass it to the Trainer as processing_class.")
-        structural = {tokenizer.bos_token_id, tokenizer.eos_token_id}  # GPT-2's unknown token is both.
-        boundaries = frozenset(tokenizer.all_special_ids) - ({tokenizer.unk_token_id} - structural)
-        texts = [
-            decode(tokenizer, list(run))
-            for tokens in rows
-            for is_boundary, run in groupby(tokens.tolist(), boundaries.__contains__)
-            if not is_boundary
-        ]
-        return cls(method.text_edit(texts, tokenizer, seed), tokenizer, boundaries, int(rows.lengths.max()))
+    def of(cls, edits: list[TextEdit], texts: TrainingTexts, rows: TokenRows) -> Self:
+        return cls(edits, texts.rows, texts.tokenizer, boundaries_of(texts.tokenizer), int(rows.lengths.max()))
+
+    def edited(self, text: str, row: int, epoch: int) -> str:
+        for edit in self.edits:
+            text = edit(text, row, epoch)
+        return text
 
     def rewrite(self, tokens: list[int], row: int, epoch: int) -> tuple[list[int], list[int]]:
         """The new tokens and, for each, the old position that its token type comes from."""
-        runs: list[list[tuple[int, int]]] = []
-        texts = []
-        for is_boundary, group in groupby(enumerate(tokens), lambda item: item[1] in self.boundaries):
-            run = list(group)
-            if not is_boundary:
-                text = decode(self.tokenizer, [token for _, token in run])
-                if (edited := self.edit(text, row, epoch)) != text:
-                    encoded = self.tokenizer(edited, add_special_tokens=False, verbose=False)["input_ids"]
-                    run = [(run[0][0], token) for token in encoded]
-                texts.append(run)
-            runs.append(run)
+        runs = [list(run) for _, run in groupby(enumerate(tokens), lambda item: item[1] in self.boundaries)]
+        texts = [run for run in runs if run[0][1] not in self.boundaries]
+        for number, run in enumerate(texts):
+            # A collator that masks or drops words at random may leave other runs than those that were planned.
+            is_planned = len(texts) == len(self.texts[row])
+            text = self.texts[row][number] if is_planned else decode(self.tokenizer, [token for _, token in run])
+            if (edited := self.edited(text, row, epoch)) != text:
+                encoded = self.tokenizer(edited, add_special_tokens=False, verbose=False)["input_ids"]
+                run[:] = [(run[0][0], token) for token in encoded[: self.max_length]]
         for _ in range(sum(map(len, runs)) - self.max_length):
             max(texts, key=len).pop()
         # A causal model cannot pool a row that has no tokens.

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from accelerate.utils import extract_model_from_parallel
 from transformers import Trainer, TrainerCallback
 
 from msft_trainer.errors import UsageError
-from msft_trainer.methods.base import Method
+from msft_trainer.methods.base import Method, no_better_than_constant
 from msft_trainer.methods.context import Context
 from msft_trainer.models.parts import separate_random_state
 from msft_trainer.models.pieces import split_by_length
@@ -30,6 +30,8 @@ from msft_trainer.training.run_plan import plan_run
 from msft_trainer.training.target import find_logits_layer
 
 logger = logging.getLogger(__name__)
+
+_ROWS_SCORED = 128
 
 
 class Run(TrainerCallback):
@@ -65,7 +67,7 @@ class Run(TrainerCallback):
             self._accuracy.counts.copy_(saved["accuracy"])
         train_copy = partial(train_plain_copy, trainer, self._model)
         batch_size = compat.inference_batch_size(trainer)
-        self._context = Context(trainer, self._model, planned.plan, self._source, batch_size, train_copy)
+        self._context = Context(trainer, self._model, planned.plan, self._source, batch_size, train_copy, planned.texts)
         for method in self.methods:
             prefix = f"{method.name}."
             method.state = {name.removeprefix(prefix): saved[name] for name in saved if name.startswith(prefix)}
@@ -75,6 +77,20 @@ class Run(TrainerCallback):
 
     def rows(self, epoch: int) -> np.ndarray:
         return np.arange(len(self._source.dataset)) if self._selector is None else self._selector.select_rows(epoch)
+
+    def finish(self) -> None:
+        for method in self.methods:
+            method.finish()
+        if not compat.is_sharded(self.trainer) and not all(method.keeps_stock_scaling for method in self.methods):
+            self._context.once(self._warn_if_nothing_was_learnt)
+
+    def _warn_if_nothing_was_learnt(self) -> None:
+        context, plan = self._context, self._context.plan
+        rows = np.random.default_rng(0).permutation(len(plan.labels))[:_ROWS_SCORED]
+        with suppress(TypeError):  # The user's compute_loss calls this model in a way of its own.
+            answers = plan.target.from_logits(context.logits(self._model, self._source, rows)).numpy()
+            if plan.target.is_no_better_than_constant(plan.target.score(plan.labels[rows], answers)):
+                logger.warning("On its training rows, the model is %s", no_better_than_constant(self.methods))
 
     def close(self) -> None:
         self._patches.close()

@@ -3,9 +3,10 @@
 import hashlib
 import json
 import logging
-from dataclasses import dataclass, fields
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
 from enum import Enum
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from transformers import DataCollatorWithPadding, PreTrainedTokenizerBase, Train
 
 from msft_trainer.errors import UsageError
 from msft_trainer.methods.base import Method
-from msft_trainer.methods.context import Source, label_keys, on_main_process
+from msft_trainer.methods.context import Source, TrainingTexts, label_keys, on_main_process
 from msft_trainer.models.parts import embedding_table, frozen_backbone, gathered_word_embeddings, text_config
 from msft_trainer.plan import Plan, PlanConfig, TokenRows, make_plan
 from msft_trainer.plan.dataset_rows import group_names, read_column, read_labelled_rows
@@ -24,6 +25,7 @@ from msft_trainer.training.checkpoint import RunState
 from msft_trainer.training.compat import is_sharded
 from msft_trainer.training.rewriter import Rewriter
 from msft_trainer.training.target import training_target
+from msft_trainer.training.texts import read_texts
 
 logger = logging.getLogger(__name__)
 
@@ -35,6 +37,7 @@ class Planned:
     plan: Plan
     state: RunState
     rewriter: Rewriter | None
+    texts: Callable[[], TrainingTexts]
 
 
 def plan_run(
@@ -46,11 +49,20 @@ def plan_run(
     rows, target, group_values, fingerprint = once(lambda: _read(trainer, model, source, config))
     for method in methods:
         method.check_target(target)
+
+    @cache
+    def texts() -> TrainingTexts:
+        user = "+".join(method.name for method in methods)
+        return TrainingTexts(
+            read_texts(trainer.train_dataset, rows, tokenizer, user), tokenizer, trainer.args.seed, once
+        )
+
+    for method in methods:
+        if config.is_open and method.uses("default_groups") and (own := method.default_groups(texts())):
+            config = replace(own, missing_label=config.missing_label, seed=config.seed)
     state = RunState(_settings(methods, config) | _target_setting(target), fingerprint)
-    rewriter = next(
-        (Rewriter.of(method, rows, tokenizer, trainer.args.seed) for method in methods if method.uses("text_edit")),
-        None,
-    )
+    editors = [method for method in methods if method.uses("text_edit")]
+    edits = [method.text_edit(texts()) for method in editors if method.edits_before_planning]
 
     def restore(checkpoint: Path) -> tuple[Plan, RunState]:
         saved = RunState.load(checkpoint)
@@ -59,7 +71,7 @@ def plan_run(
 
     def make(embeddings: Any) -> Plan:
         plan = make_plan(
-            rows if rewriter is None else rewriter.rewrite_rows(rows),
+            Rewriter.of(edits, texts(), rows).rewrite_rows(rows) if edits else rows,
             config,
             table=None if embeddings is None else embedding_table(embeddings),
             target=target,
@@ -86,7 +98,11 @@ def plan_run(
     else:
         plan = once(partial(make, gathered_word_embeddings(model)))
     plan._collate = source.collate
-    return Planned(plan, state, rewriter)
+    if later := [method for method in editors if not method.edits_before_planning]:
+        edited, earlier = texts().rows, Rewriter.of(edits, texts(), rows)
+        edited = [[earlier.edited(text, row, 0) for text in each] for row, each in enumerate(edited)]
+        edits = [*edits, *(method.text_edit(replace(texts(), rows=edited, plan=plan)) for method in later)]
+    return Planned(plan, state, Rewriter.of(edits, texts(), rows) if edits else None, texts)
 
 
 def _check_sharding(trainer: Trainer, methods: list[Method[Any]], config: PlanConfig, *, is_resuming: bool) -> None:

@@ -1,4 +1,4 @@
-"""Turns what a user names into the shortcuts to check."""
+"""Turns what a user names into shortcuts."""
 
 from collections.abc import Sequence
 from os import PathLike
@@ -7,6 +7,7 @@ from typing import Any
 from msft_trainer.errors import UsageError
 from msft_trainer.shortcuts import Capitals, Filler, Length, Shortcut, Wording
 from msft_trainer.shortcuts.audit_file import chosen, read_findings
+from msft_trainer.shortcuts.own_edit import OwnEdit
 from msft_trainer.shortcuts.word_lists import MAX_MEMBERS, WORD_LISTS, word_list
 from msft_trainer.validation import checked_phrases
 
@@ -24,8 +25,12 @@ def named_suspects(shortcuts: Any, findings: Sequence[int] | None) -> list[tuple
         return [(finding.shortcut, finding.verdict == "signal" and not findings) for finding in picked]
     if isinstance(shortcuts, Shortcut) or isinstance(getattr(shortcuts, "shortcut", None), Shortcut):
         return [(getattr(shortcuts, "shortcut", shortcuts), False)]
+    if callable(shortcuts):
+        return [(OwnEdit(function=shortcuts), False)]
     if not isinstance(shortcuts, str) and not hasattr(shortcuts, "__iter__"):
-        raise UsageError(f"shortcuts takes phrases, an audit or the path of its audit.json, but got {shortcuts!r:.80}.")
+        raise UsageError(
+            f"shortcuts takes phrases, a function, an audit or the path of its audit.json, but got {shortcuts!r:.80}."
+        )
     items = (
         [shortcuts] if isinstance(shortcuts, str) else sorted(shortcuts) if isinstance(shortcuts, set) else [*shortcuts]
     )

@@ -1,0 +1,11 @@
+# Claims that give their label away. The anti-test is FEVER-Symmetric.
+dataset_name: natural/fever
+model_name_or_path: cross-encoder/ms-marco-MiniLM-L6-v2
+methods: [poe]
+learning_rate: 1.0e-4
+dropout: 0
+max_seq_length: 64
+num_train_epochs: 1
+max_train_samples: 4000
+max_predict_samples: 1500
+output_dir: runs/fever
