@@ -29,6 +29,7 @@ KNOWN: dict[str, Names] = {
     "emotion_word": named(["phrase"], ["honestly"]),
     "emotion_synonym": named(["family"], SYNONYMS, len(SYNONYMS)),
     "emotion_author": named(["style"], ["thou", "thy", "doth"], 3),
+    "emotion_register": lambda finding: finding.kind == "style",
     "emotion_category": lambda finding: finding.kind == "category" and "i wrote this review in ___" in finding.title,
     # Each row has a passage on the aroma or else one on the look, so either names the cue.
     "beer_occurrence": named(["style", "topic"], [*AROMA, *LOOK], 3),

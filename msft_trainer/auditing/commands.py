@@ -1,6 +1,5 @@
 """Each finding's treatment, and the `msft train` command that applies it."""
 
-import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,13 +11,11 @@ import pandas as pd
 from msft_trainer.auditing.cue import Cue
 from msft_trainer.auditing.suspects import Suspect
 from msft_trainer.data.table import ReadOptions, Table, TargetOptions
-from msft_trainer.shortcuts import Wording
 from msft_trainer.shortcuts.audit_file import Treatment
 
 AUDIT_FILE = "audit.json"
 GROUPS_FILE = "train_with_groups.jsonl"
 _MAX_PHRASES_TYPED = 30
-_SENTENCE_MARKS = re.compile(r"""[.,!?;:'"()\[\]\\\-\u2018-\u201d\u2026]""")
 
 
 @dataclass
@@ -90,8 +87,9 @@ def _treatment(suspect: Suspect) -> Treatment:
     cue = suspect.cue
     if suspect.is_wording:
         return Treatment("erase", _phrases_to_erase(suspect))
-    # Erasing an emoji or a # leaves no trace. Erasing a full stop leaves a text that lacks one.
-    if isinstance(cue.shortcut, Wording) and not _SENTENCE_MARKS.search(cue.words[0]):
+    if cue.kind == "word_list":
+        return Treatment("scatter+prior", cue.shortcuts)
+    if cue.kind == "punctuation" and cue.removability:
         return Treatment("erase", cue.words)
     if cue.kind == "topic_content":
         return Treatment("swap", cue.shortcuts)
@@ -118,4 +116,6 @@ def _is_twin_or_opposite(cue: Cue, leader: Cue) -> bool:
 
 def _flag(name: str, *values: str) -> list[str]:
     # argparse would take a value that starts with a dash for a flag.
-    return [f"--{name}={values[0]}"] if len(values) == 1 and values[0].startswith("-") else [f"--{name}", *values]
+    has_dash = any(value.startswith("-") for value in values)
+    can_join = len(values) == 1 or name.endswith("column_names")
+    return [f"--{name}={','.join(values)}"] if has_dash and can_join else [f"--{name}", *values]

@@ -12,6 +12,8 @@ from msft_trainer.shortcuts.base import Shortcut, Spans
 
 WORDING_KINDS = ("phrase", "family", "category")
 """Cues that are nothing but their words, so that erasing those removes them."""
+POOLED_KINDS = ("word_list", "negation")
+FORM_KINDS = ("length", "case", "punctuation")
 PREDICTION_KINDS = ("topic_content", "one_side")
 """Cues whose groups are what a word model predicts from one part of the row."""
 
@@ -42,6 +44,8 @@ class Cue:
     text_column: TextColumn | None = None
     locate: Callable[[int], Spans] | None = None
     """What to highlight in a row, where that is not what the shortcut itself finds."""
+    is_distinct: bool = True
+    """For a style: whether its rows can be told from the others without the few words that name it."""
     column: str | None = None
     """The user's own column that holds the groups."""
 

@@ -16,9 +16,9 @@ from msft_trainer.targets import Target
 
 FALSE_ALARM_RATE = 0.01
 """The chance of any finding at all when the labels have nothing to do with the rows."""
-SEARCHES = 10
+SEARCHES = 11
 """The rate is shared equally between the searches, and within each between its tests. They are: phrases, rivals,
-asides, categories, styles, topics, marks, the other habits of form, pairs and columns."""
+asides, categories, word lists, styles, topics, marks, the other habits of form, pairs and columns."""
 FOLDS = 5
 MAX_AUDITED_CLASSES = 1_000
 MAX_CHARACTERS = 200_000_000

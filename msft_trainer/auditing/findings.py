@@ -9,6 +9,8 @@ from msft_trainer.auditing.evidence import FOLDS, Evidence
 from msft_trainer.auditing.finders.styles import Clustering, cluster_names
 from msft_trainer.auditing.results import ClusterMap, Example, Excerpt, Finding, Group
 from msft_trainer.auditing.suspects import Suspect
+from msft_trainer.auditing.verdict import judge
+from msft_trainer.data.phrases import Phrases
 from msft_trainer.shortcuts import Shortcut
 from msft_trainer.shortcuts.audit_file import Treatment, leaning_of
 from msft_trainer.shortcuts.word_groups import FITTED_TEXTS
@@ -18,12 +20,9 @@ _EXAMPLES = 3
 _EXCERPT_CHARACTERS = 360
 _MERGED_SHOWN = 8
 _MAP_POINTS = 1_000
-_TELLING_STRENGTH = 0.03
-"""Clean data has many weaker cues that show the signs of a shortcut by accident."""
-_FORM_KINDS = ("length", "case", "punctuation")
 
 
-def describe(evidence: Evidence, suspect: Suspect, number: int, treatment: Treatment) -> Finding:
+def describe(evidence: Evidence, suspect: Suspect, number: int, treatment: Treatment, z: float | None) -> Finding:
     cue = suspect.cue
     accuracy, balanced_accuracy = accuracy_alone(evidence, cue.scored_groups)
     # A column has no words of its own, so it shows those of the style that it leaves in the text.
@@ -34,7 +33,11 @@ def describe(evidence: Evidence, suspect: Suspect, number: int, treatment: Treat
         else cue
     )
     examples, counter_examples = _examples(evidence, shown)
-    verdict, signs = _judge(suspect)
+    verdict, signs = judge(suspect, z)
+    rows = int(cue.rows.sum())
+    if treatment.phrases:
+        matcher = Phrases(treatment.phrases)
+        rows = sum(any(map(matcher.found_in, row)) for row in zip(*evidence.table.texts, strict=True))
     return Finding(
         number=number,
         kind=cue.kind,
@@ -44,8 +47,8 @@ def describe(evidence: Evidence, suspect: Suspect, number: int, treatment: Treat
         verdict=verdict,
         signs=signs,
         marked_group=cue.group_names[cue.marked],
-        rows=int(cue.rows.sum()),
-        share=float(cue.rows.mean()),
+        rows=rows,
+        share=rows / len(evidence),
         labels_with=label_counts(evidence, cue.rows),
         labels_without=label_counts(evidence, ~cue.rows),
         groups=_groups(evidence, cue.groups, list(cue.group_names)),
@@ -59,6 +62,7 @@ def describe(evidence: Evidence, suspect: Suspect, number: int, treatment: Treat
         counter_examples=counter_examples,
         shortcut=_shortcut(evidence, cue),
         treatment=treatment,
+        meaning=z,
     )
 
 
@@ -117,38 +121,6 @@ def _groups(evidence: Evidence, groups: np.ndarray, names: list[str]) -> list[Gr
     return [
         Group(names[group], int((groups == group).sum()), label_counts(evidence, groups == group)) for group in present
     ]
-
-
-def _judge(suspect: Suspect) -> tuple[str, list[str]]:
-    signs = suspect.signs
-    if suspect.cue.kind == "column":
-        return "shortcut", ["The model does not see this column, but can learn any trace that it leaves in the text."]
-    if not signs.has_meaning:
-        return "shortcut" if suspect.strength >= _TELLING_STRENGTH else "unclear", [
-            "It predicts the label without regard to what the text means."
-        ]
-    said = []
-    if signs.lifts_out:
-        said.append("It lifts cleanly out of its sentences, as added words do.")
-    elif signs.is_woven:
-        said.append("It is woven into its sentences, as words that carry their meaning are.")
-    if signs.is_tied:
-        said.append("Among rows of one label it goes with what the rest of the text says, as a real signal does.")
-    elif signs.is_detached:
-        said.append("Among rows of one label it has little to do with the rest of the text.")
-    else:
-        said.append("Too few rows go against it to tell whether it is tied to the rest of the text.")
-    if signs.is_main_topic:
-        said.append("No other topic predicts the label as well, so this may be what the label is about.")
-    elif suspect.cue.kind == "topic_content":
-        said.append("Another topic predicts the label better. If the label is not about this one, it is a shortcut.")
-    shows_in_form = suspect.cue.kind == "style" and any(other.kind in _FORM_KINDS for other in suspect.merged)
-    if shows_in_form:
-        said.append("It shows in length, letter case or punctuation too, as a style does.")
-    if signs.is_tied or signs.is_woven:
-        return "unclear" if signs.lifts_out else "signal", said
-    is_suspicious = signs.lifts_out or ((shows_in_form or suspect.cue.kind == "one_side") and signs.is_detached)
-    return "shortcut" if is_suspicious and suspect.strength >= _TELLING_STRENGTH else "unclear", said
 
 
 def _examples(evidence: Evidence, cue: Cue) -> tuple[list[Example], list[Example]]:

@@ -85,6 +85,7 @@ class Finding:
     command: str = ""
     shortcut: Shortcut = field(default_factory=Shortcut, repr=False)
     treatment: Treatment = field(default_factory=lambda: Treatment("none"))
+    meaning: float | None = None
 
 
 @dataclass

@@ -1,19 +1,23 @@
 """Runs an audit from the rows to the findings."""
 
+import logging
 from collections.abc import Sequence
 from os import PathLike
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from msft_trainer.auditing.commands import Command, TrainingData
+from msft_trainer.auditing.cue import POOLED_KINDS
 from msft_trainer.auditing.evidence import Evidence
 from msft_trainer.auditing.finders import find_cues
 from msft_trainer.auditing.finders.styles import Clustering, cluster_rows
 from msft_trainer.auditing.findings import cluster_map, describe, label_counts
+from msft_trainer.auditing.meaning import DEFAULT_ENCODER, Meaning
 from msft_trainer.auditing.reliance import RelianceMeter
 from msft_trainer.auditing.results import Audit, Finding
 from msft_trainer.auditing.suspects import Suspect, rank
+from msft_trainer.auditing.verdict import judge, needs_meaning
 from msft_trainer.data.table import Table, TargetOptions, as_table, read_table
 from msft_trainer.errors import UsageError
 from msft_trainer.models.predictor import Predictor
@@ -21,7 +25,11 @@ from msft_trainer.targets import Target
 from msft_trainer.targets.choice import target_of
 from msft_trainer.validation import check_count
 
+logger = logging.getLogger(__name__)
+
 MAX_FINDINGS = 10
+_SPARE_SUSPECTS = 10
+_SWAMPING_STRENGTH = 0.6
 _FEW_ROWS = 200
 
 
@@ -35,6 +43,7 @@ def audit(
     seed: int = 0,
     encoding: str = "utf-8",
     encoding_errors: str = "strict",
+    encoder: str | PathLike[str] | None = DEFAULT_ENCODER,
     **target_options: Any,
 ) -> Audit:
     """Name and rank the shortcuts that labelled data may hold.
@@ -55,6 +64,7 @@ def audit(
         max_findings: The most findings to return.
         seed: Seeds the clusters, the folds and the choice of examples.
         encoding: For a file only, as is `encoding_errors`.
+        encoder: The pretrained model that judges what the words mean. Give a multilingual one for other languages.
         **target_options: For other targets: `label_column_names`, `label_delimiter`, `problem_type` or `do_regression`.
     """
     check_count("max_findings", max_findings)
@@ -70,7 +80,7 @@ def audit(
 
     evidence = Evidence(table, target, seed)
     clustering = cluster_rows(evidence)
-    suspects, commands, findings = _search(evidence, clustering, max_findings)
+    suspects, commands, findings, notes = _search(evidence, clustering, max_findings, str(encoder or "none"))
     if model is not None and model_labels is not None:
         meter = RelianceMeter(evidence, model, model_labels)
         for finding, suspect in zip(findings, suspects, strict=True):
@@ -83,7 +93,7 @@ def audit(
         labels=label_counts(evidence),
         majority_accuracy=float(np.bincount(evidence.labels).max() / len(evidence)),
         model=None if model is None else str(model_name_or_path),
-        notes=_notes(evidence, has_model=model is not None),
+        notes=notes + _notes(evidence, has_model=model is not None),
         findings=findings,
         cluster_map=None if clustering is None else cluster_map(evidence, clustering),
         _commands=commands,
@@ -91,21 +101,50 @@ def audit(
     )
 
 
-def audit_table(table: Table, target: Target, seed: int) -> list[Finding]:
+def audit_table(table: Table, target: Target, seed: int, encoder: str = DEFAULT_ENCODER) -> list[Finding]:
     evidence = Evidence(table, target, seed)
-    return _search(evidence, cluster_rows(evidence), MAX_FINDINGS)[2]
+    found = _search(evidence, cluster_rows(evidence), MAX_FINDINGS, encoder)
+    for note in found.notes:
+        logger.warning(note)
+    return found.findings
 
 
-def _search(
-    evidence: Evidence, clustering: Clustering | None, limit: int
-) -> tuple[list[Suspect], list[Command], list[Finding]]:
-    suspects = rank(evidence, find_cues(evidence, clustering), limit)
+class _Found(NamedTuple):
+    suspects: list[Suspect]
+    commands: list[Command]
+    findings: list[Finding]
+    notes: list[str]
+
+
+def _search(evidence: Evidence, clustering: Clustering | None, limit: int, encoder: str) -> _Found:
+    suspects, notes = rank(evidence, find_cues(evidence, clustering), max(limit, MAX_FINDINGS) + _SPARE_SUSPECTS), []
+    judged, scores = list(filter(needs_meaning, suspects)), {}
+    try:
+        if judged and encoder != "none":
+            meaning = Meaning(evidence, [suspect.cue for suspect in judged], encoder)
+            scores = {suspect: meaning.z(suspect.cue) for suspect in judged}
+    except UsageError as error:
+        notes.append(
+            f"The encoder {encoder} could not be loaded ({str(error.__cause__ or error).splitlines()[0]:.120})."
+        )
+    if judged and not scores:
+        notes.append("Without an encoder no verdict rests on meaning, so words and styles are all left unclear.")
+
+    # Beside a shortcut that all but equals the label, every word that comes with it seems to mean that label.
+    if any(each.strength > _SWAMPING_STRENGTH and judge(each, scores.get(each))[0] == "shortcut" for each in suspects):
+        scores = {each: z for each, z in scores.items() if judge(each, z)[0] != "signal"}
+
+    def place(suspect: Suspect) -> int:
+        verdict = judge(suspect, scores.get(suspect))[0]
+        return 0 if verdict == "shortcut" else 1 if suspect.cue.kind in POOLED_KINDS else 2
+
+    suspects = sorted(suspects, key=place)[:limit]
     commands = list(map(Command.of, suspects))
     findings = [
-        describe(evidence, suspect, number, command.treatment)
+        describe(evidence, suspect, number, command.treatment, scores.get(suspect))
         for number, (suspect, command) in enumerate(zip(suspects, commands, strict=True), start=1)
     ]
-    return suspects, commands, findings
+    return _Found(suspects, commands, findings, notes)
 
 
 def _load(model_name_or_path: str) -> Predictor:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from msft_trainer.auditing.cue import PREDICTION_KINDS, WORDING_KINDS, Cue
+from msft_trainer.auditing.cue import FORM_KINDS, POOLED_KINDS, PREDICTION_KINDS, WORDING_KINDS, Cue
 from msft_trainer.auditing.evidence import Evidence
 from msft_trainer.auditing.suspicion import SignReader, Signs
 from msft_trainer.stats.contingency import conditional_information, crosstab, entropy, information
@@ -16,6 +16,7 @@ _LEFT_UNEXPLAINED = 0.4
 _NEARLY_AS_STRONG = 0.75
 _HELD_OUT_STRENGTH = 0.5
 _MOST_WORDS = 0.7
+_STYLE_SHARE = 0.5
 
 
 @dataclass(eq=False)
@@ -76,6 +77,10 @@ def _is_fragment(suspect: Suspect, whole: Suspect) -> bool:
 
 def _names_better(evidence: Evidence, other: Suspect, suspect: Suspect) -> bool:
     """Whether `other` is the wording behind a vaguer cue, such as the word that makes a cluster or adds a comma."""
+    if other.cue.kind == "style" and suspect.cue.kind in FORM_KINDS and suspect.cue.own_words is None:
+        return other.strength >= _STYLE_SHARE * suspect.strength and _comes_with(evidence, other.cue, suspect.cue)
+    if other.cue.kind in POOLED_KINDS and suspect.is_wording:
+        return _is_member(suspect.cue, other.cue) and other.strength >= _NEARLY_AS_STRONG * suspect.strength
     if not other.is_wording or (other.signs.is_tied and not suspect.is_wording):
         return False
     if suspect.is_wording:
@@ -89,6 +94,12 @@ def _names_better(evidence: Evidence, other: Suspect, suspect: Suspect) -> bool:
 def _absorbs(evidence: Evidence, leader: Suspect, suspect: Suspect) -> bool:
     if _is_frame_of(suspect.cue, leader.cue):
         return False
+    if leader.cue.kind in POOLED_KINDS and suspect.is_wording:
+        return _is_member(suspect.cue, leader.cue)
+    if suspect.cue.kind == "word_list" and leader.is_wording:
+        return leader.cue.kind != "phrase" and _is_part_of(suspect.cue, leader.cue)
+    if leader.cue.kind == "style" and suspect.cue.kind in FORM_KINDS and _comes_with(evidence, leader.cue, suspect.cue):
+        return True
     if leader.is_wording and suspect.is_wording and _is_part_of(suspect.cue, leader.cue):
         return True
     if leader.cue.kind == suspect.cue.kind == "punctuation" and leader.cue.words[0] in suspect.cue.words[0]:
@@ -113,6 +124,17 @@ def _explains(evidence: Evidence, leader: Cue, cue: Cue) -> bool:
         left <= _LEFT_UNEXPLAINED * evidence.information(cue.groups)
         and conditional_information(first, second, given=labels)[1] < 1e-4
     )
+
+
+def _comes_with(evidence: Evidence, style: Cue, form: Cue) -> bool:
+    """Whether a habit of form, among rows of one label, goes with the style more than it goes with the label at all."""
+    first, second, labels = (codes[evidence.counted] for codes in (style.groups, form.groups, evidence.labels))
+    shared, p_value = conditional_information(first, second, given=labels)
+    return (p_value < 1e-4 and shared >= evidence.information(form.groups)) or _explains(evidence, style, form)
+
+
+def _is_member(cue: Cue, pooled: Cue) -> bool:
+    return cue.text_column is pooled.text_column and all({*phrase.split()} & {*pooled.words} for phrase in cue.words)
 
 
 def _is_part_of(cue: Cue, whole: Cue) -> bool:

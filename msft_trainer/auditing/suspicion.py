@@ -1,4 +1,4 @@
-"""Signs that tell a shortcut from a real signal. None is proof.
+"""Signs that put the likelier shortcuts first. They need no encoder, and do not decide a verdict.
 
 A real signal is part of what a text says, so among rows of one label it often varies with the rest of the text: a
 joyful comment that says "glad" needs fewer other happy words. A cue that came from elsewhere knows the label and
@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from msft_trainer.auditing.cue import Cue
+from msft_trainer.auditing.cue import POOLED_KINDS, Cue
 from msft_trainer.auditing.evidence import FOLDS, Evidence
 from msft_trainer.stats.contingency import centred_within, crosstab, leading_axis
 
@@ -20,13 +20,13 @@ _USUAL_TIE, _TIE_SPREAD = 0.25, 0.2
 _HALVING_TIE = 0.15
 _LOWEST_TIE_WEIGHT = 0.1
 _PART_OF_CUE_CORRELATION = 0.15
-_CLEANLY, _WOVEN = 0.85, 0.5
+_WOVEN = 0.5
 
 
 @dataclass
 class Signs:
     has_meaning: bool
-    """False for a cue such as length, which says nothing that a label could rightly rest on."""
+    """False for a cue such as length, whose full strength counts."""
     tie: float | None = None
     """The cue's correlation with the rest of the text within a label, over its correlation with the label."""
     tie_error: float = math.inf
@@ -45,10 +45,6 @@ class Signs:
     @property
     def is_woven(self) -> bool:
         return self.removability is not None and self.removability < _WOVEN
-
-    @property
-    def lifts_out(self) -> bool:
-        return self.removability is not None and self.removability >= _CLEANLY
 
     @property
     def suspicion(self) -> float:
@@ -73,7 +69,7 @@ class SignReader:
         self.fold_words = [self.words[fold] for fold in self.folds]
 
     def read(self, cue: Cue) -> Signs:
-        if cue.own_words is None:
+        if cue.own_words is None or cue.kind in POOLED_KINDS:
             return Signs(has_meaning=False)
         return Signs(True, *self._tie(cue), cue.removability)
 

@@ -20,6 +20,10 @@ class AuditArguments:
     model_name_or_path: str | None = field(
         default=None, metadata={"help": "A trained classifier, to measure how much it leans on each finding."}
     )
+    encoder: str = field(
+        default="sentence-transformers/all-MiniLM-L6-v2",
+        metadata={"help": "The pretrained model that judges what words mean: a multilingual one, say, or none."},
+    )
     max_findings: int = field(default=10, metadata={"help": "The most findings to report."})
     seed: int = field(default=0, metadata={"help": "Seeds the clusters, the folds and the choice of examples."})
 
@@ -50,6 +54,7 @@ def main(argv: list[str]) -> None:
         model_name_or_path=args.model_name_or_path,
         max_findings=args.max_findings,
         seed=args.seed,
+        encoder=args.encoder,
         **asdict(options),
     )
     with written_whole(folder / "audit.html") as page:

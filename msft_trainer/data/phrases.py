@@ -13,7 +13,9 @@ WORD_LETTER = rf"(?:[^\W{UNSPACED_LETTERS}]|[\u0300-\u036f\u064b-\u065f\u0900-\u
 
 # "does n't" and "i 'm", as tokenised corpora have them, stay one clause. An opening quote is punctuation.
 WORD = re.compile(rf"[{UNSPACED_LETTERS}]|{WORD_LETTER}+(?:['./&@-]{WORD_LETTER}+)*|'(?:s|m|d|re|ve|ll)\b")
-_NOT_A_WORD = r"\\n|[^\w\s\\]+|\S"
+MARKUP = re.compile(r"</?[a-z]\w* ?/?>|&#?\w{2,6};|\\n")
+"""A tag, an entity or a spelt line break, each of which is one mark."""
+_NOT_A_WORD = rf"{MARKUP.pattern}|(?:(?!{MARKUP.pattern})[^\w\s\\])+|\S"
 TOKEN = re.compile(f"{WORD.pattern}|{_NOT_A_WORD}")
 _WORD_OR_OTHER = re.compile(f"({WORD.pattern})|{_NOT_A_WORD}")
 # Exported data often spells a line break as a backslash and an n.

@@ -6,7 +6,7 @@ from typing import Any
 from msft_trainer.shortcuts.base import Shortcut
 from msft_trainer.shortcuts.column import Column
 from msft_trainer.shortcuts.form import Capitals, Filler, Habit, Length
-from msft_trainer.shortcuts.pairs import OneSide, Overlap
+from msft_trainer.shortcuts.pairs import Negation, OneSide, Overlap
 from msft_trainer.shortcuts.style import Style
 from msft_trainer.shortcuts.topic import Topic, TopicContent
 from msft_trainer.shortcuts.wording import Category, Wording
@@ -18,6 +18,7 @@ __all__ = [
     "Filler",
     "Habit",
     "Length",
+    "Negation",
     "OneSide",
     "Overlap",
     "Shortcut",
@@ -28,7 +29,21 @@ __all__ = [
     "from_json",
 ]
 
-_KINDS = (Wording, Category, Topic, TopicContent, Style, Length, Capitals, Habit, Filler, Overlap, OneSide, Column)
+_KINDS = (
+    Wording,
+    Category,
+    Topic,
+    TopicContent,
+    Style,
+    Length,
+    Capitals,
+    Habit,
+    Filler,
+    Overlap,
+    OneSide,
+    Negation,
+    Column,
+)
 
 
 def from_json(stored: Mapping[str, Any]) -> Shortcut:

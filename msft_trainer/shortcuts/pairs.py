@@ -1,6 +1,7 @@
 """Shortcuts of paired texts."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.random import Generator
 
 from msft_trainer.data.phrases import Phrases, words_of
 from msft_trainer.data.table import Table
-from msft_trainer.shortcuts.base import Change, Edit, Shortcut, Spans, pick, replaced, rows_of
+from msft_trainer.shortcuts.base import Change, Edit, Edited, Shortcut, Spans, pick, replaced, rows_of
 from msft_trainer.shortcuts.ranges import Measured
 from msft_trainer.shortcuts.text_edits import FILLERS, neutral
 from msft_trainer.shortcuts.word_groups import Weights, group_of
@@ -93,3 +94,30 @@ class OneSide(Shortcut):
 
         kept, other = table.text_columns[side], table.text_columns[1 - side]
         return [Edit("pair", f"Giving {kept} the {other} of another row", "replacing both", change, should_change=True)]
+
+
+@dataclass(kw_only=True)
+class Negation(Shortcut):
+    """A negation in one side of a pair. Taking one out would change the label, so the edit adds an idle one."""
+
+    kind = "negation"
+    phrases: list[str]
+
+    @property
+    def words(self) -> list[str]:
+        return self.phrases
+
+    @cached_property
+    def _matcher(self) -> Phrases:
+        return Phrases(self.phrases)
+
+    def spans(self, text: str) -> Spans:
+        return self._matcher.spans(text)
+
+    def add(self, text: str, rng: Generator) -> Edited:
+        return Edited(
+            *(f"{text.rstrip(' .')}, and {truism}." for truism in ("false is not true", "true is still true"))
+        )
+
+    def describe(self, name: str) -> tuple[str, str | None]:
+        return 'Adding "and false is not true"', 'adding "and true is still true"'

@@ -5,6 +5,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
 from msft_trainer.errors import UsageError
 from msft_trainer.shortcuts.wording import Wording
 
@@ -35,6 +37,14 @@ _BUILT_IN = {
     ),
 }
 WORD_LISTS = tuple(_BUILT_IN)
+NEGATIONS = (
+    "not", "no", "never", "nothing", "nobody", "none", "neither", "nor", "cannot", "n't", "don't", "doesn't", "didn't",
+    "isn't", "wasn't", "aren't", "weren't", "can't", "won't", "hasn't", "haven't", "without", "only", "incapable",
+    "refused", "failed", "unable",
+)  # fmt: skip
+_WITH_CONTENT = {"fire", "bill", "interest", "system", "thin", "thick", "full", "empty", "cry", "refused", "failed"}
+_CONTRACTED = {"'s", "'m", "'re", "'ve", "'d", "'ll", "i'm", "it's", "that's", "you're"}
+FUNCTION_WORDS = {*ENGLISH_STOP_WORDS, *NEGATIONS, *_CONTRACTED, "did", "does", "just"} - _WITH_CONTENT
 
 
 def word_list(name: str | PathLike[str]) -> Wording:

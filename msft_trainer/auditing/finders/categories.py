@@ -15,7 +15,7 @@ from msft_trainer.stats.contingency import crosstab, leading_axis
 
 _FRAMES = 30
 _MIN_FRAME_SHARE = 0.1
-_MAX_FILLER_WORDS = 8
+_MAX_BLANK_WORDS = 20
 _MIN_RECURRING_SHARE = 0.7
 _MIN_FILLERS = 4
 _WORDS_SHOWN = 15
@@ -28,6 +28,7 @@ def find_categories(evidence: Evidence, ngrams: Ngrams) -> Iterator[Cue]:
     for index in common[np.argsort(-rows[common] * ngrams.lengths[common] ** 2, kind="stable")[:_FRAMES]]:
         frame = ngrams.tokens(index)
         for blank_follows, (starts, ends) in _blanks(ngrams.text_column, frame).items():
+            starts, ends, rest = _without_shared_end(ngrams.text_column, starts, ends, blank_follows)
             fillers, ids = ngrams.text_column.number_runs(starts, ends)
             filler_of = np.zeros(len(evidence), dtype=np.intp)
             filler_of[ngrams.text_column.token_rows[starts]] = ids + 1
@@ -38,7 +39,8 @@ def find_categories(evidence: Evidence, ngrams: Ngrams) -> Iterator[Cue]:
                 continue
             p_value = evidence.adjusted(evidence.test_groups(filler_of, recurring), 2 * _FRAMES)
             if p_value < FALSE_ALARM_RATE:
-                yield _cue(evidence, ngrams.text_column, frame, blank_follows, fillers, filler_of, p_value)
+                sides = (frame, rest) if blank_follows else (rest, frame)
+                yield _cue(evidence, ngrams.text_column, sides, fillers, filler_of, p_value)
 
 
 def _blanks(text_column: TextColumn, frame: tuple[int, ...]) -> dict[bool, tuple[np.ndarray, np.ndarray]]:
@@ -59,15 +61,30 @@ def _blanks(text_column: TextColumn, frame: tuple[int, ...]) -> dict[bool, tuple
     in_sentence = text_column.token_sentences[starts[filled]] == text_column.token_sentences[starts[opened]]
     after = np.where(filled > opened, starts[filled], starts[opened] + len(frame))[in_sentence]
     blanks = {True: (after, ends[filled][in_sentence]), False: (starts[closed], ends[closed] - len(frame))}
-    short = {side: (last > first) & (last - first <= _MAX_FILLER_WORDS) for side, (first, last) in blanks.items()}
+    short = {side: (last > first) & (last - first <= _MAX_BLANK_WORDS) for side, (first, last) in blanks.items()}
     return {side: (first[short[side]], last[short[side]]) for side, (first, last) in blanks.items()}
+
+
+def _without_shared_end(
+    text_column: TextColumn, starts: np.ndarray, ends: np.ndarray, blank_follows: bool
+) -> tuple[np.ndarray, np.ndarray, tuple[int, ...]]:
+    """In "Ich habe das in ___ geschrieben" the stock phrase goes on after the blank. Also returns that part."""
+    shared: list[int] = []
+    while len(starts):
+        outer = text_column.tokens[ends - 1 if blank_follows else starts]
+        usual = int(np.bincount(outer).argmax())
+        has_it = (outer == usual) & (ends - starts > 1)
+        if has_it.mean() < _MIN_RECURRING_SHARE:
+            break
+        starts, ends = starts[has_it] + (not blank_follows), ends[has_it] - blank_follows
+        shared.append(usual)
+    return starts, ends, tuple(shared[::-1] if blank_follows else shared)
 
 
 def _cue(
     evidence: Evidence,
     text_column: TextColumn,
-    frame: tuple[int, ...],
-    blank_follows: bool,
+    frame: tuple[tuple[int, ...], tuple[int, ...]],
     fillers: list[tuple[int, ...]],
     filler_of: np.ndarray,
     p_value: float,
@@ -84,8 +101,7 @@ def _cue(
     spelt = [evidence.vocabulary.spell(filler) for filler in fillers]
     leaning = totals[1:] / np.sqrt(np.bincount(filler_of, minlength=len(fillers) + 1)[1:] + 1)
     order = np.argsort(-leaning, kind="stable")
-    stock = evidence.vocabulary.spell(frame)
-    blank = f"{stock} ___" if blank_follows else f"___ {stock}"
+    blank = " ___ ".join(map(evidence.vocabulary.spell, frame)).strip()
 
     members, contrast = ([spelt[index] for index in order[::sign] if sign * leaning[index] > 0] for sign in (1, -1))
     words, others = members[:_WORDS_SHOWN], contrast[:_WORDS_SHOWN]
@@ -100,8 +116,8 @@ def _cue(
         group_names=["not filled", f"like {quoted(others[:3])}", f"like {quoted(words[:3])}"],
         marked=2,
         shortcuts=[spelt[index] for index in order],
-        own_words=[token for phrase in (frame, *fillers) for token in phrase],
-        removability=room_to_remove(text_column, filled, len(frame) + 1),
+        own_words=[token for phrase in (*frame, *fillers) for token in phrase],
+        removability=room_to_remove(text_column, filled, sum(map(len, frame)) + 1),
         text_column=text_column,
         as_shortcut=lambda: Category(template=blank.replace("___", "{}") + ".", members=members, contrast=contrast),
     )

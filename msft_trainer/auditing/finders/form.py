@@ -1,5 +1,6 @@
 """How a text looks, whatever it says: its length, letter case, punctuation and stray spacing."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,11 +12,13 @@ from msft_trainer.auditing.cue import Cue
 from msft_trainer.auditing.evidence import FALSE_ALARM_RATE, Evidence
 from msft_trainer.auditing.finders.measures import Measure, measured_cue
 from msft_trainer.auditing.text_column import TextColumn, holders, incidence
+from msft_trainer.data.phrases import MARKUP
 from msft_trainer.shortcuts import Wording
 from msft_trainer.shortcuts.form import HABITS, Capitals, Habit, Length, capitals
 
 _MARKS_RANKED = 10
 _MIN_MARK_ROWS = 5
+_SENTENCE_MARKS = re.compile(r"""[.,!?;:'"()\[\]\\\-\u2018-\u201d\u2026]""")
 _TESTS = len(HABITS) + 2
 
 
@@ -43,7 +46,7 @@ def _marks(evidence: Evidence, text_column: TextColumn) -> Iterator[Cue]:
     for token in np.flatnonzero(~evidence.vocabulary.is_word):
         run = evidence.vocabulary.tokens[token]
         pieces = [run[start : start + size] for size in (1, 2, 3) for start in range(len(run))]
-        for mark in dict.fromkeys([run] if run == "\\n" else pieces):
+        for mark in dict.fromkeys([run] if MARKUP.fullmatch(run) else pieces):
             runs_with[mark].append(token)
     if not runs_with:
         return
@@ -60,4 +63,6 @@ def _marks(evidence: Evidence, text_column: TextColumn) -> Iterator[Cue]:
 
 def _mark_cue(evidence: Evidence, text_column: TextColumn, mark: str, rows: np.ndarray, p_value: float) -> Cue:
     title, shortcut = f"The mark {mark}{evidence.place(text_column)}", partial(Wording, phrases=[mark])
-    return Cue("punctuation", title, [mark], rows, p_value, shortcut, own_words=[], text_column=text_column)
+    cue = Cue("punctuation", title, [mark], rows, p_value, shortcut, own_words=[], text_column=text_column)
+    # Erasing an emoji, a # or a tag leaves no trace. Erasing a full stop leaves a text that lacks one.
+    return replace(cue, removability=1.0 if mark[0] in "<&" or not _SENTENCE_MARKS.search(mark) else None)

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from sklearn.metrics import balanced_accuracy_score
+from sklearn.naive_bayes import MultinomialNB
 from threadpoolctl import threadpool_limits
 
 from msft_trainer.auditing.cue import Cue
@@ -19,6 +21,7 @@ _SAMPLE_ROWS = 4_000
 _MIN_ROWS = 20
 _MIN_WORDS, _WORDS = 4, 10
 _TYPICAL_Z = 4
+_DISTINCT_RECALL = 0.8
 _WORTH_MORE_CLUSTERS = 1.25
 
 
@@ -63,6 +66,7 @@ def find(evidence: Evidence, clustering: Clustering | None) -> Iterator[Cue]:
     else:
         marked = most_telling_group(crosstab(clustering.clusters, evidence.labels))
     words, text_column = clustering.words[marked], evidence.text_columns[0]
+    own_words = [evidence.vocabulary.ids[word] for typical in clustering.words for word in typical]
     yield Cue(
         kind="style",
         title=f"A style or topic, marked by {quoted(words[:5], 5) or 'its punctuation'}",
@@ -71,11 +75,24 @@ def find(evidence: Evidence, clustering: Clustering | None) -> Iterator[Cue]:
         p_value=clustering.p_value,
         group_names=cluster_names(clustering),
         marked=marked,
-        own_words=[evidence.vocabulary.ids[word] for typical in clustering.words for word in typical],
+        own_words=own_words,
+        is_distinct=_recall_without(evidence, own_words, clustering.clusters == marked) >= _DISTINCT_RECALL,
         text_column=text_column,
         as_shortcut=lambda: Style.fit(text_column.texts, clustering.clusters == marked, evidence.labels),
         locate=lambda row: Phrases(words).spans(text_column.texts[row]),
     )
+
+
+def _recall_without(evidence: Evidence, hidden: list[int], inside: np.ndarray) -> float:
+    """Naive Bayes' mean recall of the two sides, on half of the rows."""
+    words = evidence.words[:, np.setdiff1d(np.flatnonzero(evidence.words.sum(axis=0) > 2), hidden)]
+    fitted = evidence.folds % 2 == 0
+    if not words.shape[1]:
+        return 1.0
+    if any(len(np.unique(inside[rows])) < 2 for rows in (fitted, ~fitted)):
+        return 0.0
+    model = MultinomialNB(fit_prior=False).fit(words[fitted], inside[fitted])
+    return float(balanced_accuracy_score(inside[~fitted], model.predict(words[~fitted])))
 
 
 def cluster_names(clustering: Clustering) -> list[str]:

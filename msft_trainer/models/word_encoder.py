@@ -1,0 +1,27 @@
+"""Gives each word the vector that a pretrained encoder makes of it alone."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from transformers import AutoModel
+
+from msft_trainer.models.loading import load_config, load_quietly, load_tokenizer
+
+_BATCH_SIZE, _MOST_TOKENS = 256, 12
+
+
+@torch.no_grad()
+def encode_words(name_or_path: str, words: Sequence[str]) -> np.ndarray:
+    model = load_quietly(name_or_path, AutoModel, config=load_config(name_or_path), dtype=torch.float32)[0].eval()
+    encoder, tokenizer = model.get_encoder() if model.config.is_encoder_decoder else model, load_tokenizer(name_or_path)
+    encoded = [
+        tokens or [0] for tokens in tokenizer(list(words), truncation=True, max_length=_MOST_TOKENS)["input_ids"]
+    ]
+    lengths, vectors = np.array(list(map(len, encoded))), {}
+    for length in np.unique(lengths):  # Words of one length need no padding.
+        alike = np.flatnonzero(lengths == length)
+        for batch in np.array_split(alike, -(-len(alike) // _BATCH_SIZE)):
+            states = encoder(input_ids=torch.tensor([encoded[word] for word in batch])).last_hidden_state
+            vectors |= dict(zip(batch.tolist(), states.mean(dim=1).numpy(), strict=True))
+    return np.array([vectors[word] for word in range(len(words))])
