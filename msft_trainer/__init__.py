@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from msft_trainer.auditing import audit as audit
+    from msft_trainer.auto import AutoConfig as AutoConfig
     from msft_trainer.callback import StretchCallback as StretchCallback
     from msft_trainer.methods import AfrConfig as AfrConfig
     from msft_trainer.methods import DfrConfig as DfrConfig
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
 
 _EXPORTS = {
     "auditing": ["audit"],
+    "auto": ["AutoConfig"],
     "callback": ["StretchCallback"],
     "methods": [
         "AfrConfig",
@@ -59,8 +61,7 @@ _EXPORTS = {
     ],
     "model_check": ["check"],
     "plan": ["Plan", "PlanConfig"],
-    "trainer": ["MitigationTrainer", "StretchTrainer"],
-    "training.mixin": ["MitigationMixin"],
+    "trainer": ["MitigationMixin", "MitigationTrainer", "StretchTrainer"],
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted(_MODULE_OF)

@@ -5,6 +5,7 @@ from typing import Any
 from peft import PeftConfig
 from transformers import Trainer, TrainingArguments
 
+import msft_trainer.auto  # noqa: F401  It registers itself.
 from msft_trainer.methods import MethodChoice, StretchConfig
 from msft_trainer.plan import PlanConfig
 from msft_trainer.training.mixin import MitigationMixin

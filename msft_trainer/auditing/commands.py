@@ -12,6 +12,7 @@ from msft_trainer.auditing.cue import Cue
 from msft_trainer.auditing.suspects import Suspect
 from msft_trainer.data.table import ReadOptions, Table, TargetOptions
 from msft_trainer.shortcuts.audit_file import Treatment
+from msft_trainer.stats.contingency import explained_share
 
 AUDIT_FILE = "audit.json"
 GROUPS_FILE = "train_with_groups.jsonl"
@@ -63,8 +64,8 @@ class Command:
     """The user's own column that holds `groups`."""
 
     @classmethod
-    def of(cls, suspect: Suspect) -> "Command":
-        cue, treatment = suspect.cue, _treatment(suspect)
+    def of(cls, suspect: Suspect, labels: np.ndarray) -> "Command":
+        cue, treatment = suspect.cue, _treatment(suspect, labels)
         if treatment.phrases or treatment.num_clusters:
             return cls(treatment)
         return cls(treatment, np.array(cue.group_names, dtype=object)[cue.groups], cue.column)
@@ -83,10 +84,10 @@ class Command:
         return shlex.join([*words, *_flag("output_dir", str(folder / f"model-{number}"))])
 
 
-def _treatment(suspect: Suspect) -> Treatment:
+def _treatment(suspect: Suspect, labels: np.ndarray) -> Treatment:
     cue = suspect.cue
     if suspect.is_wording:
-        return Treatment("erase", _phrases_to_erase(suspect))
+        return Treatment("erase", _phrases_to_erase(suspect, labels))
     if cue.kind == "word_list":
         return Treatment("scatter+prior", cue.shortcuts)
     if cue.kind == "punctuation" and cue.removability:
@@ -96,11 +97,15 @@ def _treatment(suspect: Suspect) -> Treatment:
     return Treatment("prior", num_clusters=len(cue.group_names) if cue.kind == "style" else None)
 
 
-def _phrases_to_erase(suspect: Suspect) -> list[str]:
+def _phrases_to_erase(suspect: Suspect, labels: np.ndarray) -> list[str]:
     """Its own phrases, and those of a merged twin or opposite, which would take over if they were left in."""
     leader, phrases = suspect.cue, list(suspect.cue.shortcuts)
     for other in sorted(suspect.merged, key=lambda cue: -cue.rows.sum()):
-        if other.kind in ("phrase", "family") and leader.kind != "category" and _is_twin_or_opposite(other, leader):
+        if (
+            other.kind in ("phrase", "family")
+            and leader.kind != "category"
+            and _is_twin_or_opposite(other, leader, labels)
+        ):
             known = [f" {phrase} " for phrase in phrases]
             phrases += [
                 new for new in other.shortcuts if not any(f" {new} " in old or old in f" {new} " for old in known)
@@ -108,7 +113,10 @@ def _phrases_to_erase(suspect: Suspect) -> list[str]:
     return phrases
 
 
-def _is_twin_or_opposite(cue: Cue, leader: Cue) -> bool:
+def _is_twin_or_opposite(cue: Cue, leader: Cue, labels: np.ndarray) -> bool:
+    # Beside a cue that all but equals the label, the real signal marks the same rows too, and must not be erased.
+    if explained_share(labels, cue.groups) > explained_share(leader.groups, cue.groups):
+        return False
     # Most of one side of the leader's split, and next to nothing of the other.
     sides = (leader.rows, ~leader.rows)
     return any(side[cue.rows].mean() > 0.9 and cue.rows[side].mean() > 0.5 for side in sides)

@@ -74,13 +74,27 @@ def audit(
     path = str(data) if isinstance(data, str | PathLike) else None
     table = as_table(data, options, source="The data") if path is None else read_table(path, options)
     target = target_of(table, options.problem_type)
+    return audit_of(table, target, options, seed, str(encoder or "none"), path, model_name_or_path, max_findings)
+
+
+def audit_of(
+    table: Table,
+    target: Target,
+    options: TargetOptions,
+    seed: int,
+    encoder: str,
+    path: str | None = None,
+    model_name_or_path: str | PathLike[str] | None = None,
+    max_findings: int = MAX_FINDINGS,
+) -> Audit:
+    """`path` is the file that holds these very rows, if one does."""
     # A model that cannot work is refused before the search, not after it.
     model = None if model_name_or_path is None else _load(str(model_name_or_path))
     model_labels = None if model is None else _model_labels(model, table, target)
 
     evidence = Evidence(table, target, seed)
     clustering = cluster_rows(evidence)
-    suspects, commands, findings, notes = _search(evidence, clustering, max_findings, str(encoder or "none"))
+    suspects, commands, findings, notes = _search(evidence, clustering, max_findings, encoder)
     if model is not None and model_labels is not None:
         meter = RelianceMeter(evidence, model, model_labels)
         for finding, suspect in zip(findings, suspects, strict=True):
@@ -101,10 +115,10 @@ def audit(
     )
 
 
-def audit_table(table: Table, target: Target, seed: int, encoder: str = DEFAULT_ENCODER) -> list[Finding]:
-    evidence = Evidence(table, target, seed)
-    found = _search(evidence, cluster_rows(evidence), MAX_FINDINGS, encoder)
-    for note in found.notes:
+def audit_table(table: Table, target: Target, seed: int, encoder: str) -> list[Finding]:
+    """The findings alone, with any note on the encoder logged."""
+    found = audit_of(table, target, TargetOptions(), seed, encoder)
+    for note in filter(lambda note: "encoder" in note, found.notes):
         logger.warning(note)
     return found.findings
 
@@ -139,7 +153,7 @@ def _search(evidence: Evidence, clustering: Clustering | None, limit: int, encod
         return 0 if verdict == "shortcut" else 1 if suspect.cue.kind in POOLED_KINDS else 2
 
     suspects = sorted(suspects, key=place)[:limit]
-    commands = list(map(Command.of, suspects))
+    commands = [Command.of(suspect, evidence.labels) for suspect in suspects]
     findings = [
         describe(evidence, suspect, number, command.treatment, scores.get(suspect))
         for number, (suspect, command) in enumerate(zip(suspects, commands, strict=True), start=1)

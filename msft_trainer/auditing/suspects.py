@@ -8,7 +8,8 @@ import numpy as np
 from msft_trainer.auditing.cue import FORM_KINDS, POOLED_KINDS, PREDICTION_KINDS, WORDING_KINDS, Cue
 from msft_trainer.auditing.evidence import Evidence
 from msft_trainer.auditing.suspicion import SignReader, Signs
-from msft_trainer.stats.contingency import conditional_information, crosstab, entropy, information
+from msft_trainer.auditing.word_model import recall_without
+from msft_trainer.stats.contingency import conditional_information, crosstab, entropy, explained_share, information
 
 _MIN_STRENGTH = 0.002
 _SAME_ROWS_INFORMATION = 0.6
@@ -17,6 +18,7 @@ _NEARLY_AS_STRONG = 0.75
 _HELD_OUT_STRENGTH = 0.5
 _MOST_WORDS = 0.7
 _STYLE_SHARE = 0.5
+_STILL_CLEAR = 0.9
 
 
 @dataclass(eq=False)
@@ -51,6 +53,7 @@ def rank(evidence: Evidence, cues: list[Cue], limit: int) -> list[Suspect]:
             suspect.signs.is_main_topic = _is_same_topic(main.cue, suspect.cue)
         suspects = [suspect for suspect in suspects if not any(_is_fragment(suspect, whole) for whole in contents)]
     waiting = sorted((suspect for suspect in suspects if suspect.strength >= _MIN_STRENGTH), key=lambda s: -s.score)
+    _lead_with_style(evidence, waiting)
     kept: list[Suspect] = []
     while waiting:
         suspect = waiting.pop(0)
@@ -65,6 +68,18 @@ def rank(evidence: Evidence, cues: list[Cue], limit: int) -> list[Suspect]:
                 suspect = better
             kept.append(suspect)
     return sorted(kept, key=lambda suspect: -suspect.score)
+
+
+def _lead_with_style(evidence: Evidence, waiting: list[Suspect]) -> None:
+    """Words that are one trace of a style among many must not stand for it, since erasing them would leave the rest."""
+    style = next((suspect for suspect in waiting if suspect.cue.kind == "style" and suspect.cue.is_distinct), None)
+    if style is None:
+        return
+    traces = [each for each in waiting if each.is_wording and _is_trace(evidence, style.cue, each.cue)]
+    if traces and recall_without(evidence, np.asarray(traces[0].cue.own_words), style.cue.rows) >= _STILL_CLEAR:
+        style.merged_score = traces[0].score
+        style.merged += [each.cue for each in traces]
+        waiting[:] = sorted((each for each in waiting if each not in traces), key=lambda each: -each.score)
 
 
 def _is_fragment(suspect: Suspect, whole: Suspect) -> bool:
@@ -131,6 +146,13 @@ def _comes_with(evidence: Evidence, style: Cue, form: Cue) -> bool:
     first, second, labels = (codes[evidence.counted] for codes in (style.groups, form.groups, evidence.labels))
     shared, p_value = conditional_information(first, second, given=labels)
     return (p_value < 1e-4 and shared >= evidence.information(form.groups)) or _explains(evidence, style, form)
+
+
+def _is_trace(evidence: Evidence, style: Cue, cue: Cue) -> bool:
+    groups, labels = cue.groups[evidence.counted], evidence.labels[evidence.counted]
+    return explained_share(style.groups[evidence.counted], groups) > explained_share(labels, groups) and _explains(
+        evidence, style, cue
+    )
 
 
 def _is_member(cue: Cue, pooled: Cue) -> bool:

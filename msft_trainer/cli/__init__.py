@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from msft_trainer.errors import UsageError
 
 _COMMANDS = {
-    "demo": "plant a shortcut in generated data, and train with and without mitigation",
+    "fix": "find a file's shortcuts, train past them, and check that it worked",
+    "demo": "run fix on generated data with a planted shortcut",
     "audit": "rank and name the shortcuts that a labelled file may hold",
     "check": "test whether a classifier leans on a shortcut",
     "train": "train one classifier with --method",

@@ -1,10 +1,10 @@
 import sys
-from dataclasses import fields
 
-from msft_trainer.cli.flags import parse_settings
-from msft_trainer.data.output import write_text
+from msft_trainer.cli.flags import parse_settings, taken
+from msft_trainer.data.output import holding, write_text
 from msft_trainer.data.phrases import quoted
-from msft_trainer.experiment.comparison import compare
+from msft_trainer.data.table_writer import refuse_to_overwrite
+from msft_trainer.experiment.comparison import COMPARISON_FILE, compare
 from msft_trainer.experiment.recipe import Recipe
 from msft_trainer.experiment.sweep import SweepArguments
 from msft_trainer.report.compare import comparison_page
@@ -16,16 +16,16 @@ _DESCRIPTION = "Train methods x seeds on one data set, and report which worked. 
 
 def main(argv: list[str]) -> None:
     settings = parse_settings("compare", _DESCRIPTION, argv, own=[SweepArguments])
-    sweep = SweepArguments(
-        **{flag.name: settings.pop(flag.name) for flag in fields(SweepArguments) if flag.name in settings}
-    )
+    sweep = taken(SweepArguments, settings)
     compare_and_report(Recipe.from_settings(settings), sweep)
 
 
 def compare_and_report(recipe: Recipe, sweep: SweepArguments) -> None:
-    comparison = compare(recipe, sweep)
     page = recipe.output_dir / "compare.html"
-    write_text(page, comparison_page(comparison))
+    refuse_to_overwrite(recipe.input_files, [page, page.with_name(COMPARISON_FILE)])
+    with holding(recipe.output_dir):
+        comparison = compare(recipe, sweep)
+        write_text(page, comparison_page(comparison))
 
     titles, lines = table(comparison)
     if lines:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from transformers import HfArgumentParser, TrainingArguments
 from transformers.utils import logging as transformers_logging
@@ -11,24 +11,37 @@ from msft_trainer.cli.config_file import config_flags
 from msft_trainer.errors import UsageError
 from msft_trainer.experiment.recipe import TRAINING_DEFAULTS, DataArguments, MethodArguments, ModelArguments
 
+Own = TypeVar("Own")
+
 
 class _Parser(HfArgumentParser):
     def error(self, message: str) -> None:
         raise UsageError(f"{message}. See `{self.prog} --help`.")
 
 
-def parse_settings(command: str, description: str, argv: list[str], own: Collection[type] = ()) -> dict[str, Any]:
-    """The settings that differ from their defaults. A flag overrides the same key in `--config`."""
+def parse_settings(
+    command: str, description: str, argv: list[str], own: Collection[type] = (), *, takes_file: bool = False
+) -> dict[str, Any]:
+    """The settings that differ from their defaults, and any seed. A flag overrides the same key in `--config`."""
     kinds = [*own, DataArguments, ModelArguments, MethodArguments, TrainingArguments]
-    parser = _Parser(
-        kinds, prog=f"msft {command}", usage="%(prog)s [flags]", description=description, allow_abbrev=False
-    )
+    usage = f"%(prog)s {'FILE ' * takes_file}[flags]"
+    parser = _Parser(kinds, prog=f"msft {command}", usage=usage, description=description, allow_abbrev=False)
     parser.add_argument("--config", help="A flat YAML file of defaults for these flags.")
-    parser.set_defaults(**TRAINING_DEFAULTS)
-    defaults = vars(parser.parse_args([]))
-    if config := parser.parse_args(argv).config:
-        argv = [*config_flags(Path(config), kinds), *argv]
+    parser.set_defaults(**TRAINING_DEFAULTS, seed=None)
+    if takes_file:
+        parser.add_argument("file", nargs="?", help="CSV, TSV, JSON Lines, Parquet or xlsx, with a text and a label.")
+    defaults, first = vars(parser.parse_args([])), parser.parse_args(argv)
+    if first.config:
+        rest = argv[1:] if takes_file and argv[0] == first.file else argv
+        argv = [*argv[: len(argv) - len(rest)], *config_flags(Path(first.config), kinds), *rest]
     settings = {name: value for name, value in vars(parser.parse_args(argv)).items() if value != defaults[name]}
     settings.pop("config", None)
+    if "file" in settings and settings.setdefault("train_file", settings["file"]) != settings.pop("file"):
+        raise UsageError("Give the training data once: as a file before the flags, or as --train_file.")
     transformers_logging.disable_progress_bar()
     return settings
+
+
+def taken(kind: type[Own], settings: dict[str, Any]) -> Own:
+    """A command's own flags, which leave `settings`."""
+    return kind(**{name: settings.pop(name) for name in settings.keys() & kind.__annotations__})

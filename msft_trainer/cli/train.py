@@ -1,5 +1,10 @@
+import os
+from contextlib import nullcontext
+
 from msft_trainer.cli.flags import parse_settings
-from msft_trainer.experiment.directory import RESULTS_FILE
+from msft_trainer.data.output import holding
+from msft_trainer.data.table_writer import refuse_to_overwrite
+from msft_trainer.experiment.directory import RESULTS_FILE, WRITTEN_FILES
 from msft_trainer.experiment.recipe import Recipe
 from msft_trainer.experiment.single_run import train
 from msft_trainer.report.scores import number, scores_table
@@ -9,10 +14,12 @@ _SPLITS = {"validation": "eval_", "test": "test_", "anti-test": "anti_"}
 
 def main(argv: list[str]) -> None:
     recipe = Recipe.from_settings(parse_settings("train", "Train one classifier, and score it.", argv))
-    recipe.method.method = recipe.method.method or sorted({each.treatment.method for each in recipe.method.treated})
+    recipe.method.method = recipe.method.method or recipe.method.suggested_methods
     recipe.method.configs()
     recipe.method.check_options_apply(recipe.method.method or [])
-    results = train(recipe)
+    refuse_to_overwrite(recipe.input_files, [recipe.output_dir / name for name in WRITTEN_FILES])
+    with holding(recipe.output_dir) if os.environ.get("RANK", "0") == "0" else nullcontext():
+        results = train(recipe)
     if results is None:
         return
     print(f"\n{scores_table(results, _SPLITS)}")

@@ -4,9 +4,11 @@ import json
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock, Timeout
 
 from msft_trainer.errors import UsageError
 
@@ -30,6 +32,28 @@ def check_writable(folder: Path) -> None:
         tempfile.TemporaryFile(dir=existing).close()
     except OSError as error:
         raise UsageError(f"Cannot write to {folder} ({error.strerror}). Choose another --output_dir.") from error
+
+
+@contextmanager
+def holding(folder: Path) -> Iterator[None]:
+    """Keeps other commands out of an output folder. A folder that it made and that stayed empty is removed again."""
+    check_writable(folder)
+    made = [path for path in (folder, *folder.parents) if not path.exists()]
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / ".lock", timeout=0)
+    try:
+        lock.acquire()
+    except Timeout as error:
+        raise UsageError(f"Another command is writing to {folder}. Wait, or choose another --output_dir.") from error
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # Windows does not delete an open file.
+            Path(lock.lock_file).unlink()
+        lock.release()
+        with suppress(OSError):
+            for path in made:
+                path.rmdir()
 
 
 def write_text(path: Path, text: str) -> None:

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from msft_trainer.auditing.meaning import DEFAULT_ENCODER
 from msft_trainer.auditing.search import audit_table
 from msft_trainer.checking.anti_test import observed_leaning, reversed_rows
 from msft_trainer.data.output import write_json
@@ -37,12 +38,17 @@ class BuiltAntiTest:
 
     @classmethod
     def of(cls, recipe: Recipe, splits: Splits, methods: set[str]) -> Self | None:
+        train = splits.tables["train"].sample(_AUDITED_ROWS, recipe.method.plan_seed)
+        return cls.reversing(_suspects(recipe, splits, train, methods), splits, recipe.method.plan_seed)
+
+    @classmethod
+    def reversing(cls, suspects: list[Shortcut], splits: Splits, seed: int) -> Self | None:
         """None if there is no suspect that an edit can reverse."""
-        seed, target, held_out = recipe.method.plan_seed, splits.target, splits.tables["held_out"]
+        target, held_out = splits.target, splits.tables["held_out"]
         train, table = splits.tables["train"].sample(_AUDITED_ROWS, seed), held_out.sample(_MOST_ROWS, seed)
         unedited, used = rows_of(table), []
-        for suspect in _suspects(recipe, splits, train, methods):
-            suspect = suspect.fitted(train)
+        for suspect in suspects:
+            suspect = _editable(suspect, train, target.strata(target.encode(train))).fitted(train)
             leaning = observed_leaning(target, target.encode(train), suspect.holders(train))
             if leaning is None and isinstance(suspect, TopicContent):  # Its swap is against any label.
                 leaning = np.zeros(len(target.names))
@@ -75,27 +81,28 @@ class BuiltAntiTest:
 
 def _suspects(recipe: Recipe, splits: Splits, train: Table, methods: set[str]) -> list[Shortcut]:
     """What the user named, or else what an audit of the training rows takes for a shortcut."""
-    strata = splits.target.strata(splits.target.encode(train))
-    named = [finding.shortcut for finding in recipe.method.treated]
-    if named:
-        return [_editable(suspect, train, strata) for suspect in named]
+    if recipe.method.treated:
+        return [finding.shortcut for finding in recipe.method.treated]
+    phrases = recipe.method.shortcuts
+    if phrases and "swap" in methods:
+        return [TopicContent(topic_words=phrases)]
     columns = [*train.text_columns, *train.label_columns]
     if splits.group_column and not recipe.method.shortcuts:
         columns.append(str(train.column(splits.group_column).name))
+    encoder = "none" if phrases else DEFAULT_ENCODER
     try:
-        findings = audit_table(replace(train, frame=train.frame[columns]), splits.target, seed=recipe.method.plan_seed)
+        findings = audit_table(
+            replace(train, frame=train.frame[columns]), splits.target, recipe.method.plan_seed, encoder
+        )
     except UsageError as error:
         logger.warning("No anti-test can be built. %s", error)
         return []
-    if phrases := recipe.method.shortcuts:
+    if phrases:
         # The audit knows what the phrases are part of: the two sides of a category, say.
         declared = {phrase.lower() for phrase in phrases}
-        if "swap" in methods:
-            return [TopicContent(topic_words=phrases)]
         categories = [each.shortcut for each in findings if each.kind == "category" and declared & {*each.words}]
         return categories[:1] or [Wording(phrases=phrases)]
-    judged = [each.shortcut for each in findings if each.verdict == "shortcut"]
-    return [_editable(suspect, train, strata) for suspect in judged[:_MOST_SUSPECTS]]
+    return [each.shortcut for each in findings if each.verdict == "shortcut"][:_MOST_SUSPECTS]
 
 
 def _editable(suspect: Shortcut, train: Table, strata: np.ndarray) -> Shortcut:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock, Timeout
 from tqdm.auto import tqdm
 
 from msft_trainer.data.output import write_json
@@ -36,15 +35,8 @@ def compare(recipe: Recipe, sweep: SweepArguments) -> dict[str, Any]:
     jobs = lay_out(recipe, sweep, splits, output_dir)
     recipe.training_arguments()  # A bad flag should fail once, here.
 
-    output_dir.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(output_dir / ".lock", timeout=0):
-            adopt_unpinned_runs(jobs)
-            failures = run_jobs(jobs, splits, sweep.jobs)
-    except Timeout as error:
-        raise UsageError(
-            f"Another comparison is running in {output_dir}. Wait, or choose another --output_dir."
-        ) from error
+    adopt_unpinned_runs(jobs)
+    failures = run_jobs(jobs, splits, sweep.jobs)
 
     finished, done = defaultdict(list), [job for job in jobs if job.is_finished]
     built = None

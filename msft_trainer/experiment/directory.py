@@ -15,6 +15,7 @@ PREDICTIONS_FILE = "predictions.json"
 UNSCORED_MARKER = ".msft_unscored"
 """Present from the saving of the model to the writing of its results, so that a run killed then can be redone."""
 _MODEL_FILES = ("config.json", "adapter_config.json")
+WRITTEN_FILES = (PREDICTIONS_FILE, "trainer_state.json", "tokenizer.json", "tokenizer_config.json", *_MODEL_FILES)
 
 
 def checkpoint_to_resume(output_dir: Path, asked: str | None) -> str | None:

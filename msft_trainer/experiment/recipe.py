@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from transformers import TrainingArguments
 
+import msft_trainer.auto  # noqa: F401  It registers itself.
 from msft_trainer.data.phrases import quoted
 from msft_trainer.data.table import TargetOptions
 from msft_trainer.errors import UsageError
@@ -107,9 +108,8 @@ class MethodArguments:
             raise UsageError("--findings picks from an audit. Give that with --shortcuts_file audit.json.")
         phrases = [phrase for finding in self.treated for phrase in finding.shortcuts]
         self.shortcuts = list(dict.fromkeys([*with_word_lists(self.shortcuts, self.word_lists), *phrases])) or None
-        wordless = [finding.treatment for finding in self.treated if not finding.shortcuts]
-        if len(wordless) == 1 and wordless[0].num_clusters and self.num_clusters is None:
-            self.embedder, self.num_clusters = "tfidf", wordless[0].num_clusters
+        if self._style_clusters and self.num_clusters is None:
+            self.embedder, self.num_clusters = "tfidf", self._style_clusters
         if self.method:
             self.method = [name for names in self.method for name in names.split("+")]
         if self.average_last_epochs is not None:
@@ -121,10 +121,18 @@ class MethodArguments:
 
     @property
     def grouping_shortcuts(self) -> list[Shortcut]:
-        """The findings whose own groups take the place of clusters. A style alone is found by clustering."""
-        wordless = [finding for finding in self.treated if not finding.shortcuts]
-        is_style_alone = len(wordless) == 1 and wordless[0].treatment.num_clusters
-        return [] if is_style_alone else [finding.shortcut for finding in wordless]
+        """The findings whose own groups take the place of clusters."""
+        return [] if self._style_clusters else [finding.shortcut for finding in self.treated if finding.has_groups]
+
+    @property
+    def _style_clusters(self) -> int | None:
+        """A style alone is found by clustering, which also knows how surely each row belongs."""
+        grouped = [finding.treatment for finding in self.treated if finding.has_groups]
+        return grouped[0].num_clusters if len(grouped) == 1 else None
+
+    @property
+    def suggested_methods(self) -> list[str]:
+        return list(dict.fromkeys(name for finding in self.treated for name in finding.treatment.methods))
 
     def options(self) -> dict[str, dict[str, Any]]:
         """The settings given for each method."""
@@ -163,29 +171,41 @@ class MethodArguments:
                 options["shortcuts"] = [each.shortcut for each in self.treated] or self.shortcuts
             configs.append(config_class(**options))
         build_methods(configs)
-        wordless = next((finding for finding in self.treated if not finding.shortcuts), None)
-        if wordless and all(isinstance(config, DeclaredConfig) for config in configs):
-            raise UsageError(
-                f"{self.method[0]} edits words, and the finding {wordless.shortcut.title!r} has none. Add "
-                f"{wordless.treatment.method} to the methods, or leave that finding out."
-            )
-        if (
-            wordless
-            and self.shortcuts
-            and self.method != ["none"]
-            and not any(isinstance(c, DeclaredConfig) for c in configs)
-        ):
-            raise UsageError(
-                f"The groups come from the finding {wordless.shortcut.title!r}, so {quoted(self.shortcuts)} would go "
-                "untreated. Add erase or swap to the methods."
-            )
+        self._check_all_is_treated(configs)
         return configs
 
+    def _check_all_is_treated(self, configs: list[MethodConfig]) -> None:
+        edits_words = [isinstance(config, DeclaredConfig) for config in configs]
+        for finding in self.treated:
+            if not finding.shortcuts and all(edits_words):
+                raise UsageError(
+                    f"{(self.method or [])[0]} edits words, and the finding {finding.shortcut.title!r} has none. Add "
+                    f"{finding.treatment.method} to the methods, or leave that finding out."
+                )
+        grouped = {phrase for finding in self.treated if finding.has_groups for phrase in finding.shortcuts}
+        left = [phrase for phrase in self.shortcuts or [] if phrase not in grouped]
+        reads_words = any(hasattr(config, "shortcuts") for config in configs) or self.method == ["none"]
+        if left and not reads_words and any(finding.has_groups for finding in self.treated):
+            raise UsageError(
+                f"The groups come from another finding, so {quoted(left)} would go untreated. Add erase to the methods."
+            )
+
     def _phrases_for(self, method: str) -> list[str]:
-        """Where findings call for several text methods, each of those gets its own."""
-        others = [each for each in self.treated if each.treatment.method in {*(self.method or [])} - {method}]
-        taken = {phrase for each in others for phrase in each.treatment.phrases}
-        return [phrase for phrase in self.shortcuts or [] if phrase not in taken] or self.shortcuts or []
+        """Where findings call for several methods, each of those gets its own. Typed phrases go to one of them."""
+        others = {*(self.method or [])} - {method}
+        taken = {
+            phrase
+            for each in self.treated
+            if method not in each.treatment.methods and others & {*each.treatment.methods}
+            for phrase in each.shortcuts
+        }
+        found = {phrase for each in self.treated for phrase in each.shortcuts}
+        is_last = (
+            method
+            == [name for name in self.method or [] if issubclass(method_class(name).config_class, DeclaredConfig)][-1]
+        )
+        own = [phrase for phrase in self.shortcuts or [] if phrase not in taken and (is_last or phrase in found)]
+        return own or self.shortcuts or []
 
     def check_target(self, target: Target) -> None:
         for method in build_methods(self.configs()):
@@ -219,12 +239,18 @@ class Recipe:
             raise UsageError("Give an --output_dir for the models and their figures.")
         return Path(self.training["output_dir"]).expanduser()
 
+    @property
+    def input_files(self) -> list[str]:
+        data = self.data
+        given = (data.train_file, data.validation_file, data.test_file, data.anti_test_file, self.method.shortcuts_file)
+        return list(filter(None, given))
+
     def plan_config(self) -> PlanConfig:
         method = self.method
         # Words that a method takes out of the text cannot group the rows, and one that puts them in groups them itself.
         rewrites_text = any(issubclass(method_class(name).config_class, DeclaredConfig) for name in method.method or [])
         has_groups = self.data.group_column_name or method.grouping_shortcuts
-        is_clustered = any(not finding.shortcuts for finding in method.treated)
+        is_clustered = any(finding.has_groups for finding in method.treated)
         return PlanConfig(
             groups=GROUP_COLUMN if has_groups else None,
             shortcuts=None if rewrites_text or has_groups or is_clustered else method.shortcuts,

@@ -5,6 +5,7 @@ import logging
 import math
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -141,7 +142,9 @@ def _groups(recipe: Recipe, splits: Splits, name: str, plan: Plan, encoded: Any)
     if recipe.method.shortcuts:
         phrases = Phrases(recipe.method.shortcuts)
         return np.array([any(map(phrases.found_in, row)) for row in zip(*splits.tables[name].texts, strict=True)], int)
-    return plan.assign(encoded)
+    with suppress(UsageError):  # auto may have given the plan its groups as a list, which places no new rows.
+        return plan.assign(encoded)
+    return None
 
 
 def _score(

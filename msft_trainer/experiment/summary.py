@@ -173,7 +173,8 @@ def _rank_on_built(
     for name, entry in entries.items():
         score = built[name]
         trains_on_edits = any(
-            method_class(each).text_edit is not Method.text_edit for each in entry["method"].split("+")
+            (kind.text_edit, kind.choose) != (Method.text_edit, Method.choose)
+            for kind in map(method_class, entry["method"].split("+"))
         )
         # A model may learn to see through an edit and no more, so unedited rows must bear its gain out.
         if trains_on_edits and PLAIN in runs and score > built[PLAIN]:

@@ -45,6 +45,13 @@ class Forward:
     """As the loss sees them, of shape (rows, outputs)."""
 
 
+@dataclass
+class Choice:
+    configs: list[Any]
+    groups: PlanConfig | None = None
+    """Taken if the user has not said how to group the rows."""
+
+
 Config = TypeVar("Config")
 
 
@@ -111,6 +118,10 @@ class Method(Generic[Config]):
             raise UsageError(
                 f"{self.name} trains {fitting} targets only, and this one is {target.title}. Choose another method."
             )
+
+    def choose(self, texts: TrainingTexts, target: Target, labels: np.ndarray) -> "Choice":
+        """For a method that stands for others, which then take its place. A resume takes the same ones."""
+        raise NotImplementedError
 
     def default_groups(self, texts: TrainingTexts) -> PlanConfig | None:
         """How to group the rows, if the user has not said."""

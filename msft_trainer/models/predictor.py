@@ -19,6 +19,20 @@ class Predictor(Protocol):
         ...
 
 
+class Remembering:
+    """Asks its model for each distinct text once."""
+
+    def __init__(self, model: Predictor) -> None:
+        self._model, self._known = model, dict[tuple[str, ...], np.ndarray]()
+        self.target = model.target
+
+    def outputs(self, texts: Sequence[Sequence[str]]) -> np.ndarray:
+        rows = list(zip(*texts, strict=True))
+        if new := [row for row in dict.fromkeys(rows) if row not in self._known]:
+            self._known.update(zip(new, self._model.outputs(list(zip(*new, strict=True))), strict=True))
+        return np.array([self._known[row] for row in rows])
+
+
 def options_for(model: Predictor, options: TargetOptions) -> tuple[TargetOptions, TargetOptions]:
     """How to read rows for this model, and the columns that it was trained on."""
     target, columns = model.target, getattr(model, "columns", {})

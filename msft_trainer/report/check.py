@@ -4,6 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterator
 from difflib import SequenceMatcher
+from typing import Any
 
 from msft_trainer.checking.results import CANNOT_TELL, DOES_NOT_LEAN, LEANS, CheckSummary, Member, Result
 from msft_trainer.report.page import percent, render, terminal_text
@@ -16,21 +17,16 @@ _ENDS_SHOWN = 4
 
 
 def check_page(check: CheckSummary) -> str:
-    return render("check.html", **page_context(check))
+    return render("check.html", **page_context(check), headline=headline(check))
 
 
 def check_table(check: CheckSummary) -> str:
-    return render("check_table.html", **page_context(check))
+    return render("check_table.html", **page_context(check), headline=headline(check))
 
 
-def page_context(check: CheckSummary) -> dict[str, object]:
-    return {
-        "check": check,
-        "verdicts": VERDICTS,
-        "headline": headline(check),
-        "pieces": _pieces,
-        "is_value": check.target == Regression.kind,
-    }
+def page_context(check: Any) -> dict[str, object]:
+    """What `check_parts.html` needs. `check` has a `target` and `text_columns`."""
+    return {"check": check, "verdicts": VERDICTS, "pieces": _pieces, "is_value": check.target == Regression.kind}
 
 
 def headline(check: CheckSummary) -> str:
@@ -54,11 +50,11 @@ def check_text(check: CheckSummary) -> str:
     for number, result in enumerate(check.results, start=1):
         signal = ", and the audit took it for a real signal" * result.is_signal
         lines += ["", f"{number}. {result.title}: {VERDICTS[result.verdict]}{signal}"]
-        lines += [line for detail in _details(check, result) for line in _wrapped(detail, "   ")]
+        lines += [line for detail in _details(check, result) for line in wrapped(detail, "   ")]
     if check.moving_words:
         listed = ", ".join(f"{word.word} ({_change(check, word)} {word.label})" for word in check.moving_words)
-        lines += ["", *_wrapped(f"The words that move it most, real signals among them: {listed}.")]
-    return terminal_text([*lines, *(line for note in check.notes for line in ["", *_wrapped(note)])])
+        lines += ["", *wrapped(f"The words that move it most, real signals among them: {listed}.")]
+    return terminal_text([*lines, *(line for note in check.notes for line in ["", *wrapped(note)])])
 
 
 def _details(check: CheckSummary, result: Result) -> Iterator[str]:
@@ -79,7 +75,7 @@ def _change(check: CheckSummary, member: Member) -> str:
     return f"{member.change:+.2g}" if check.target == Regression.kind else f"{100 * member.change:+.0f}"
 
 
-def _wrapped(text: str, indent: str = "") -> list[str]:
+def wrapped(text: str, indent: str = "") -> list[str]:
     return textwrap.wrap(text, _WIDTH, initial_indent=indent, subsequent_indent=indent)
 
 

@@ -26,6 +26,10 @@ class Treatment:
     num_clusters: int | None = None
     """Of TF-IDF vectors."""
 
+    @property
+    def methods(self) -> list[str]:
+        return self.method.split("+")
+
 
 @dataclass
 class StoredFinding:
@@ -33,6 +37,8 @@ class StoredFinding:
     treatment: Treatment
     shortcuts: list[str]
     verdict: str
+    has_groups: bool
+    """Whether it is treated through its groups. Version 1 had no way to find them, and gave a topic's words instead."""
 
 
 def chosen(listed: Sequence[Item], numbers: Sequence[int], source: object) -> list[Item]:
@@ -76,7 +82,8 @@ def _finding(stored: dict[str, Any], audit: dict[str, Any]) -> StoredFinding:
         shortcut, treatment = shortcuts.from_json(stored["shortcut"]), Treatment(**stored["treatment"])
     else:
         shortcut, treatment = _from_version_1(stored, audit.get("text_columns", []))
-    return StoredFinding(shortcut, treatment, phrases, stored.get("verdict", "unclear"))
+    has_groups = not phrases or ("shortcut" in stored and "prior" in treatment.methods)
+    return StoredFinding(shortcut, treatment, phrases, stored.get("verdict", "unclear"), has_groups)
 
 
 def leaning_of(labels_with: dict[str, int], labels_without: dict[str, int]) -> dict[str, float]:

@@ -59,7 +59,7 @@ class Run(TrainerCallback):
         self._source = unnumbered_source(loader)
         self._model = extract_model_from_parallel(trainer.model, keep_torch_compile=False)
         planned = plan_run(trainer, self._model, self._source, self.methods, self._config, self._resume)
-        self._state, self._rewriter = planned.state, planned.rewriter
+        self.methods, self._state, self._rewriter = planned.methods, planned.state, planned.rewriter
 
         saved, self._state.tensors = self._state.tensors, {}
         self._accuracy = EpochAccuracy(planned.plan, trainer.accelerator, trainer.args.device)

@@ -14,7 +14,8 @@ import numpy as np
 from transformers import DataCollatorWithPadding, PreTrainedTokenizerBase, Trainer, default_data_collator
 
 from msft_trainer.errors import UsageError
-from msft_trainer.methods.base import Method
+from msft_trainer.methods import build_methods, method_class
+from msft_trainer.methods.base import Choice, Method
 from msft_trainer.methods.context import Source, TrainingTexts, label_keys, on_main_process
 from msft_trainer.models.parts import embedding_table, frozen_backbone, gathered_word_embeddings, text_config
 from msft_trainer.plan import Plan, PlanConfig, TokenRows, make_plan
@@ -34,6 +35,7 @@ _SPECIAL_TOKENS = ("pad", "bos", "eos", "cls", "sep")
 
 @dataclass
 class Planned:
+    methods: list[Method[Any]]
     plan: Plan
     state: RunState
     rewriter: Rewriter | None
@@ -57,6 +59,14 @@ def plan_run(
             read_texts(trainer.train_dataset, rows, tokenizer, user), tokenizer, trainer.args.seed, once
         )
 
+    if methods and methods[0].uses("choose"):
+        choice = once(
+            partial(_saved_choice, resume) if resume else partial(methods[0].choose, texts(), target, rows.labels)
+        )
+        methods = build_methods(choice.configs)
+        if config.is_open and choice.groups:
+            config = replace(choice.groups, missing_label=config.missing_label, seed=config.seed)
+            group_values = None if config.groups is None else group_names(config.groups)
     for method in methods:
         if config.is_open and method.uses("default_groups") and (own := method.default_groups(texts())):
             config = replace(own, missing_label=config.missing_label, seed=config.seed)
@@ -102,7 +112,21 @@ def plan_run(
         edited, earlier = texts().rows, Rewriter.of(edits, texts(), rows)
         edited = [[earlier.edited(text, row, 0) for text in each] for row, each in enumerate(edited)]
         edits = [*edits, *(method.text_edit(replace(texts(), rows=edited, plan=plan)) for method in later)]
-    return Planned(plan, state, Rewriter.of(edits, texts(), rows) if edits else None, texts)
+    return Planned(methods, plan, state, Rewriter.of(edits, texts(), rows) if edits else None, texts)
+
+
+def _saved_choice(checkpoint: Path) -> Choice:
+    """An audit on another machine, with or without its encoder, might choose otherwise."""
+    settings = RunState.load(checkpoint).settings
+
+    def of(owner: str) -> dict[str, Any]:
+        return {
+            name.removeprefix(f"{owner}."): value for name, value in settings.items() if name.startswith(f"{owner}.")
+        }
+
+    return Choice(
+        [method_class(name).config_class(**of(name)) for name in settings["method"]], PlanConfig(**of("plan"))
+    )
 
 
 def _check_sharding(trainer: Trainer, methods: list[Method[Any]], config: PlanConfig, *, is_resuming: bool) -> None:

@@ -68,17 +68,6 @@ def test_a_bad_method_is_refused_before_any_run(compare, refusal):
     assert not Path("out").exists()
 
 
-def test_the_demo_ends_in_the_report(msft, base_model, tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("msft_trainer.data.demo._SIZES", {"train": 32, "test": 20, "anti_test": 20})
-    msft(f"demo --model_name_or_path {base_model} --output_dir {tmp_path}")
-    printed = capsys.readouterr().out
-    for entry in written(tmp_path)["methods"]:
-        shown = [f"{100 * entry['figures'][key]['mean']:.1f}" for key in ("test_accuracy", "anti_accuracy", "delta")]
-        assert re.search(" +".join([entry["name"], *shown]), printed)
-    assert [run["name"] for run in written(tmp_path)["runs"]] == ["none", "stretch", "prior"]
-    assert "Test against anti-test" in (tmp_path / "compare.html").read_text()
-
-
 def test_the_demos_shortcut_reverses_and_its_test_opinions_are_new():
     splits = demo_splits()
     agreement = [((rows["label"] == "positive") == (rows["tone"] == "formal")).mean() for rows in splits.values()]

@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from msft_trainer.cli import compare, train
-from msft_trainer.data import maze
+from msft_trainer.data import maze, natural
 from msft_trainer.experiment.splits import Splits
 from msft_trainer.experiment.sweep import lay_out
 
@@ -42,6 +42,7 @@ def test_a_recipe_passes_every_check_before_training(name, base_model, injected,
         raise Checked
 
     monkeypatch.setattr(maze, "locate", lambda *_: Path("train.csv"))
+    monkeypatch.setattr(natural, "natural_files", lambda _: {"train": Path("train.csv")})
     monkeypatch.setattr(train, "train", check)
     monkeypatch.setattr(compare, "compare", check)
     command = "train" if "method" in RECIPES[name] else "compare"

@@ -21,7 +21,7 @@ def trained(folder, name, *positional, **options):
 
 
 def test_the_matrix_has_every_registered_method():
-    assert EVERY_METHOD.keys() == METHODS.keys()
+    assert {*EVERY_METHOD, "auto"} == METHODS.keys()
 
 
 @pytest.fixture(scope="module")
@@ -96,7 +96,7 @@ def test_both_methods_of_a_pair_act(pair, tmp_path):
     ("names", "reason"),
     [
         (["prior", "reweight"], "overshoot"),
-        (["erase", "swap"], "both rewrite"),
+        (["erase", "scatter"], "both rewrite"),
         (["stretch", "drop"], "removes every row"),
         (["stretch", "nfl_co"], "undo the stretch"),
         (["nfl_cp", "nfl_co"], "pretrained self"),
@@ -121,7 +121,12 @@ def test_a_bad_choice_says_what_to_pass(choice, message):
 def test_every_option_rejects_nan():
     checked = 0
     for config in EVERY_METHOD.values():
-        for option in getattr(config, "__dataclass_fields__", {}).keys() - {"shortcuts"}:
+        for option in getattr(config, "__dataclass_fields__", {}).keys() - {
+            "shortcuts",
+            "word_lists",
+            "function",
+            "column",
+        }:
             with pytest.raises(UsageError, match=f"{option} must be"):
                 type(config)(**{option: float("nan")})
             checked += 1

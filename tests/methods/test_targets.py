@@ -58,7 +58,7 @@ def test_reweight(kind, tmp_path):
 @pytest.mark.parametrize("name", [name for name in EVERY_METHOD if name not in ("none", "prior", "reweight")])
 @pytest.mark.parametrize("kind", KINDS)
 def test_any_other_method_acts_or_is_refused_by_name(kind, name, tmp_path):
-    if name in ("dfr", "llr", "self", "afr") or (name, kind) == ("jtt", "regression"):
+    if name in ("dfr", "llr", "self", "afr") or (name in ("jtt", "poe") and kind == "regression"):
         with pytest.raises(UsageError, match=f"{name} trains .* only, and this one is .*{kind}"):
             trained(tmp_path, kind, EVERY_METHOD[name])
     else:

@@ -9,7 +9,7 @@ from every_method import BY_STYLE, EVERY_METHOD
 from transformers import AutoModelForSequenceClassification, Trainer
 from transformers.distributed import DistributedConfig
 
-from msft_trainer import MitigationTrainer, PlanConfig, StretchCallback, cli
+from msft_trainer import AutoConfig, MitigationTrainer, PlanConfig, StretchCallback, cli
 from msft_trainer.errors import UsageError
 from msft_trainer.experiment.recipe_trainer import RecipeTrainer
 from msft_trainer.models import pieces
@@ -20,6 +20,7 @@ SHARDS_ON_A_CPU = hasattr(DistributedConfig, "fsdp_size")
 # 80 rows leave every method a whole number of batches, so that no process is handed a row twice.
 CASES = {name: {"method": method, "plan": BY_STYLE} for name, method in EVERY_METHOD.items()} | {
     "clusters": {"method": "prior", "plan": PlanConfig(num_clusters=3, embedder="encoder")},
+    "auto": {"method": AutoConfig(encoder="none")},
 }
 
 

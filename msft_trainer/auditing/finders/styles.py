@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.metrics import balanced_accuracy_score
-from sklearn.naive_bayes import MultinomialNB
 from threadpoolctl import threadpool_limits
 
 from msft_trainer.auditing.cue import Cue
 from msft_trainer.auditing.evidence import FALSE_ALARM_RATE, Evidence
+from msft_trainer.auditing.word_model import recall_without
 from msft_trainer.data.phrases import Phrases, quoted
 from msft_trainer.plan.embedders import Tfidf
 from msft_trainer.plan.kmeans import fit_centres, nearest_centres
@@ -76,23 +75,11 @@ def find(evidence: Evidence, clustering: Clustering | None) -> Iterator[Cue]:
         group_names=cluster_names(clustering),
         marked=marked,
         own_words=own_words,
-        is_distinct=_recall_without(evidence, own_words, clustering.clusters == marked) >= _DISTINCT_RECALL,
+        is_distinct=recall_without(evidence, own_words, clustering.clusters == marked) >= _DISTINCT_RECALL,
         text_column=text_column,
         as_shortcut=lambda: Style.fit(text_column.texts, clustering.clusters == marked, evidence.labels),
         locate=lambda row: Phrases(words).spans(text_column.texts[row]),
     )
-
-
-def _recall_without(evidence: Evidence, hidden: list[int], inside: np.ndarray) -> float:
-    """Naive Bayes' mean recall of the two sides, on half of the rows."""
-    words = evidence.words[:, np.setdiff1d(np.flatnonzero(evidence.words.sum(axis=0) > 2), hidden)]
-    fitted = evidence.folds % 2 == 0
-    if not words.shape[1]:
-        return 1.0
-    if any(len(np.unique(inside[rows])) < 2 for rows in (fitted, ~fitted)):
-        return 0.0
-    model = MultinomialNB(fit_prior=False).fit(words[fitted], inside[fitted])
-    return float(balanced_accuracy_score(inside[~fitted], model.predict(words[~fitted])))
 
 
 def cluster_names(clustering: Clustering) -> list[str]:
