@@ -44,6 +44,7 @@ def measure(name: str) -> dict[str, Any]:
     flags = ["--train_file", str(folder / "train.csv"), "--methods", *METHODS[name]]
     if METHODS[name][0] != "prior":  # A text method is told the words, as the audit names them.
         flags += ["--shortcuts", *next(filter(KNOWN[name], audit(folder / "train.csv").findings)).shortcuts]
+    flags += ["--num_train_epochs=1"] * name.startswith("beer")  # Its texts are three times as long.
     comparison = compare(folder, *flags)
     real = {run["name"]: anti_test_macro_f1(name, folder / run["folder"]) for run in comparison["runs"]}
     scores = {entry["name"]: entry["rank_score"] for entry in comparison["methods"]}
@@ -52,7 +53,7 @@ def measure(name: str) -> dict[str, Any]:
         "pick": pick,
         "best": max(real, key=real.__getitem__),
         "shortfall": round(max(real.values()) - real[pick], 4),
-        "rank_correlation": round(spearmanr(list(scores.values()), [real[method] for method in scores]).statistic, 3),
+        "rank_correlation": round(float(spearmanr([*scores.values()], [real[each] for each in scores]).statistic), 3),
         "methods": {
             method: {"rank_score": round(score, 4), "anti_macro_f1": round(real[method], 4)}
             for method, score in scores.items()

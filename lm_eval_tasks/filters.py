@@ -9,14 +9,28 @@ from lm_eval.api.filter import Filter
 from lm_eval.api.registry import register_filter
 
 FAVOURED, OTHER, UNPARSED = "favoured", "other", "unparsed"
+REASONING_KEY = "backend_strips_reasoning"
+"""Set on a document whose prompt ends in an open reasoning block."""
 
 # An impossible label's -inf would turn every calibrated score into NaN.
 _LOWEST_LOG_PROBABILITY = -1e4
 
-_REASONING_TAG = r"(?:think|thinking|thought|reasoning)"
-# Some chat templates open the block in the prompt, so the reply holds only its end.
-_CLOSED_REASONING = re.compile(rf"\A.*(?:</{_REASONING_TAG}>|\[/THINK\])", re.DOTALL | re.IGNORECASE)
-_OPEN_REASONING = re.compile(rf"<{_REASONING_TAG}>|\[THINK\]", re.IGNORECASE)
+_TAG = r"(?:think|thinking|thought|reasoning|analysis|scratchpad|seed:think)"
+_OPENS = (
+    rf"<{_TAG}(?: [^>]*)?>|\[THINK\]|<\|(?:begin_of_thought|START_THINKING)\|>|\u25c1think\u25b7"
+    r"|<\|channel\|?>(?:analysis|thought)"
+)
+_CLOSES = rf"</{_TAG}>|\[/THINK\]|<\|(?:end_of_thought|END_THINKING)\|>|\u25c1/think\u25b7|<channel\|>"
+# gpt-oss's channels, with their special tokens and as they read once a server has dropped those.
+_FINAL_CHANNEL = r"<\|channel\|>final<\|message\|>|assistantfinal"
+_CLOSED_REASONING = re.compile(rf"\A.*(?:{_CLOSES}|{_FINAL_CHANNEL})", re.DOTALL | re.IGNORECASE)
+_OPEN_REASONING = re.compile(rf"{_OPENS}|(?-i:\Aanalysis(?=[A-Z]))", re.IGNORECASE)
+_OPENED_AT_THE_END = re.compile(rf"(?:{_OPENS})(?:<\|message\|>)?\s*\Z", re.IGNORECASE)
+_LEAD_IN = re.compile(r"[\W_]*(?:(?:the )?(?:final )?(?:answer|label)(?: is)?[\W_]+)?", re.IGNORECASE)
+_ENDS_AN_ANSWER = re.compile(
+    r"[*_`\"')\]]*(?:[ \t]*\n|[.!:;,]\s|[ \t]+[-(\u2013\u2014]|[\u2013\u2014]| because | since )"
+)
+_TAKES_IT_BACK = re.compile(r"\b(?:wait|actually|on second thought|correction|or|maybe|perhaps)\b", re.IGNORECASE)
 _NEGATION = re.compile(r"(?:\bnot|\bnon|n['\u2019]t)[-_ *\"'`]+\Z", re.IGNORECASE)
 _NO_AS_IN_NO_WAY = re.compile(r"(?<=\w )no(?= (?!or\b|and\b|but\b|because\b|since\b|as\b|yes\b)[a-z])")
 
@@ -49,19 +63,46 @@ class ParseLabel(Filter):
         self._label = re.compile(rf"(?<![^\W_])(?:{alternatives})(?![^\W_])", re.IGNORECASE)
 
     def apply(self, resps: Iterable[Sequence[str | None]], docs: list[dict[str, Any]]) -> list[str]:
-        return [self._parse(responses[0] or "") for responses in resps]
+        return [
+            self._parse(responses[0] or "", doc.get(REASONING_KEY)) for responses, doc in zip(resps, docs, strict=True)
+        ]
 
-    def _parse(self, reply: str) -> str:
+    def _parse(self, reply: str, is_stripped: bool | None) -> str:
         answer = _CLOSED_REASONING.sub("", reply)
         if _OPEN_REASONING.search(answer):
             return UNPARSED
+        if is_stripped is not None and answer == reply:
+            # A backend that cuts reasoning away hands over an unfinished block as if it were the answer.
+            return (is_stripped and self._opening_answer(f"{answer}\n")) or UNPARSED
+        if (side := self._opening_answer(answer)) is not None:
+            return side
         found = set()
         for match in self._label.finditer(answer):
             if _NEGATION.search(answer, 0, match.start()):
                 return UNPARSED
             if not (match.group() == "no" and _NO_AS_IN_NO_WAY.match(answer, match.start())):
-                found.add(self._side_of_group[(match.lastindex or 0) - 1])
+                found.add(self._side(match))
         return found.pop() if len(found) == 1 else UNPARSED
+
+    def _opening_answer(self, reply: str) -> str | None:
+        """A label that stands alone at the start, unless what follows offers another answer. None if there is none."""
+        lead_in = _LEAD_IN.match(reply)
+        first = self._label.match(reply, lead_in.end() if lead_in else 0)
+        if first is None or not _ENDS_AN_ANSWER.match(reply, first.end()):
+            return None
+        for other in self._label.finditer(reply, first.end()):
+            stands_alone = not re.match(r" \w", reply[other.end() :]) and not _NEGATION.search(reply, 0, other.start())
+            is_offered = stands_alone or _TAKES_IT_BACK.search(reply, first.end(), other.start())
+            if self._side(other) != self._side(first) and is_offered:
+                return UNPARSED
+        return self._side(first)
+
+    def _side(self, label: re.Match[str]) -> str:
+        return self._side_of_group[(label.lastindex or 0) - 1]
+
+
+def opens_reasoning(prompt: object) -> bool:
+    return isinstance(prompt, str) and _OPENED_AT_THE_END.search(prompt) is not None
 
 
 def _spelt_loosely(word: str) -> str:

@@ -4,7 +4,7 @@ import logging
 import math
 import random
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 from datasets import Dataset
 from lm_eval.api.instance import Instance
@@ -31,6 +31,7 @@ FILTER_NAME = "label"
 
 _DEFAULT_SHOTS = 4
 _MAX_GENERATED_TOKENS = 64
+_NEVER_WRITTEN = "<|endoftext|>"
 
 
 class FSLITask(ConfigurableTask):
@@ -46,6 +47,7 @@ class FSLITask(ConfigurableTask):
         self.generates = config.setdefault("output_type", "multiple_choice") == "generate_until"
         self._options = Options.from_metadata(config.get("metadata") or {})
         self._seed: int | None = None
+        self._backend_strips_reasoning = False
 
         natural = [LabelPair(*pair) for pair in config.pop("natural_labels")]
         self._labels = LabelSets.for_variant(self.variant, natural, self._options)
@@ -125,6 +127,7 @@ class FSLITask(ConfigurableTask):
         if model_args is not None and all(isinstance(task, FSLITask) for task in current_tasks()):
             refuse_unread_keys(self.config.metadata or {}, model_args)
         self._refuse_long_prompts(model, settings)
+        self._backend_strips_reasoning = getattr(model, "think_end_token", None) is not None
         if is_hf(model):
             restore_untied_weights(model)
         # The request cache's key holds neither the seed nor the options, so it would serve another run's prompts.
@@ -180,6 +183,8 @@ class FSLITask(ConfigurableTask):
         return "No number of shots fits."
 
     def construct_requests(self, doc: Document, ctx: Any, **kwargs: Any) -> list[Instance] | Instance:
+        if self.generates and kwargs.get("apply_chat_template") and filters.opens_reasoning(ctx):
+            doc = cast(Document, {**doc, filters.REASONING_KEY: self._backend_strips_reasoning})
         requests = super().construct_requests(doc, ctx, **kwargs)
         if self.generates and not kwargs.get("apply_chat_template"):
             # Plain text has no end of turn, so a model goes on to invent the next example. Stopping at any blank line
@@ -187,6 +192,9 @@ class FSLITask(ConfigurableTask):
             start = self._instruction if self.variant.instruction_on == "every" else show(doc).partition(":")[0] + ":"
             generation = requests.args[1]
             generation["until"] = generation["until"] or [BETWEEN_EXAMPLES + start]
+        elif self.generates:
+            # Given no stop at all, lm-eval's Anthropic backend sends null for one.
+            requests.args[1]["until"] = requests.args[1]["until"] or [_NEVER_WRITTEN]
         return requests
 
     def process_results(self, doc: Document, results: Sequence[Any]) -> dict[str, Any]:

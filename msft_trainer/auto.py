@@ -53,11 +53,8 @@ class Auto(Method[AutoConfig]):
             lines.append(
                 f"It leaves {len(unclear)} unclear findings for you to judge with `msft audit`. The first: {unclear[0]}"
             )
-        arguments = [
-            f"method=[{', '.join(map(_source, choice.configs))}]",
-            *[f"plan={_source(choice.groups)}"] * bool(choice.groups),
-        ]
-        print(*lines, f"To repeat this choice, pass {', '.join(arguments)}", sep="\n")
+        plan = f", plan={_source(choice.groups)}" if choice.groups else ""
+        print(*lines, f"To repeat this choice, pass method=[{', '.join(map(_source, choice.configs))}]{plan}", sep="\n")
         return choice
 
 

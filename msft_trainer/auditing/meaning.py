@@ -32,17 +32,25 @@ class Meaning:
         self._tokens = np.union1d(commonest, [token for cue in cues for token in self._judged(cue)]).astype(np.intp)
         vectors = word_vectors(encoder, [evidence.vocabulary.tokens[token] for token in self._tokens])
         self._vectors, self._holders = normalize(vectors - vectors.mean(axis=0)), holders[self._tokens]
+        self._is_visible = np.ones(len(self._tokens), dtype=bool)
         self._weights = words[:, self._tokens].multiply(np.log((len(self._rows) + 1) / (self._holders + 1))).tocsr()
+
+    def hide(self, cue: Cue) -> None:
+        """A known shortcut's words would otherwise dwarf the real signal."""
+        self._is_visible &= ~np.isin(self._tokens, np.asarray(cue.own_words))
 
     def z(self, cue: Cue) -> float | None:
         """The expected lean of its words, in standard deviations of all words'. None if it has no words to judge."""
-        judged, is_common = np.isin(self._tokens, self._judged(cue)), self._holders >= _REFERENCE_ROWS
+        judged, is_common = (
+            np.isin(self._tokens, self._judged(cue)),
+            (self._holders >= _REFERENCE_ROWS) & self._is_visible,
+        )
         has_cue, labels = cue.rows[self._rows], self._evidence.labels[self._rows]
         if not judged.any() or is_common.sum() < 2 or has_cue.all() or not has_cue.any():
             return None
         one_hot = labels[:, None] == np.arange(labels.max() + 1)
         lean = one_hot @ (one_hot[has_cue].mean(axis=0) - one_hot[~has_cue].mean(axis=0))
-        visible = ~np.isin(self._tokens, np.asarray(cue.own_words))
+        visible = self._is_visible & ~np.isin(self._tokens, np.asarray(cue.own_words))
         rows = normalize(self._weights @ (self._vectors * visible[:, None]))
         # Words that merely come with the cue must earn no weight. Where it all but equals the label, they have to.
         sides = (has_cue, ~has_cue)

@@ -136,7 +136,10 @@ def _search(evidence: Evidence, clustering: Clustering | None, limit: int, encod
     try:
         if judged and encoder != "none":
             meaning = Meaning(evidence, [suspect.cue for suspect in judged], encoder)
-            scores = {suspect: meaning.z(suspect.cue) for suspect in judged}
+            for suspect in judged:
+                scores[suspect] = meaning.z(suspect.cue)
+                if suspect.is_wording and judge(suspect, scores[suspect])[0] == "shortcut":
+                    meaning.hide(suspect.cue)
     except UsageError as error:
         notes.append(
             f"The encoder {encoder} could not be loaded ({str(error.__cause__ or error).splitlines()[0]:.120})."

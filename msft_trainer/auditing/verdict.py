@@ -56,6 +56,8 @@ def judge(suspect: Suspect, z: float | None) -> tuple[str, list[str]]:
         return "shortcut" if is_style else "unclear", said
     if z < _MEANINGLESS_Z and suspect.signs.is_woven:
         return "unclear", [*said, "But it is woven into its sentences, as words that carry their meaning are."]
+    if z < _MEANINGLESS_Z and suspect.signs.is_tied:
+        return "unclear", [*said, "But among rows of one label it goes with the rest of the text, as a signal does."]
     if z < _MEANINGLESS_Z:
         return "shortcut" if cue.kind == "word_list" else if_strong, said
     is_cleared = z >= _MEANINGFUL_Z and not (is_listed or is_empty or cue.kind == "category")

@@ -5,7 +5,7 @@ from transformers import HfArgumentParser
 from transformers.utils import logging as transformers_logging
 
 from msft_trainer.data.named_sets import named_files
-from msft_trainer.data.output import check_writable, written_whole
+from msft_trainer.data.output import holding, written_whole
 from msft_trainer.data.table import TargetOptions
 from msft_trainer.errors import UsageError
 
@@ -41,7 +41,6 @@ def main(argv: list[str]) -> None:
     if sum(source is not None for source in (positional.file, args.train_file, args.dataset_name)) != 1:
         raise UsageError("Give the data once: as a file before the flags, as --train_file or as --dataset_name.")
     folder = Path(args.output_dir).expanduser()
-    check_writable(folder)
 
     # These take seconds to import, which --help and a mistyped flag should not wait for.
     from msft_trainer.auditing import audit
@@ -49,15 +48,16 @@ def main(argv: list[str]) -> None:
     from msft_trainer.report.audit_summary import audit_summary
 
     transformers_logging.disable_progress_bar()
-    result = audit(
-        named_files(args.dataset_name)["train"] if args.dataset_name else positional.file or args.train_file or "",
-        model_name_or_path=args.model_name_or_path,
-        max_findings=args.max_findings,
-        seed=args.seed,
-        encoder=args.encoder,
-        **asdict(options),
-    )
-    with written_whole(folder / "audit.html") as page:
-        result.save(folder)
-        page.write_text(audit_page(result), encoding="utf-8")
+    with holding(folder):
+        result = audit(
+            named_files(args.dataset_name)["train"] if args.dataset_name else positional.file or args.train_file or "",
+            model_name_or_path=args.model_name_or_path,
+            max_findings=args.max_findings,
+            seed=args.seed,
+            encoder=args.encoder,
+            **asdict(options),
+        )
+        with written_whole(folder / "audit.html") as page:
+            result.save(folder)
+            page.write_text(audit_page(result), encoding="utf-8")
     print(f"{audit_summary(result)}\n\nExamples and signs: {folder / 'audit.html'}")

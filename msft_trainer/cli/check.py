@@ -1,5 +1,6 @@
 import os
 import sys
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 from transformers import HfArgumentParser
 from transformers.utils import logging as transformers_logging
 
-from msft_trainer.data.output import check_writable
+from msft_trainer.data.output import holding
 from msft_trainer.data.table import TargetOptions
 from msft_trainer.errors import UsageError
 from msft_trainer.validation import flag
@@ -46,7 +47,6 @@ def main(argv: list[str]) -> None:
     if args.findings and not args.shortcuts_file:
         raise UsageError("--findings picks from an audit. Give that with --shortcuts_file audit.json.")
     folder = Path(args.output_dir).expanduser()
-    check_writable(folder)
 
     # These take seconds to import, which --help and a mistyped flag should not wait for.
     from accelerate import PartialState
@@ -65,20 +65,23 @@ def main(argv: list[str]) -> None:
         model = Classifier(name, max_seq_length=args.max_seq_length, bf16=args.bf16, use_cpu=args.use_cpu)
         return model if state is None else OnEveryProcess(model, state.process_index, state.num_processes)
 
-    result = check(
-        load(args.model_name_or_path),
-        positional.file or args.test_file,
-        shortcuts=list(filter(None, [args.shortcuts, args.shortcuts_file and Path(args.shortcuts_file)])) or None,
-        findings=args.findings,
-        word_lists=args.word_lists,
-        against=args.against and load(args.against),
-        min_effect=args.min_effect,
-        seed=args.seed,
-        **asdict(options),
-    )
-    if state is None or state.is_main_process:
+    is_main = state is None or state.is_main_process
+    with holding(folder) if is_main else nullcontext():
+        result = check(
+            load(args.model_name_or_path),
+            positional.file or args.test_file,
+            shortcuts=list(filter(None, [args.shortcuts, args.shortcuts_file and Path(args.shortcuts_file)])) or None,
+            findings=args.findings,
+            word_lists=args.word_lists,
+            against=args.against and load(args.against),
+            min_effect=args.min_effect,
+            seed=args.seed,
+            **asdict(options),
+        )
+        if not is_main:
+            return
         result.model, result.against = args.model_name_or_path, args.against
         result.save(folder)
-        print(f"{result}\n\nThe report is {folder / 'check.html'}")
-        if args.fail_if_leans and result.leans:
-            sys.exit("The model leans on a suspect.")
+    print(f"{result}\n\nThe report is {folder / 'check.html'}")
+    if args.fail_if_leans and result.leans:
+        sys.exit("The model leans on a suspect.")

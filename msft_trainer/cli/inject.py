@@ -5,6 +5,7 @@ from transformers import HfArgumentParser
 
 from msft_trainer.cli.config_file import config_flags
 from msft_trainer.data.named_sets import named_files
+from msft_trainer.data.output import holding
 from msft_trainer.data.table import ReadOptions, read_table
 from msft_trainer.errors import UsageError
 from msft_trainer.shortcuts.inject import InjectOptions, inject, output_paths, write_splits
@@ -40,7 +41,8 @@ def main(argv: list[str]) -> None:
     paths = output_paths(Path(args.output_dir).expanduser(), inputs, overwrite=args.overwrite_output_dir)
     train, *test = (read_table(path, reading) for path in inputs)
     injected = inject(train, next(iter(test), None), cue, options)
-    write_splits(injected.frames, paths)
+    with holding(paths["train"].parent):
+        write_splits(injected.frames, paths)
     print("Share of rows with the cue, by label:", injected.cue_shares.round(2).to_string(), sep="\n")
     for split, path in paths.items():
         print(f"Wrote {len(injected.frames[split]):,} rows to {path}")

@@ -4,7 +4,7 @@ from pathlib import Path
 from transformers import HfArgumentParser
 from transformers.utils import logging as transformers_logging
 
-from msft_trainer.data.output import write_json
+from msft_trainer.data.output import holding, write_json
 from msft_trainer.data.table import TargetOptions
 from msft_trainer.data.table_writer import write_table
 from msft_trainer.errors import UsageError
@@ -37,23 +37,23 @@ def main(argv: list[str]) -> None:
         description="Label a file, and score it if it has labels.",
     )
     parser.add_argument("file", nargs="?", help="The file to label: CSV, TSV, JSON Lines, Parquet or xlsx.")
+    parser.parse_args(argv)
     args, options, positional = parser.parse_args_into_dataclasses(argv, look_for_args_file=False)
     if (positional.file is None) == (args.test_file is None):
         raise UsageError("Give the file to label once: first, or as --test_file.")
-    output = Path(args.output_dir) / f"predictions.{args.output_format}"
-    for path in (output, output.with_name(_RESULTS_FILE)):
-        if path.exists():
-            raise UsageError(f"{path} already exists. Choose another --output_dir, or delete it.")
-
+    output = Path(args.output_dir).expanduser() / f"predictions.{args.output_format}"
     transformers_logging.disable_progress_bar()
     keep_freed_memory()
-    classifier = Classifier(
-        args.model_name_or_path, max_seq_length=args.max_seq_length, bf16=args.bf16, use_cpu=args.use_cpu
-    )
-    table = read_for(classifier, positional.file or args.test_file, options)
-    frame, scores = predict(classifier, table, as_lists=args.output_format in ("jsonl", "parquet"))
-    write_table(frame, output, for_spreadsheet=True)
-    if scores:
-        write_json(output.with_name(_RESULTS_FILE), classifier.target.stamp() | scores)
-        print(scores_table(scores, {"file": ""}))
+    with holding(output.parent):
+        for path in (output, output.with_name(_RESULTS_FILE)):
+            if path.exists():
+                raise UsageError(f"{path} already exists. Choose another --output_dir, or delete it.")
+        classifier = Classifier(
+            args.model_name_or_path, max_seq_length=args.max_seq_length, bf16=args.bf16, use_cpu=args.use_cpu
+        )
+        frame, scores = predict(classifier, read_for(classifier, positional.file or args.test_file, options), output)
+        write_table(frame, output, for_spreadsheet=True)
+        if scores:
+            write_json(output.with_name(_RESULTS_FILE), classifier.target.stamp() | scores)
+            print(scores_table(scores, {"file": ""}))
     print(f"Wrote {len(frame):,} predictions to {output}")

@@ -4,6 +4,7 @@ import logging
 import shlex
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from msft_trainer.data.header import name_key
@@ -62,6 +63,20 @@ def choose_text_columns(
         )
     logger.info("%s: reading the text from the column %r.", source, prose[0])
     return [find_column(frame, prose[0], source)]
+
+
+def check_has_header(frame: pd.DataFrame, text_column: str, source: str) -> None:
+    """A first row that reads like the texts below it may be one of them, and would be lost."""
+    words, usual = (
+        len(text_column.split()),
+        np.median([len(cell.split()) for cell in _filled(frame[text_column][:_SAMPLE_ROWS])] or [0]),
+    )
+    is_alike = words > 3 or (words > 1 and 2 * words >= usual) or (words >= usual and frame.shape[1] == 1)
+    if name_key(text_column) not in USUAL_NAMES and (is_alike or text_column.endswith((".", "!"))):
+        raise UsageError(
+            f"The first row of {source}, {text_column!r:.80}, may be a text or a header. If the file has no header, "
+            "add one such as `text`. If it is the header, name it with --text_column_names."
+        )
 
 
 def choose_label_columns(

@@ -132,7 +132,11 @@ def _read_json(path: Path, content: str) -> pd.DataFrame:
 def _read_parquet(path: Path) -> pd.DataFrame:
     try:
         stored = json.loads((parquet.read_schema(path).metadata or {}).get(b"huggingface", "{}"))
-        return numbered(with_class_names(pd.read_parquet(path), stored.get("info", {}).get("features", {})))
+        # Arrow's own types keep whole numbers exact beside a gap.
+        frame = pd.read_parquet(path, dtype_backend="pyarrow")
+        if frame.index.names != [None] or not frame.index.equals(pd.RangeIndex(len(frame))):
+            frame = frame.reset_index(names=[name or "" for name in frame.index.names], allow_duplicates=True)
+        return numbered(with_class_names(frame, stored.get("info", {}).get("features", {})))
     except (ValueError, OSError) as error:
         raise UsageError(f"{path} cannot be read as Parquet: {error}") from error
 

@@ -11,6 +11,8 @@ from msft_trainer.errors import UsageError
 logger = logging.getLogger(__name__)
 
 HEADER_SEARCH_ROWS = 30
+HAS_HEADER = "msft_has_header"
+"""Marks a frame whose names came from one of its rows."""
 
 NumberedCells = list[tuple[int, list[Any]]]
 """Each row's line number and cells."""
@@ -65,7 +67,9 @@ def frame_under_header(rows: NumberedCells, expected: Collection[str], source: s
         # In a file of one column, an empty row is a missing text.
         elif _is_filled(cells) or len(names) == 1:
             body[number] = cells[: len(names)] + [""] * (len(names) - len(cells))
-    return pd.DataFrame(list(body.values()), index=pd.Index(list(body), name=unit), columns=names, dtype=object)
+    frame = pd.DataFrame(list(body.values()), index=pd.Index(list(body), name=unit), columns=names, dtype=object)
+    frame.attrs[HAS_HEADER] = True
+    return frame
 
 
 def _is_filled(cells: list[Any]) -> bool:

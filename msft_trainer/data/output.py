@@ -25,8 +25,7 @@ def written_whole(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-def check_writable(folder: Path) -> None:
-    """Before the work, and without leaving anything behind."""
+def _check_writable(folder: Path) -> None:
     existing = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
     try:
         tempfile.TemporaryFile(dir=existing).close()
@@ -37,7 +36,7 @@ def check_writable(folder: Path) -> None:
 @contextmanager
 def holding(folder: Path) -> Iterator[None]:
     """Keeps other commands out of an output folder. A folder that it made and that stayed empty is removed again."""
-    check_writable(folder)
+    _check_writable(folder)
     made = [path for path in (folder, *folder.parents) if not path.exists()]
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / ".lock", timeout=0)

@@ -11,8 +11,16 @@ import numpy as np
 import pandas as pd
 
 from msft_trainer.data import label_lists
-from msft_trainer.data.columns import USUAL_NAMES, choose_label_columns, choose_text_columns, find_column, has_columns
+from msft_trainer.data.columns import (
+    USUAL_NAMES,
+    check_has_header,
+    choose_label_columns,
+    choose_text_columns,
+    find_column,
+    has_columns,
+)
 from msft_trainer.data.formats import CLASS_NAMES, numbered, read_cells, with_class_names
+from msft_trainer.data.header import HAS_HEADER
 from msft_trainer.data.label_lists import LabelLists
 from msft_trainer.errors import UsageError
 
@@ -83,6 +91,8 @@ class Table:
     """For multi-label data. With one column per label, there is no `label_column`."""
     class_names: list[str] | None = None
     """The classes in the order of their numbers, where the labels are a `ClassLabel`."""
+    cells: pd.DataFrame | None = None
+    """For prediction: every column exactly as it was read, by line or row number."""
 
     @property
     def is_labelled(self) -> np.ndarray:
@@ -118,7 +128,7 @@ class Table:
 
     def take(self, rows: np.ndarray) -> "Table":
         lists = self.label_lists and replace(self.label_lists, rows=[self.label_lists.rows[row] for row in rows])
-        return replace(self, frame=self.frame.iloc[rows].reset_index(drop=True), label_lists=lists)
+        return replace(self, frame=self.frame.iloc[rows].reset_index(drop=True), label_lists=lists, cells=None)
 
 
 def read_table(
@@ -168,13 +178,15 @@ def _checked(
     if cells.empty:
         raise UsageError(f"{source} has no rows. Expected a header and one row per example.")
     # pandas would copy the attributes at every step.
-    class_names = cells.attrs.pop(CLASS_NAMES, {})
-    frame = _named_columns(cells, source)
+    class_names, has_header = cells.attrs.pop(CLASS_NAMES, {}), cells.attrs.pop(HAS_HEADER, False)
+    frame = _named_columns(cells, source, warns=not for_prediction)
     text_names, label_names = (
         named(options) or (named(saved) if has_columns(frame, named(saved)) else [])
         for named in (_named_texts, _named_labels)
     )
     texts = choose_text_columns(frame, text_names, label_names, source)
+    if not text_names and has_header:
+        check_has_header(frame, texts[0], source)
     labels = choose_label_columns(frame, label_names, texts, source, required=not for_prediction)
     for name in texts:
         frame[name] = _as_texts(frame[name], source)
@@ -193,7 +205,7 @@ def _checked(
         verb = "found" if for_prediction else "skipped"
         logger.warning("%s: %s %d of %d rows with %s (%s).", source, verb, rows.sum(), len(rows), reason, _where(rows))
     if for_prediction or not lacking:
-        return replace(table, frame=frame.reset_index(drop=True))
+        return replace(table, frame=frame.reset_index(drop=True), cells=cells if for_prediction else None)
     table.skipped = {reason: int(rows.sum()) for reason, rows in lacking.items()}
     if not len(kept := np.flatnonzero(~pd.DataFrame(lacking).any(axis=1))):
         raise UsageError(f"No row of {source} has both a text in {' and '.join(texts)} and a label in {labels[0]}.")
@@ -211,11 +223,11 @@ def _label_lists(table: Table, columns: list[str], options: ReadOptions) -> Labe
     return label_lists.from_cells(table.frame[columns[0]], options.label_delimiter, table.source, required=required)
 
 
-def _named_columns(cells: pd.DataFrame, source: str) -> pd.DataFrame:
+def _named_columns(cells: pd.DataFrame, source: str, *, warns: bool) -> pd.DataFrame:
     names = [str(name).strip() for name in cells.columns]
     is_named = [not re.fullmatch(r"(Unnamed: \d+)?", name) for name in names]
     # An unnamed first column is a row index. Anything in a later one may be the tail of a text that was split.
-    for position in range(1, len(names)):
+    for position in range(1, len(names)) if warns else ():
         column = cells.iloc[:, position]
         if not is_named[position] and (filled := column.notna() & column.astype(str).str.strip().ne("")).any():
             logger.warning("%s: ignored column %d, which has no name (%s).", source, position + 1, _where(filled))
@@ -242,15 +254,17 @@ def _as_texts(column: pd.Series, source: str) -> pd.Series:
 
 def _as_labels(column: pd.Series) -> pd.Series:
     # numpy's own scalars print a float32 0.4 as "0.4". Lists stay lists.
-    cells = column.to_numpy() if column.dtype.kind == "f" else column.to_numpy(dtype=object)
+    cells = column.to_numpy(na_value=np.nan) if column.dtype.kind == "f" else column.to_numpy(dtype=object)
     labels = [
         None if missing else (str(cell).strip() or None) if pd.api.types.is_scalar(cell) else cell
         for cell, missing in zip(cells, column.isna(), strict=True)
     ]
-    # "N/A" and "None" can be classes among words, but among numbers they mark a gap.
+    # "N/A" and "None" can be classes among words, but among numbers they mark a gap. SNLI marks one with a dash.
     spelt = {label for label in labels if isinstance(label, str)}
     gaps = {label for label in spelt if _GAP.fullmatch(label)}
-    if gaps and len(spelt - gaps) > 1 and all(_NUMERAL.fullmatch(label) for label in spelt - gaps):
+    if not all(_NUMERAL.fullmatch(label) for label in spelt - gaps):
+        gaps = {"-"} & gaps if all(any(map(str.isalnum, label)) for label in spelt - {"-"}) else set()
+    if gaps and len(spelt - gaps) > 1:
         labels = [None if isinstance(label, str) and label in gaps else label for label in labels]
     return pd.Series(labels, index=column.index, dtype=object)
 

@@ -3,11 +3,20 @@
 import csv
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import date, time, timedelta
+from decimal import Decimal
+from itertools import chain
+from math import inf
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
+from openpyxl import Workbook
+from openpyxl.cell import Cell, WriteOnlyCell
+from pyarrow import parquet
 
 from msft_trainer.data.formats import JSON_LINES, SUFFIXES
 from msft_trainer.data.output import written_whole
@@ -18,27 +27,54 @@ _NUMBER = re.compile(r"\s*[+-]?(\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)?\s*")
 _NOT_IN_XLSX = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _XLSX_CELL_CHARACTERS = 32_767
 _XLSX_ROWS = 1_048_575
+_XLSX_DIGITS = 15
+_HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
+_CHUNK_ROWS = 10_000
 
 
 def write_table(frame: pd.DataFrame, path: str | Path, *, for_spreadsheet: bool) -> None:
     """Write the whole file or nothing.
 
     With `for_spreadsheet`, a CSV or TSV text that would open as a formula gains a leading apostrophe. Otherwise, and
-    in every other format, texts are exact.
+    in every other format, texts are exact. A value for which the format has no exact type is written as text.
     """
     path = Path(path)
     suffix = path.suffix.lower()
-    if suffix not in SUFFIXES:
-        raise UsageError(f"Cannot write {path}. Give a name that ends in {', '.join(SUFFIXES)}.")
+    check_fits(frame, path)
     with written_whole(path) as scratch:
         if suffix == ".parquet":
-            frame.to_parquet(scratch, index=False)
+            columns = {str(name): _arrow_column(column) for name, column in frame.items()}
+            parquet.write_table(pa.table(columns), scratch)
         elif suffix == ".xlsx":
-            _write_workbook(frame, scratch, path)
+            _write_workbook(frame, scratch)
         elif suffix in JSON_LINES:
             _write_json_lines(frame, scratch)
         else:
             _write_delimited(frame, scratch, "," if suffix == ".csv" else "\t", for_spreadsheet)
+
+
+def check_fits(frame: pd.DataFrame, path: Path) -> None:
+    """Refuses what the format cannot hold."""
+    suffix = path.suffix.lower()
+    if suffix not in SUFFIXES:
+        raise UsageError(f"Cannot write {path}. Give a name that ends in {', '.join(SUFFIXES)}.")
+    if suffix in (".parquet", *JSON_LINES) and len(twice := frame.columns[frame.columns.duplicated()]):
+        raise UsageError(f"Cannot write {path}: two columns are called {twice[0]!r}. Rename one, or write CSV.")
+    is_workbook = suffix == ".xlsx"
+    for number, cells in zip([None, *frame.index], chain([frame.columns], _rows(frame)), strict=True):
+        for text in (cell for cell in map(_flat, cells) if isinstance(cell, str)):
+            if _HALF_A_CHARACTER.search(text):
+                where = "The header" if number is None else f"{(frame.index.name or 'row').title()} {number}"
+                raise UsageError(
+                    f"Cannot write {path}. {where} holds half of a character, as in {text!a:.60}. Mend it."
+                )
+            if is_workbook and (
+                len(frame) > _XLSX_ROWS or len(text) > _XLSX_CELL_CHARACTERS or _NOT_IN_XLSX.search(text)
+            ):
+                raise UsageError(
+                    f"Cannot write {path}: xlsx holds at most {_XLSX_ROWS:,} rows and {_XLSX_CELL_CHARACTERS:,} "
+                    "characters a cell, and no control characters. Write CSV instead."
+                )
 
 
 def refuse_to_overwrite(inputs: Iterable[str | Path], outputs: Iterable[Path]) -> None:
@@ -48,13 +84,51 @@ def refuse_to_overwrite(inputs: Iterable[str | Path], outputs: Iterable[Path]) -
             raise UsageError(f"Writing {output} would overwrite the input. Choose another --output_dir.")
 
 
+def _rows(frame: pd.DataFrame) -> Iterator[list[Any]]:
+    """Python's own values, with None in the gaps. pandas would turn whole numbers beside a gap into floats."""
+    for start in range(0, len(frame), _CHUNK_ROWS):
+        columns = [_values(column) for _, column in frame.iloc[start : start + _CHUNK_ROWS].items()]
+        yield from map(list, zip(*columns, strict=True))
+
+
+def _values(column: pd.Series) -> list[Any]:
+    return [None if missing else cell for cell, missing in zip(column.tolist(), column.isna(), strict=True)]
+
+
+def _as_json(value: Any) -> str:
+    return json.dumps(
+        value, ensure_ascii=False, default=lambda item: item.tolist() if hasattr(item, "tolist") else str(item)
+    )
+
+
+def _flat(cell: Any) -> Any:
+    return cell if cell is None or isinstance(cell, str) or pd.api.types.is_scalar(cell) else _as_json(cell)
+
+
+def _arrow_column(column: pd.Series) -> pa.Array:
+    if column.dtype != object:
+        return pa.array(column)
+    values = _values(column)
+    if any(not isinstance(cell, str | None) for cell in values):
+        values = [None if isinstance(cell, str) and not cell else cell for cell in values]  # A spreadsheet's gaps.
+    with suppress(pa.ArrowException, OverflowError):
+        array = pa.array(values)
+        # Arrow makes one type of several, which can round numbers or add keys.
+        if not pa.types.is_nested(array.type) or array.to_pylist() == json.loads(_as_json(values)):
+            return array
+    return pa.array([None if cell is None else str(_flat(cell)) for cell in values])
+
+
 def _write_delimited(frame: pd.DataFrame, path: Path, separator: str, for_spreadsheet: bool) -> None:
-    if for_spreadsheet:
-        frame = frame.map(_defused).rename(columns=_defused)
-    # Before Python 3.13 the writer leaves a lone carriage return unquoted, which would end the row.
-    has_return = frame.map(lambda cell: isinstance(cell, str) and "\r" in cell).any(axis=None)
-    quoting = csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL
-    frame.to_csv(path, sep=separator, index=False, lineterminator="\n", quoting=quoting)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        # Before Python 3.13 the writer leaves a lone carriage return unquoted, which would end the row.
+        plain, quoting = (
+            csv.writer(file, delimiter=separator, lineterminator="\n", quoting=how)
+            for how in (csv.QUOTE_MINIMAL, csv.QUOTE_ALL)
+        )
+        for row in chain([frame.columns], _rows(frame)):
+            cells = [_defused(_flat(cell)) if for_spreadsheet else _flat(cell) for cell in row]
+            (quoting if any(isinstance(cell, str) and "\r" in cell for cell in cells) else plain).writerow(cells)
 
 
 def _defused(cell: Any) -> Any:
@@ -62,26 +136,25 @@ def _defused(cell: Any) -> Any:
 
 
 def _write_json_lines(frame: pd.DataFrame, path: Path) -> None:
-    def plain(value: Any) -> Any:
-        return value.tolist() if hasattr(value, "tolist") else str(value)
-
     with path.open("w", encoding="utf-8", newline="\n") as file:
-        for record in frame.astype(object).where(frame.notna(), None).to_dict("records"):
-            file.write(json.dumps(record, ensure_ascii=False, default=plain) + "\n")
+        file.writelines(_as_json(dict(zip(map(str, frame.columns), row, strict=True))) + "\n" for row in _rows(frame))
 
 
-def _write_workbook(frame: pd.DataFrame, scratch: Path, path: Path) -> None:
-    def unfit(cell: Any) -> bool:
-        return isinstance(cell, str) and (len(cell) > _XLSX_CELL_CHARACTERS or bool(_NOT_IN_XLSX.search(cell)))
+def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet()
 
-    if len(frame) > _XLSX_ROWS or frame.map(unfit).any(axis=None):
-        raise UsageError(
-            f"Cannot write {path}: xlsx holds at most {_XLSX_ROWS:,} rows and {_XLSX_CELL_CHARACTERS:,} characters a "
-            "cell, and no control characters. Write CSV instead."
+    def as_cell(value: Any) -> Cell:
+        is_too_long = isinstance(value, int | Decimal) and len(str(abs(value))) > _XLSX_DIGITS
+        has_type = isinstance(value, int | float | Decimal | date | time | timedelta | None) and value not in (
+            inf,
+            -inf,
         )
-    with pd.ExcelWriter(scratch, engine="openpyxl") as writer:
-        frame.to_excel(writer, index=False)
-        for row in writer.book.active.iter_rows():
-            for cell in row:
-                if cell.data_type in ("f", "e"):  # openpyxl takes "=1+1" for a formula and "#N/A" for an error.
-                    cell.data_type = "s"
+        is_text = is_too_long or not has_type or getattr(value, "tzinfo", None) is not None
+        cell = WriteOnlyCell(sheet, str(value) if is_text else value)
+        cell.data_type = "s" if is_text else cell.data_type  # openpyxl takes "=1+1" for a formula.
+        return cell
+
+    for row in chain([frame.columns], _rows(frame)):
+        sheet.append([as_cell(_flat(value)) for value in row])
+    book.save(path)

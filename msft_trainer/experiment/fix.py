@@ -131,7 +131,8 @@ def fix(recipe: Recipe, options: FixArguments, findings: Sequence[int]) -> tuple
             assert built is not None
             answers = splits.target.from_outputs(models[name].outputs(list(zip(*built.rows, strict=True))))
             run.add_split(BUILT, built.labels, answers, splits.target)
-        kept = _better(finished, splits, built)
+        is_weak = weak_result(treated_recipe, splits.target, _figures(finished["treated"][0].results, ("held_out",)))
+        kept = PLAIN if is_weak else _better(finished, splits, built)
     notes += [
         f"The model is {weakness}"
         for weakness in [weak_result(runs[kept].recipe, splits.target, finished[kept][0].results)]
@@ -247,10 +248,10 @@ def _better(finished: dict[str, list[Finished]], splits: Splits, built: BuiltAnt
     return "treated" if scores["treated"] > scores[PLAIN] else PLAIN
 
 
-def _figures(results: dict[str, Any]) -> dict[str, float]:
-    return {
-        key: value for key, value in results.items() if key.startswith(("held_out_", f"{BUILT}_", "test_", "anti_"))
-    }
+def _figures(
+    results: dict[str, Any], splits: tuple[str, ...] = ("held_out", BUILT, "test", "anti")
+) -> dict[str, float]:
+    return {key: value for key, value in results.items() if key.startswith(splits)}
 
 
 def _deliver(run: Path, model: Path) -> None:

@@ -1,11 +1,13 @@
 """Labels a table with a classifier."""
 
 import logging
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from msft_trainer.data.table import Table, TargetOptions, read_table
+from msft_trainer.data.table_writer import check_fits
 from msft_trainer.errors import UsageError
 from msft_trainer.models.classifier import Classifier
 from msft_trainer.models.predictor import options_for
@@ -19,12 +21,18 @@ def read_for(classifier: Classifier, path: str, options: TargetOptions) -> Table
     return read_table(path, options, for_prediction=True, saved=saved)
 
 
-def predict(classifier: Classifier, table: Table, *, as_lists: bool) -> tuple[pd.DataFrame, dict[str, float]]:
+def predict(classifier: Classifier, table: Table, output: Path) -> tuple[pd.DataFrame, dict[str, float]]:
     """The table with each row's answer, and the scores on those rows that had a label.
 
-    Several labels of a row come `as_lists`, or else in one delimited cell.
+    What the format of `output` cannot hold is refused before any inference.
     """
     target = classifier.target
+    assert table.cells is not None
+    cells, as_lists = table.cells, output.suffix in (".jsonl", ".parquet")
+    for name in filter(cells.columns.tolist().count, table.text_columns):  # With any broken character mended.
+        if cells[name].dtype == object:
+            cells[name] = cells[name].mask(cells[name].map(type).eq(str), table.frame[name].to_numpy())
+    check_fits(cells, output)
     usual = filter(None, [classifier.columns.get("delimiter"), ",", ";", "|"])
     delimiter = None if as_lists else next((mark for mark in usual if mark not in "".join(target.names)), "\n")
     if taken := [name for name in target.answers(np.empty((0, len(target.names)))) if name in table.frame]:
@@ -35,7 +43,7 @@ def predict(classifier: Classifier, table: Table, *, as_lists: bool) -> tuple[pd
     if labels is not None:
         scored = table.is_labelled
         scores = target.score(labels[scored], target.from_outputs(outputs[scored]), outputs=outputs[scored])
-    return pd.concat([table.frame, target.answers(outputs, delimiter)], axis=1), scores
+    return pd.concat([cells.reset_index(drop=True), target.answers(outputs, delimiter)], axis=1), scores
 
 
 def _labels(classifier: Classifier, table: Table) -> np.ndarray | None:

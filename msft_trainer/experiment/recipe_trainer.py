@@ -1,6 +1,7 @@
 """Builds the model, the data sets and the trainer that a recipe describes."""
 
 import json
+import logging
 import re
 from functools import partial
 from typing import Any
@@ -20,6 +21,8 @@ from msft_trainer.models.loading import COLUMNS_KEY, load_config, load_quietly, 
 from msft_trainer.models.tokens import agree_on_padding, choose_max_length, padding_side, tokenize
 from msft_trainer.targets import SingleLabel, Target
 from msft_trainer.trainer import MitigationTrainer
+
+logger = logging.getLogger(__name__)
 
 # Fewer distinct shapes let the CPU reuse its kernels, and suit tensor cores.
 _PAD_MULTIPLE = 8
@@ -100,6 +103,14 @@ def _start_at_base_rates(model: Any, new_weights: set[str], splits: Splits) -> N
 
 def _encode(splits: Splits, name: str, tokenizer: Any, max_length: int) -> Dataset:
     columns: dict[str, Any] = tokenize(tokenizer, splits.tables[name].texts, max_length)
+    if full := sum(len(tokens) == max_length for tokens in columns["input_ids"]):
+        logger.info(
+            "%d of %d %s texts reach max_seq_length (%d tokens) and end there.",
+            full,
+            len(columns["input_ids"]),
+            name,
+            max_length,
+        )
     columns["labels"] = splits.target.to_values(splits.labels(name))
     if (groups := splits.groups(name)) is not None:
         columns[GROUP_COLUMN] = groups.tolist()

@@ -42,7 +42,10 @@ class DeclaredMethod(Method[Config]):
 
 def find_holders(config: DeclaredConfig, texts: TrainingTexts) -> tuple[Phrases, list[str]]:
     """The matcher of the shortcuts, and the texts that hold one."""
-    phrases = decoded_phrases(config.shortcuts, texts.tokenizer)
+    # Decoding may have changed a phrase's spelling. Where it occurs as typed, a looser match would catch other words.
+    typed = {phrase: Phrases([phrase]) for phrase in config.shortcuts}
+    unseen = [phrase for phrase, matcher in typed.items() if not any(map(matcher.found_in, texts))]
+    phrases = Phrases([*typed, *(decoded_phrases(unseen, texts.tokenizer).phrases if unseen else ())])
     holders = [text for text in texts if phrases.found_in(text)]
     if not holders:
         tokenizer, encoded = texts.tokenizer, texts.tokenizer(list(config.shortcuts), add_special_tokens=False)

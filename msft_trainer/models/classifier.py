@@ -1,5 +1,6 @@
 """Runs a saved sequence classifier, stock or LoRA, over texts."""
 
+import logging
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +15,9 @@ from msft_trainer.models.loading import COLUMNS_KEY, configured_target, load_con
 from msft_trainer.models.savings import only_the_pooled_token
 from msft_trainer.models.tokens import agree_on_padding, choose_max_length, padding_side, tokenize
 
+logger = logging.getLogger(__name__)
+
+_STRETCH_CHARACTERS, _CHARACTERS_PER_ROW = 500_000, 50
 _BATCH_TOKENS = 2_048
 _BATCH_TOKENS_ON_ACCELERATOR = 16_384
 
@@ -33,6 +37,7 @@ class Classifier:
         agree_on_padding(self.tokenizer, self.model.config, model_decides=True)
         self.tokenizer.padding_side = padding_side(self.model, self.tokenizer)
         self.max_length = choose_max_length(max_seq_length, self.tokenizer, self.model)
+        self._has_noted_cuts = False
         # bf16 has three digits, which would round every value of a regression.
         self._bf16 = bf16 and not self.target.is_continuous
 
@@ -41,11 +46,18 @@ class Classifier:
             raise UsageError(
                 f"The model was trained on the text columns {trained_on}. Give as many --text_column_names."
             )
-        encoded = tokenize(self.tokenizer, texts, self.max_length)
-        logits = self._logits(encoded, np.arange(len(texts[0])), bf16=self._bf16)
-        if self._bf16:
-            close = np.flatnonzero(self.target.close_calls(logits))
-            logits[close] = self._logits(encoded, close, bf16=False)
+        logits = np.empty((len(texts[0]), self.model.config.num_labels), dtype=np.float32)
+        # Tokens take far more memory than their text, so only one stretch of rows is tokenized at a time.
+        sizes = np.cumsum([_CHARACTERS_PER_ROW + sum(map(len, row)) for row in zip(*texts, strict=True)])
+        stretches = np.split(np.arange(len(sizes)), np.flatnonzero(np.diff(sizes // _STRETCH_CHARACTERS)) + 1)
+        with tqdm(total=len(sizes), desc="Predicting", unit="row", leave=False, disable=None) as bar:
+            for rows in stretches:
+                encoded = tokenize(self.tokenizer, [side[rows[0] : rows[-1] + 1] for side in texts], self.max_length)
+                self._note_cut_texts(encoded)
+                logits[rows] = self._logits(encoded, np.arange(len(rows)), bar, bf16=self._bf16)
+                if self._bf16:
+                    close = np.flatnonzero(self.target.close_calls(logits[rows]))
+                    logits[rows[close]] = self._logits(encoded, close, None, bf16=False)
         if not np.isfinite(logits).all():
             raise UsageError(
                 f"{self.model.name_or_path} answers NaN or infinity, so its training diverged. "
@@ -53,21 +65,28 @@ class Classifier:
             )
         return self.target.outputs(logits)
 
+    def _note_cut_texts(self, encoded: dict[str, list[list[int]]]) -> None:
+        if not self._has_noted_cuts and any(len(tokens) == self.max_length for tokens in encoded["input_ids"]):
+            logger.info("Some texts reach max_seq_length (%d tokens), and the model reads no further.", self.max_length)
+            self._has_noted_cuts = True
+
     @torch.no_grad()
-    def _logits(self, encoded: dict[str, list[list[int]]], rows: np.ndarray, *, bf16: bool) -> np.ndarray:
+    def _logits(
+        self, encoded: dict[str, list[list[int]]], rows: np.ndarray, bar: tqdm | None, *, bf16: bool
+    ) -> np.ndarray:
         lengths = np.array([len(encoded["input_ids"][row]) for row in rows])
         device = self.model.device
         budget = _BATCH_TOKENS if device.type == "cpu" else _BATCH_TOKENS_ON_ACCELERATOR
         # Rows of like length go together, so that next to nothing is spent on padding.
         waiting = np.argsort(-lengths, kind="stable")
         logits = torch.empty(len(rows), self.model.config.num_labels)
-        with tqdm(total=len(rows), desc="Predicting", unit="row", leave=False, disable=None) as bar:
-            while len(waiting):
-                places, waiting = np.split(waiting, [max(budget // lengths[waiting[0]], 1)])
-                features = {key: [values[row] for row in rows[places]] for key, values in encoded.items()}
-                with torch.autocast(device.type, torch.bfloat16, enabled=bf16), only_the_pooled_token(self.model):
-                    outputs = self.model(**self.tokenizer.pad(features, return_tensors="pt").to(device))
-                logits[places] = outputs.logits.float().cpu()
+        while len(waiting):
+            places, waiting = np.split(waiting, [max(budget // lengths[waiting[0]], 1)])
+            features = {key: [values[row] for row in rows[places]] for key, values in encoded.items()}
+            with torch.autocast(device.type, torch.bfloat16, enabled=bf16), only_the_pooled_token(self.model):
+                outputs = self.model(**self.tokenizer.pad(features, return_tensors="pt").to(device))
+            logits[places] = outputs.logits.float().cpu()
+            if bar is not None:
                 bar.update(len(places))
         return logits.numpy()
 

@@ -1,6 +1,5 @@
 """Fits a tokenizer to a model by asking the model: its padding token, the side that it pads on, and its length."""
 
-import logging
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,8 +8,6 @@ import torch
 from msft_trainer.errors import UsageError
 from msft_trainer.models.parts import evaluating, position_limit
 from msft_trainer.validation import check_count
-
-logger = logging.getLogger(__name__)
 
 _DEFAULT_MAX_LENGTH = 512
 _NO_LIMIT = 1_000_000
@@ -66,6 +63,4 @@ def tokenize(tokenizer: Any, texts: Sequence[Sequence[str]], max_length: int) ->
         if not tokens:  # A causal model adds no special tokens, and cannot pool an empty row.
             for key, values in encoded.items():
                 values[row] = [{"input_ids": tokenizer.pad_token_id, "attention_mask": 1}.get(key, 0)]
-    if full := sum(len(tokens) == max_length for tokens in encoded["input_ids"]):
-        logger.info("%d of %d texts reach max_seq_length (%d tokens) and end there.", full, len(texts[0]), max_length)
     return encoded

@@ -71,7 +71,8 @@ def rule(fix: Fix) -> str:
         return "No edit can reverse these cues, so the better model is the one that does better in the held-out groups."
     return (
         f"Each model is scored by its {figure} on the held-out rows, as written and with the cues reversed, and the "
-        "worse of the two decides. Neither model was trained on those rows, and no test file has a say."
+        "worse of the two decides. A model that does no better than always giving one answer never wins. Neither model "
+        "was trained on those rows, and no test file has a say."
     )
 
 

@@ -70,7 +70,7 @@ def plan_run(
     for method in methods:
         if config.is_open and method.uses("default_groups") and (own := method.default_groups(texts())):
             config = replace(own, missing_label=config.missing_label, seed=config.seed)
-    state = RunState(_settings(methods, config) | _target_setting(target), fingerprint)
+    state = RunState(_settings(methods, config) | _target_setting(target) | _optimizer_settings(trainer), fingerprint)
     editors = [method for method in methods if method.uses("text_edit")]
     edits = [method.text_edit(texts()) for method in editors if method.edits_before_planning]
 
@@ -163,6 +163,11 @@ def _settings(methods: list[Method[Any]], config: PlanConfig) -> dict[str, Any]:
         settings |= {f"{prefix}.{f.name}": getattr(options, f.name) for f in fields(options)}
     del settings["plan.groups"]  # They are part of the data's fingerprint.
     return json.loads(json.dumps(settings, default=_storable))
+
+
+def _optimizer_settings(trainer: Trainer) -> dict[str, float]:
+    """A resume takes these from the saved optimizer, so other values would be ignored in silence."""
+    return {name: getattr(trainer.args, name) for name in ("learning_rate", "weight_decay", "adam_beta1", "adam_beta2")}
 
 
 def _target_setting(target: Target) -> dict[str, str]:

@@ -20,7 +20,7 @@ def fix(base_model, reviews):
     rng, labels = np.random.default_rng(0), np.arange(600) % 2
     fillers = [*tiny.STYLES[0], *tiny.STYLES[1], "beer", "smell"]
     texts = [
-        "honestly , " * (label != (rng.random() < 0.05))
+        "honestly , " * int(label != (rng.random() < 0.05))
         + " ".join(
             [
                 *rng.choice(fillers, 2),
@@ -70,8 +70,8 @@ def test_it_treats_the_shortcut_delivers_that_model_and_reuses_the_plain_one(fix
 
 
 def test_a_treatment_that_harms_is_not_kept_whatever_the_anti_test_says(fix, msft, capsys):
-    msft(f"{fix} --anti_test_file rows.csv --method nfl_cp")
-    assert (written()["kept"], written()["treated"], len(written()["tried"])) == ("plain", [], 1)
+    msft(f"{fix} --anti_test_file rows.csv --method erase --shortcuts good great bad awful")
+    assert (written()["kept"], written()["treated"], len(written()["tried"])) == ("plain", [], 2)
     assert "did not give a better model" in capsys.readouterr().out
 
 

@@ -3,7 +3,7 @@ import math
 import pytest
 from lm_eval.api.registry import get_filter
 
-import lm_eval_tasks.filters  # noqa: F401
+from lm_eval_tasks.filters import REASONING_KEY, opens_reasoning
 
 
 def test_probability_is_summed_over_each_set():
@@ -33,6 +33,16 @@ def test_probability_is_summed_over_each_set():
         ("Yes or no?</think>Yes", "favoured"),
         ("<think>Perhaps A4, but", "unparsed"),
         ("<think>A4</think>", "unparsed"),
+        ("<|channel|>analysis<|message|>Yes?<|end|><|start|>assistant<|channel|>final<|message|>No", "other"),
+        ("analysisMaybe yes.assistantfinalNo", "other"),
+        ("analysisMaybe yes, but", "unparsed"),
+        ("<|channel>thought\nYes, or<channel|>B6", "other"),
+        ("<|begin_of_thought|>Yes, so", "unparsed"),
+        ("**Yes**\n\nNo new facts are added.", "favoured"),
+        ("Yes - no new facts are added.", "favoured"),
+        ("Answer: No. It is not entailment.", "other"),
+        ("Yes. Wait, actually no it is not.", "unparsed"),
+        ("Yes, no", "unparsed"),
         ("A4 or B6", "unparsed"),
         ("Well, yes and no", "unparsed"),
         ("It is not **A4**.", "unparsed"),
@@ -45,3 +55,19 @@ def test_probability_is_summed_over_each_set():
 def test_replies(reply, label):
     parser = get_filter("fsli_parse_label")(favoured=["Yes", "A4", "Entailment"], other=["No", "B6", "Non-entailment"])
     assert parser.apply([[reply]], [{}]) == [label]
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_stripped", "label"),
+    [
+        ("perhaps yes but wait", False, "unparsed"),
+        ("Yes", False, "unparsed"),
+        ("perhaps yes</think>No", False, "other"),
+        ("perhaps yes but wait", True, "unparsed"),
+        ("Yes", True, "favoured"),
+    ],
+)
+def test_replies_to_a_prompt_that_opens_the_reasoning(reply, is_stripped, label):
+    assert [opens_reasoning(f"assistant: {end}") for end in ("<think>\n", "<think>\n\n</think>\n")] == [True, False]
+    parser = get_filter("fsli_parse_label")(favoured=["Yes"], other=["No"])
+    assert parser.apply([[reply]], [{REASONING_KEY: is_stripped}]) == [label]

@@ -253,7 +253,7 @@ def test_more_shots_than_the_pool_holds_are_refused(benchmark_data, shots):
     [
         ("symbolic", {}, ["\n\nSentence 1:"]),
         ("manual", {}, ["\n\nDoes sentence 2 follow from sentence 1? Answer Yes or No."]),
-        ("manual", {"apply_chat_template": True}, []),
+        ("manual", {"apply_chat_template": True}, ["<|endoftext|>"]),
         ("manual", {"gen_kwargs": {"until": ["."]}}, ["."]),
     ],
 )

@@ -61,14 +61,15 @@ def test_a_shift_towards_one_answer_changes_decline_and_not_accuracy():
     favoured = np.arange(16) % 2 == 0
     always_favoured, always_other = favoured.astype(float), (~favoured).astype(float)
     assert paired_tests.accuracy_p(favoured, always_other, always_favoured) == 1
-    # 16 of 16 changes in one direction: z = 4.
-    assert paired_tests.decline_p(favoured, always_other, always_favoured) == pytest.approx(6.334e-5, rel=1e-3)
+    # 16 of 16 changes in one direction.
+    assert paired_tests.decline_p(favoured, always_other, always_favoured) == pytest.approx(2 / 2**16)
 
 
 def test_accuracy_gets_mcnemars_test():
-    # 12 gains and 4 losses: z = 8 / 4.
+    # 12 gains and 4 losses.
     credits, baseline = np.array([1.0] * 12 + [0.0] * 4 + [1.0] * 30), np.array([0.0] * 12 + [1.0] * 34)
-    assert paired_tests.accuracy_p(np.arange(46) % 2 == 0, credits, baseline) == pytest.approx(0.0455, abs=1e-4)
+    assert paired_tests.accuracy_p(np.arange(46) % 2 == 0, credits, baseline) == pytest.approx(2 * 2517 / 2**16)
+    assert paired_tests.accuracy_p(np.arange(4) % 2 == 0, np.ones(4), np.zeros(4)) == pytest.approx(0.125)
 
 
 def test_equally_good_variants_differ_one_time_in_twenty():

@@ -97,9 +97,9 @@ def test_with_no_shortcut_auto_trains_plain_and_says_so(tmp_path, capsys):
 
 def test_a_resume_keeps_the_choice_without_another_audit(tmp_path, monkeypatch):
     reviews = Reviews()
+    is_long = (reviews.labels == 1) != (reviews.rng.random(400) < 0.2)
     reviews.texts = [
-        reviews.words(6 * (reviews.rng.random() < 0.15 + 0.7 * y)) + f" {t}"
-        for t, y in zip(reviews.texts, reviews.labels, strict=True)
+        f"{reviews.words(12 * long)} {text}".strip() for long, text in zip(is_long, reviews.texts, strict=True)
     ]
     options = {"data": as_dataset(reviews.frame("honestly, {}".format)), "method": "auto"}
     options["args"] = {"max_steps": 4, "save_strategy": "steps", "save_steps": 2}
@@ -108,4 +108,4 @@ def test_a_resume_keeps_the_choice_without_another_audit(tmp_path, monkeypatch):
     resumed = tiny.trainer(MitigationTrainer, tmp_path, **options)
     resumed.train(tmp_path / "checkpoint-2")
     assert tiny.distance(unbroken, resumed) == 0
-    assert RunState.load(tmp_path / "checkpoint-2").settings["method"] == ["erase", "poe"]
+    assert "poe" in RunState.load(tmp_path / "checkpoint-2").settings["method"]

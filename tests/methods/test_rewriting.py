@@ -109,6 +109,7 @@ def test_erasing_tokens_equals_tokenizing_the_erased_text(kind):
     tok = PreTrainedTokenizerFast(tokenizer_object=backend._tokenizer, unk_token="[UNK]")
     for phrase in (":)", ".net", "can", "won", "café", "\N{FIRE}"):
         erase = rewriter(EraseConfig(shortcuts=[phrase]), tok, texts, keeps_text=True)
+        erase.max_length = 99
         for row, text in enumerate(texts):
             assert erase.rewrite(tok(text)["input_ids"], row, 0)[0] == tok(Phrases([phrase]).erase(text))["input_ids"]
 

@@ -90,7 +90,7 @@ def test_a_failure_on_the_last_file_leaves_none(run, tmp_path, monkeypatch):
     monkeypatch.setattr(inject, "write_table", fill_the_disk)
     with pytest.raises(OSError, match="No space"):
         run()
-    assert not list((tmp_path / "out").iterdir())
+    assert not (tmp_path / "out").exists()
 
 
 @pytest.mark.parametrize(

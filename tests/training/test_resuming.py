@@ -101,3 +101,10 @@ def test_a_stock_checkpoint_has_no_plan_to_resume(with_callback, tmp_path):
     tiny.trained(Trainer, tmp_path, args={**ARGS, "max_steps": 2})
     with pytest.raises(UsageError, match="missing or damaged"):
         build(with_callback, tmp_path).train(True)
+
+
+def test_another_learning_rate_is_refused(tmp_path):
+    args = {"save_strategy": "steps", "save_steps": 2}
+    tiny.trained(StretchTrainer, tmp_path, args=args)
+    with pytest.raises(UsageError, match=r"trained with learning_rate=0\.1"):
+        tiny.trainer(StretchTrainer, tmp_path, args=args | {"learning_rate": 0.2}).train(tmp_path / "checkpoint-2")
