@@ -78,13 +78,13 @@ class Trial:
 
     @property
     def changed(self) -> np.ndarray:
-        return self._moves.answers.any(axis=1)
+        return np.abs(self._moves.answers).max(axis=1) > 0
 
     def result(self) -> EditResult:
-        changed, control_changed = self.changed, self._control_moves.answers.any(axis=1)
-        shown = np.flatnonzero(changed != self.edit.should_change)
+        changed, control_changed = self.changed, np.abs(self._control_moves.answers).max(axis=1) > 0
         shown = sorted(
-            shown, key=lambda row: (control_changed[row] != self.edit.should_change, len(str(self.changes[row].after)))
+            np.flatnonzero(changed != self.edit.should_change),
+            key=lambda row: (control_changed[row] != self.edit.should_change, len(str(self.changes[row].after))),
         )
         answers = self._model.spelt(self._before), self._model.spelt(self._after)
         share = share_interval(changed)

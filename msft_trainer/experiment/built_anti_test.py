@@ -46,7 +46,7 @@ class BuiltAntiTest:
         """None if there is no suspect that an edit can reverse."""
         target, held_out = splits.target, splits.tables["held_out"]
         train, table = splits.tables["train"].sample(_AUDITED_ROWS, seed), held_out.sample(_MOST_ROWS, seed)
-        unedited, used = rows_of(table), []
+        unedited, used = rows_of(table), list[Shortcut]()
         for suspect in suspects:
             suspect = _editable(suspect, train, target.strata(target.encode(train))).fitted(train)
             leaning = observed_leaning(target, target.encode(train), suspect.holders(train))

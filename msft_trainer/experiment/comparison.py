@@ -49,7 +49,7 @@ def compare(recipe: Recipe, sweep: SweepArguments) -> dict[str, Any]:
                 job.folder, bf16=run.results["bf16"], use_cpu=bool(recipe.training.get("use_cpu"))
             )
             run.add_split(BUILT, built.labels, np.array(answers), splits.target)
-    summary = summarise(finished, splits.target, built and built.holders)
+    summary = summarise(finished, splits.target, built.holders if built else None)
     for entry in summary["methods"]:
         split = summary["ranked_by"]
         entry["groups"] = by_group(

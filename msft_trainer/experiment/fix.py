@@ -6,7 +6,6 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from msft_trainer.auditing import Audit, Finding
 from msft_trainer.auditing.commands import AUDIT_FILE
@@ -80,66 +79,66 @@ class Fix:
     notes: list[str]
 
 
+@dataclass
+class _Model:
+    """A finished run, loaded for checking."""
+
+    job: Job
+    run: Finished
+    predictor: Remembering
+
+    @classmethod
+    def of(cls, recipe: Recipe, splits: Splits) -> "_Model":
+        job = trained(recipe, splits)
+        args = job.recipe.training_arguments()
+        classifier = Classifier(str(job.folder), bf16=args.bf16, use_cpu=args.use_cpu)
+        return cls(job, Finished.load(job.folder), Remembering(classifier))
+
+    def check(self, suspects: list[Suspect], splits: Splits) -> list[Result]:
+        shortcuts, seed = [each.shortcut for each in suspects], self.job.recipe.method.plan_seed
+        return (
+            Checker(splits.tables["held_out"], [self.predictor], shortcuts, MIN_EFFECT, seed).results()
+            if shortcuts
+            else []
+        )
+
+    def figures(self, splits: tuple[str, ...] = ("held_out", BUILT, "test", "anti")) -> dict[str, float]:
+        return {key: value for key, value in self.run.results.items() if key.startswith(splits)}
+
+
 def fix(recipe: Recipe, options: FixArguments, findings: Sequence[int]) -> tuple[Fix, Audit]:
     """`findings` are the numbers of those that the user wants treated. Finished runs in the folder are reused."""
-    folder, named = recipe.output_dir, recipe.method
     _check_setting(recipe)
-    plain_recipe = replace(recipe, method=MethodArguments([PLAIN], plan_seed=named.plan_seed))
-    splits = Splits.of(plain_recipe).with_held_out(named.plan_seed)
+    seed, leave = recipe.method.plan_seed, options.leave or []
+    plain_recipe = replace(recipe, method=MethodArguments([PLAIN], plan_seed=seed))
+    splits = Splits.of(plain_recipe).with_held_out(seed)
     recipe.training_arguments()  # A bad flag should fail before the audit.
 
     logger.info("[1/5] Auditing %s training rows.", f"{len(splits.tables['train'].frame):,}")
-    audit = audit_of(splits.tables["train"], splits.target, recipe.data, named.plan_seed, options.encoder)
-    audit.save(folder / "audit")
-    picked, spared = (chosen(audit.findings, numbers, "The audit") for numbers in (findings, options.leave or []))
-    if both := [each.number for each in picked if each in spared]:
-        raise UsageError(f"Finding {both[0]} is in both --findings and --leave. Keep it in one.")
-    suspects = _suspects(audit.findings, picked, named)
+    audit = audit_of(splits.tables["train"], splits.target, recipe.data, seed, options.encoder)
+    audit.save(recipe.output_dir / "audit")
+    chosen(audit.findings, [*findings, *leave], "The audit")
+    if both := {*findings} & {*leave}:
+        raise UsageError(f"Finding {min(both)} is in both --findings and --leave. Keep it in one.")
+    suspects = _suspects(audit.findings, findings, recipe.method)
 
     logger.info("[2/5] Training a plain model.")
-    plain = trained(plain_recipe, splits)
-    models = {PLAIN: _loaded(plain)}
-
+    models = {"plain": _Model.of(plain_recipe, splits)}
     logger.info("[3/5] Checking what it leans on.")
-    unclear = [each for each in suspects if each.verdict == "unclear" and not each.is_named][:_UNCLEAR_CHECKED]
-    checked = [each for each in suspects if each.is_named or each.verdict == "shortcut" or each in unclear]
-    for suspect, result in zip(checked, _check(splits, models[PLAIN], checked, named.plan_seed), strict=True):
-        suspect.before = result
-    wanted = [
-        each
-        for each in checked
-        if each.is_named or (each.verdict == "shortcut" and each.before and each.before.verdict != DOES_NOT_LEAN)
-        if each.finding not in (options.leave or [])
-    ]
-
-    runs, kept, notes = {PLAIN: plain}, PLAIN, list(audit.notes)
-    finished = {PLAIN: [Finished.load(plain.folder)]}
+    wanted, kept = [each for each in _to_treat(models["plain"], suspects, splits) if each.finding not in leave], "plain"
     if wanted:
         treated_recipe = _treated_recipe(recipe, wanted)
-        treated_splits = replace(
-            splits, shortcuts=[each.fitted(splits.tables["train"]) for each in treated_recipe.method.grouping_shortcuts]
-        )
+        groups = [each.fitted(splits.tables["train"]) for each in treated_recipe.method.grouping_shortcuts]
         logger.info("[4/5] Training with %s.", "+".join(treated_recipe.method.method or []))
-        runs["treated"] = trained(treated_recipe, treated_splits)
-        models["treated"] = _loaded(runs["treated"])
+        models["treated"] = _Model.of(treated_recipe, replace(splits, shortcuts=groups))
         logger.info("[5/5] Checking the treated model.")
-        for suspect, result in zip(wanted, _check(splits, models["treated"], wanted, named.plan_seed), strict=True):
-            suspect.after = result
-        finished = {"treated": [Finished.load(runs["treated"].folder)], **finished}
-        built = BuiltAntiTest.reversing([each.shortcut for each in wanted], splits, named.plan_seed)
-        for name, (run,) in finished.items() if built else ():
-            assert built is not None
-            answers = splits.target.from_outputs(models[name].outputs(list(zip(*built.rows, strict=True))))
-            run.add_split(BUILT, built.labels, answers, splits.target)
-        is_weak = weak_result(treated_recipe, splits.target, _figures(finished["treated"][0].results, ("held_out",)))
-        kept = PLAIN if is_weak else _better(finished, splits, built)
-    notes += [
-        f"The model is {weakness}"
-        for weakness in [weak_result(runs[kept].recipe, splits.target, finished[kept][0].results)]
-        if weakness
-    ]
+        for suspect, after in zip(wanted, models["treated"].check(wanted, splits), strict=True):
+            suspect.after = after
+        kept = "treated" if _is_better(models["treated"], models["plain"], wanted, splits) else "plain"
 
-    _deliver(runs[kept].folder, folder / MODEL_FOLDER)
+    delivered = models[kept]
+    _deliver(delivered.job.folder, recipe.output_dir / MODEL_FOLDER)
+    weakness = weak_result(delivered.job.recipe, splits.target, delivered.run.results)
     result = Fix(
         data=recipe.data.dataset_name or Path(str(recipe.data.train_file)).name,
         model=recipe.model.model_name_or_path,
@@ -147,17 +146,15 @@ def fix(recipe: Recipe, options: FixArguments, findings: Sequence[int]) -> tuple
         labels=splits.target.names,
         text_columns=splits.tables["train"].text_columns,
         rows={name: len(table.frame) for name, table in splits.tables.items()},
-        method=runs[kept].name,
-        kept="plain" if kept == PLAIN else kept,
-        treated=wanted if kept != PLAIN else [],
-        tried=wanted if kept == PLAIN else [],
+        method=delivered.job.name,
+        kept=kept,
+        treated=wanted if kept == "treated" else [],
+        tried=wanted if kept == "plain" else [],
         left=[each for each in suspects if each not in wanted],
-        figures={
-            "plain" if name == PLAIN else name: _figures(run.results) for name, (run,) in reversed(finished.items())
-        },
-        notes=notes,
+        figures={name: model.figures() for name, model in models.items()},
+        notes=[*audit.notes, *([f"The model is {weakness}"] if weakness else [])],
     )
-    write_json(folder / FIX_FILE, {"format_version": FORMAT_VERSION, **asdict(result)})
+    write_json(recipe.output_dir / FIX_FILE, {"format_version": FORMAT_VERSION, **asdict(result)})
     return result, audit
 
 
@@ -174,7 +171,7 @@ def _check_setting(recipe: Recipe) -> None:
         raise UsageError(f"{model} was not written by msft fix, and would be replaced. Choose another --output_dir.")
 
 
-def _suspects(findings: list[Finding], picked: list[Finding], named: MethodArguments) -> list[Suspect]:
+def _suspects(findings: list[Finding], picked: Sequence[int], named: MethodArguments) -> list[Suspect]:
     lists = [word_list(name) for name in named.word_lists or []]
     typed = [phrase for phrase in named.shortcuts or [] if not any(phrase in each.phrases for each in lists)]
     own = [*([Wording(phrases=typed)] if typed else []), *lists]
@@ -189,7 +186,7 @@ def _suspects(findings: list[Finding], picked: list[Finding], named: MethodArgum
             each.verdict,
             each.number,
             each.treatment.method,
-            each in picked,
+            each.number in picked,
             each.shortcut,
         )
         for each in findings
@@ -197,9 +194,15 @@ def _suspects(findings: list[Finding], picked: list[Finding], named: MethodArgum
     return suspects
 
 
-def _check(splits: Splits, model: Remembering, suspects: list[Suspect], seed: int) -> list[Result]:
-    shortcuts = [each.shortcut for each in suspects]
-    return Checker(splits.tables["held_out"], [model], shortcuts, MIN_EFFECT, seed).results() if shortcuts else []
+def _to_treat(plain: _Model, suspects: list[Suspect], splits: Splits) -> list[Suspect]:
+    """Those that the user named, and the shortcuts that the plain model is not cleared of."""
+    unclear = [each for each in suspects if each.verdict == "unclear" and not each.is_named][:_UNCLEAR_CHECKED]
+    checked, wanted = [each for each in suspects if each.is_named or each.verdict == "shortcut" or each in unclear], []
+    for suspect, before in zip(checked, plain.check(checked, splits), strict=True):
+        suspect.before = before
+        if suspect.is_named or (suspect.verdict == "shortcut" and before.verdict != DOES_NOT_LEAN):
+            wanted.append(suspect)
+    return wanted
 
 
 def _treated_recipe(recipe: Recipe, wanted: list[Suspect]) -> Recipe:
@@ -226,32 +229,23 @@ def trained(recipe: Recipe, splits: Splits) -> Job:
     return job
 
 
-def _loaded(job: Job) -> Remembering:
-    args = job.recipe.training_arguments()
-    return Remembering(Classifier(str(job.folder), bf16=args.bf16, use_cpu=args.use_cpu))
-
-
-def _better(finished: dict[str, list[Finished]], splits: Splits, built: BuiltAntiTest | None) -> str:
+def _is_better(treated: _Model, plain: _Model, suspects: list[Suspect], splits: Splits) -> bool:
     """As `msft compare` ranks without an anti-test. The user's test files have no say."""
-    blind = {
-        name: [
-            replace(
-                run, predictions={split: run.predictions[split] for split in run.predictions.keys() - {"test", "anti"}}
-            )
-        ]
-        for name, (run,) in finished.items()
-    }
+    target, runs = splits.target, {}
+    built = BuiltAntiTest.reversing([each.shortcut for each in suspects], splits, plain.job.recipe.method.plan_seed)
+    for name, model in (("treated", treated), (PLAIN, plain)):
+        if built is not None:
+            answers = target.from_outputs(model.predictor.outputs(list(zip(*built.rows, strict=True))))
+            model.run.add_split(BUILT, built.labels, answers, target)
+        blind = {split: rows for split, rows in model.run.predictions.items() if split in ("held_out", BUILT)}
+        runs[name] = [replace(model.run, predictions=blind)]
     scores = {
         entry["name"]: entry["rank_score"]
-        for entry in summarise(blind, splits.target, built and built.holders)["methods"]
+        for entry in summarise(runs, target, built.holders if built else None)["methods"]
     }
-    return "treated" if scores["treated"] > scores[PLAIN] else PLAIN
-
-
-def _figures(
-    results: dict[str, Any], splits: tuple[str, ...] = ("held_out", BUILT, "test", "anti")
-) -> dict[str, float]:
-    return {key: value for key, value in results.items() if key.startswith(splits)}
+    return scores["treated"] > scores[PLAIN] and not weak_result(
+        treated.job.recipe, target, treated.figures(("held_out",))
+    )
 
 
 def _deliver(run: Path, model: Path) -> None:

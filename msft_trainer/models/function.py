@@ -54,7 +54,7 @@ class Function:
                 f"The rows have several labels each, and the model returned {answers[0]!r:.80}. {_EXPECTED}"
             )
         self.target = SingleLabel(names)
-        given = self._labels(answers).any(axis=0)
+        given = self._labels(answers).max(axis=0)
         if len(self.target.names) > len(names) and not given[: len(names)].all():
             raise UsageError(
                 f"The model answers {some(self.target.names[len(names) :])}, but the rows' labels are {some(names)}. "

@@ -18,7 +18,7 @@ def encode_words(name_or_path: str, words: Sequence[str]) -> np.ndarray:
     encoded = [
         tokens or [0] for tokens in tokenizer(list(words), truncation=True, max_length=_MOST_TOKENS)["input_ids"]
     ]
-    lengths, vectors = np.array(list(map(len, encoded))), {}
+    lengths, vectors = np.array(list(map(len, encoded))), dict[int, np.ndarray]()
     for length in np.unique(lengths):  # Words of one length need no padding.
         alike = np.flatnonzero(lengths == length)
         for batch in np.array_split(alike, -(-len(alike) // _BATCH_SIZE)):

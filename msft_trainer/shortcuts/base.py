@@ -131,4 +131,4 @@ def place(table: Table, sides: Sequence[int]) -> str:
 
 
 def pick(choices: Sequence[Any], rng: Generator) -> Any:
-    return choices[rng.integers(len(choices))]
+    return choices[int(rng.integers(len(choices)))]

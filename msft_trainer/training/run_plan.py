@@ -60,6 +60,7 @@ def plan_run(
         )
 
     if methods and methods[0].uses("choose"):
+        assert rows.labels is not None
         choice = once(
             partial(_saved_choice, resume) if resume else partial(methods[0].choose, texts(), target, rows.labels)
         )

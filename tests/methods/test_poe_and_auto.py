@@ -97,11 +97,7 @@ def test_with_no_shortcut_auto_trains_plain_and_says_so(tmp_path, capsys):
 
 def test_a_resume_keeps_the_choice_without_another_audit(tmp_path, monkeypatch):
     reviews = Reviews()
-    is_long = (reviews.labels == 1) != (reviews.rng.random(400) < 0.2)
-    reviews.texts = [
-        f"{reviews.words(12 * long)} {text}".strip() for long, text in zip(is_long, reviews.texts, strict=True)
-    ]
-    options = {"data": as_dataset(reviews.frame("honestly, {}".format)), "method": "auto"}
+    options = {"data": as_dataset(reviews.frame(lambda text: f"{reviews.words(6)} {text}")), "method": "auto"}
     options["args"] = {"max_steps": 4, "save_strategy": "steps", "save_steps": 2}
     unbroken = tiny.trained(MitigationTrainer, tmp_path, **options)
     monkeypatch.delattr("msft_trainer.auto.audit_table")
