@@ -4,7 +4,6 @@ Each Shortcut Maze set is compared from its training file alone, with the right 
 the saved models scored on the real anti-test. Finished runs under `runs/` are reused.
 """
 
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ from scipy.stats import spearmanr
 from sklearn.metrics import f1_score
 
 from benchmarks.audit_ranking import KNOWN
-from benchmarks.common import compare, load, record
+from benchmarks.common import compare, load, record_cases
 from msft_trainer import audit
 from msft_trainer.models.classifier import Classifier
 
@@ -26,12 +25,19 @@ METHODS = {
     "beer_correlation": ("swap", "erase", "prior"),
 }
 """The right cure comes first."""
+ANTI_ROWS = 700
+
+
+def size_flags(name: str) -> list[str]:
+    """Beer's texts are the longest."""
+    return [f"--num_train_epochs={1 if name.startswith('beer') else 2}"]
 
 
 def anti_test_macro_f1(name: str, model: Path) -> float:
     kept = model / "anti_macro_f1.txt"
     if not kept.exists():
         rows, classifier = load(name, "anti"), Classifier(str(model))
+        rows = rows.sample(min(len(rows), ANTI_ROWS), random_state=0)
         answers = classifier.target.spelt(classifier.outputs([rows["text"].tolist()]).argmax(axis=1))
         kept.write_text(str(f1_score(rows["label"], answers, average="macro")))
     return float(kept.read_text())
@@ -44,7 +50,7 @@ def measure(name: str) -> dict[str, Any]:
     flags = ["--train_file", str(folder / "train.csv"), "--methods", *METHODS[name]]
     if METHODS[name][0] != "prior":  # A text method is told the words, as the audit names them.
         flags += ["--shortcuts", *next(filter(KNOWN[name], audit(folder / "train.csv").findings)).shortcuts]
-    flags += ["--num_train_epochs=1"] * name.startswith("beer")  # Its texts are three times as long.
+    flags += size_flags(name)
     comparison = compare(folder, *flags)
     real = {run["name"]: anti_test_macro_f1(name, folder / run["folder"]) for run in comparison["runs"]}
     scores = {entry["name"]: entry["rank_score"] for entry in comparison["methods"]}
@@ -62,8 +68,4 @@ def measure(name: str) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    results = {}
-    for name in sys.argv[1:] or METHODS:
-        results[name] = measure(name)
-        print(name, results[name], flush=True)
-    record("blind_ranking", results)
+    record_cases("blind_ranking", METHODS, measure)

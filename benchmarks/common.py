@@ -6,6 +6,7 @@ import os
 import platform
 import subprocess
 import sys
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -54,3 +55,13 @@ def record(name: str, results: Any) -> None:
 
 def recorded(name: str) -> Any:
     return json.loads((RESULTS / f"{name}.json").read_bytes())["results"]
+
+
+def record_cases(name: str, cases: Iterable[str], measure: Callable[[str], Any]) -> None:
+    """Measures the cases that the command line names, or all. The others keep their recorded figures."""
+    cases = list(cases)
+    for case in sys.argv[1:] or cases:
+        found = measure(case)
+        print(case, found, flush=True)
+        results = (recorded(name) if (RESULTS / f"{name}.json").exists() else {}) | {case: found}
+        record(name, {each: results[each] for each in cases if each in results})

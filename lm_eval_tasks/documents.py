@@ -21,14 +21,21 @@ class Document(TypedDict):
     id: int
     texts: list[str]
     favoured: bool
+    # 0 is the favoured label.
+    label: int
     # The finest part of the data set that holds the document; the evaluated subset is spread over these.
     stratum: str
     # The part whose accuracy is reported as `acc_<slice>`, if any.
     slice: str
 
 
-def document(id: int, texts: Iterable[str], favoured: bool, stratum: str = "", slice: str = "") -> Document:
-    return Document(id=id, texts=list(texts), favoured=favoured, stratum=stratum, slice=slice)
+def document(
+    id: int, texts: Iterable[str], favoured: bool, stratum: str = "", slice: str = "", label: int = 1
+) -> Document:
+    """`label` numbers one that is not the favoured."""
+    return Document(
+        id=id, texts=list(texts), favoured=favoured, label=0 if favoured else label, stratum=stratum, slice=slice
+    )
 
 
 @dataclass(frozen=True)
@@ -41,11 +48,12 @@ class Corpus:
     # None takes as many as there are, up to 500.
     evaluated_per_label: int | None = None
     slices: tuple[str, ...] = ()
+    labels: int = 2
 
     def divide(self, whole_set: bool) -> tuple[list[Document], list[Document]]:
         """The evaluated documents, with alternating labels, and the pool of demonstrations."""
         candidates = self.documents if whole_set else _distinct(self.documents)
-        by_label = [_spread([each for each in candidates if each["favoured"] is side]) for side in (True, False)]
+        by_label = [_spread([each for each in candidates if each["label"] == label]) for label in range(self.labels)]
         pool = _distinct(self.documents if self.demonstrations is None else self.demonstrations)
         if whole_set:
             return _interleave(by_label), pool

@@ -26,6 +26,12 @@ def credit(favoured: np.ndarray | bool, margins: np.ndarray | float) -> np.ndarr
     return np.where(np.abs(margins) <= _TIE, 0.5, np.greater(margins, 0) == favoured)
 
 
+def shared_credit(scores: np.ndarray, label: int) -> float:
+    """`credit` among any number of labels: those that tie for the top share it."""
+    is_top = scores >= scores.max() - _TIE
+    return float(is_top[label] / is_top.sum())
+
+
 def mean(values: np.ndarray) -> Estimate:
     if len(values) == 0:
         return _UNDEFINED

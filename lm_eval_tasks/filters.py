@@ -39,23 +39,23 @@ _NO_AS_IN_NO_WAY = re.compile(r"(?<=\w )no(?= (?!or\b|and\b|but\b|because\b|sinc
 class SumLabelSets(Filter):
     """Gives each choice the log of the summed probability of its set. Choices come favoured first."""
 
-    def __init__(self, favoured: Sequence[str], other: Sequence[str]) -> None:
-        self._sizes = (len(favoured), len(other))
+    def __init__(self, favoured: Sequence[str], other: Sequence[str], more: Sequence[Sequence[str]] = ()) -> None:
+        self._sizes = list(map(len, (favoured, other, *more)))
 
     def apply(self, resps: Iterable[Sequence[tuple[float, bool]]], docs: list[dict[str, Any]]) -> list[float]:
         # A request that pads one process's share to another's length has several responses.
         scores = np.array([responses[0][0] for responses in resps], dtype=float).reshape(-1, sum(self._sizes))
-        sets = np.split(scores.clip(min=_LOWEST_LOG_PROBABILITY), [self._sizes[0]], axis=1)
+        sets = np.split(scores.clip(min=_LOWEST_LOG_PROBABILITY), np.cumsum(self._sizes)[:-1], axis=1)
         totals = np.stack([np.logaddexp.reduce(each, axis=1) for each in sets], axis=1)
         return np.repeat(totals, self._sizes, axis=1).ravel().tolist()
 
 
 @register_filter("fsli_parse_label")
 class ParseLabel(Filter):
-    """Reads a reply as "favoured", "other" or "unparsed"."""
+    """Reads a reply as "favoured", "other" or "unparsed". Further labels are "other_2" and so on."""
 
-    def __init__(self, favoured: Sequence[str], other: Sequence[str]) -> None:
-        sides = [(word, FAVOURED) for word in favoured] + [(word, OTHER) for word in other]
+    def __init__(self, favoured: Sequence[str], other: Sequence[str], more: Sequence[Sequence[str]] = ()) -> None:
+        sides = [(word, label_name(label)) for label, words in enumerate((favoured, other, *more)) for word in words]
         # Longest first, so that "Non-entailment" is not read as "entailment".
         sides.sort(key=lambda item: -len(item[0]))
         self._side_of_group = [side for _, side in sides]
@@ -99,6 +99,10 @@ class ParseLabel(Filter):
 
     def _side(self, label: re.Match[str]) -> str:
         return self._side_of_group[(label.lastindex or 0) - 1]
+
+
+def label_name(label: int) -> str:
+    return (FAVOURED, OTHER)[label] if label < 2 else f"{OTHER}_{label}"
 
 
 def opens_reasoning(prompt: object) -> bool:

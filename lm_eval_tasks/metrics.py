@@ -34,7 +34,7 @@ class Metric:
 class Metrics:
     """Each metric is followed by a `<name>_stderr` twin, which is how a task fills lm-eval's error column."""
 
-    def __init__(self, slices: Sequence[str], generates: bool) -> None:
+    def __init__(self, slices: Sequence[str], generates: bool, labels: int) -> None:
         self._metrics = {
             "acc": _accuracy(lambda document: True),
             "acc_favoured": _accuracy(lambda document: document["favoured"]),
@@ -47,6 +47,7 @@ class Metrics:
             self._metrics["unparsed"] = Metric(lambda outcome: float(outcome.unparsed), _mean_of_present, False)
         else:
             self._metrics["auc"] = _by_label("margin", estimates.auc, True)
+        if not generates and labels == 2:
             self._metrics["calibrated_acc"] = _by_label("margin", estimates.calibrated_accuracy, True)
             self._metrics["calibrated_decline"] = _by_label("margin", estimates.calibrated_decline, None)
 

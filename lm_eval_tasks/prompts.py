@@ -4,18 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lm_eval_tasks.documents import Document
-from lm_eval_tasks.label_sets import LabelPair, LabelSets
+from lm_eval_tasks.label_sets import LabelSets, Words
 from lm_eval_tasks.variants import Variant
 
 BETWEEN_EXAMPLES = "\n\n"
 
 
-def write_instruction(variant: Variant, question: str, labels: LabelSets, meaning: LabelPair, constraint: str) -> str:
-    favoured, other = labels.favoured[0], labels.other[0]
+def write_instruction(variant: Variant, question: str, labels: LabelSets, meaning: Words, constraint: str) -> str:
+    first = [words[0] for words in labels.by_label]
     if variant.explains_symbols:
-        answers = f"Answer {favoured} for {meaning.favoured.lower()} and {other} for {meaning.other.lower()}."
-    else:
-        answers = f"Answer {favoured} or {other}."
+        first = [f"{symbol} for {word.lower()}" for symbol, word in zip(first, meaning, strict=True)]
+    answers = f"Answer {', '.join(first[:-1])} {'and' if variant.explains_symbols else 'or'} {first[-1]}."
     return " ".join(filter(None, (question, answers, constraint)))
 
 

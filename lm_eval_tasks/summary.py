@@ -81,7 +81,7 @@ def format_table(rows: Sequence[Row]) -> str:
         marks = f"* differs from {_BASELINE} in a paired test (p < {_LEVEL}, Holm-corrected over the variants)."
     else:
         marks = f"No paired test: it needs {_BASELINE}, another variant and {_MIN_DOCUMENTS_PER_LABEL} of each label."
-    reading = "Accuracy and AUC of 0.5 are chance, where a small decline means nothing. ± is one standard error."
+    reading = "An AUC of 0.5 is chance, where a small decline means nothing. ± is one standard error."
     return "\n".join([text_table(lines, markdown=True), "", marks, reading])
 
 

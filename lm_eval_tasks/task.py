@@ -6,6 +6,7 @@ import random
 from collections.abc import Callable, Sequence
 from typing import Any, cast
 
+import numpy as np
 from datasets import Dataset
 from lm_eval.api.instance import Instance
 from lm_eval.api.model import LM
@@ -16,7 +17,7 @@ from lm_eval_tasks.compat import current_model, current_model_args, current_task
 from lm_eval_tasks.context_window import ContextWindow, find_window
 from lm_eval_tasks.demonstrations import DemonstrationPool
 from lm_eval_tasks.documents import Document
-from lm_eval_tasks.label_sets import LabelPair, LabelSets
+from lm_eval_tasks.label_sets import LabelSets
 from lm_eval_tasks.metrics import Metrics, Outcome
 from lm_eval_tasks.options import PREFIX, Options, refuse_unread_keys
 from lm_eval_tasks.prompts import BETWEEN_EXAMPLES, Prompt, show, write_instruction
@@ -47,20 +48,20 @@ class FSLITask(ConfigurableTask):
         self.generates = config.setdefault("output_type", "multiple_choice") == "generate_until"
         self._options = Options.from_metadata(config.get("metadata") or {})
         self._seed: int | None = None
-        self._backend_strips_reasoning = False
+        self.backend_strips_reasoning = False
 
-        natural = [LabelPair(*pair) for pair in config.pop("natural_labels")]
-        self._labels = LabelSets.for_variant(self.variant, natural, self._options)
+        natural = list(map(tuple, config.pop("natural_labels")))
+        self.labels = LabelSets.for_variant(self.variant, natural, self._options)
         question = self._choose_wording(config["task"], config.pop("questions"))
         constraint = config.pop("constraint")
         self._instruction = write_instruction(
-            self.variant, question, self._labels, natural[0], constraint if self._options.constraint else ""
+            self.variant, question, self.labels, natural[0], constraint if self._options.constraint else ""
         )
 
         corpus = config.pop("corpus")()
         self._evaluated, pool = corpus.divide(self._options.whole_set)
-        self._pool = DemonstrationPool(pool, self._evaluated)
-        self._metrics = Metrics(corpus.slices, self.generates)
+        self._pool = DemonstrationPool(pool, self._evaluated, corpus.labels)
+        self._metrics = Metrics(corpus.slices, self.generates, corpus.labels)
         super().__init__(config=self._harness_defaults() | config)
 
     def _choose_wording(self, task: str, questions: Sequence[str]) -> str:
@@ -71,21 +72,23 @@ class FSLITask(ConfigurableTask):
         return questions[self._options.wording]
 
     def _harness_defaults(self) -> dict[str, Any]:
+        favoured, other, *more = self.labels.by_label
         label_filter = {
             "function": "fsli_parse_label" if self.generates else "fsli_sum_label_sets",
-            "favoured": self._labels.favoured,
-            "other": self._labels.other,
+            "favoured": favoured,
+            "other": other,
+            **({"more": more} if more else {}),
         }
         defaults = {
             "test_split": "test",
-            "num_fewshot": _DEFAULT_SHOTS,
+            "num_fewshot": -(-_DEFAULT_SHOTS // (2 + len(more))) * (2 + len(more)),
             "metric_list": [],
             "filter_list": [{"name": FILTER_NAME, "filter": [label_filter]}],
         }
         if self.generates:
             greedy = {"do_sample": False, "temperature": 0.0}
             return defaults | {"generation_kwargs": {"until": [], "max_gen_toks": _MAX_GENERATED_TOKENS, **greedy}}
-        return defaults | {"doc_to_choice": self._labels.favoured + self._labels.other}
+        return defaults | {"doc_to_choice": self.labels.choices}
 
     def download(self, *args: Any, **kwargs: Any) -> None:
         self.dataset = {"test": Dataset.from_list(self._evaluated)}
@@ -100,7 +103,7 @@ class FSLITask(ConfigurableTask):
         return show(doc)
 
     def doc_to_target(self, doc: Document, doc_to_target: object = None) -> str:
-        return (self._labels.favoured if doc["favoured"] else self._labels.other)[0]
+        return self.labels.by_label[doc["label"]][0]
 
     def fewshot_context(
         self,
@@ -115,7 +118,7 @@ class FSLITask(ConfigurableTask):
         # The variant is no part of the seed: all six show the same demonstrations, which makes their results paired.
         rng = random.Random(f"{self._seed} {'shared' if self._options.shared_demonstrations else doc['id']}")
         shown = self._pool.draw(num_fewshot, doc, rng)
-        answers = self._labels.deal([each["favoured"] for each in shown], rng)
+        answers = self.labels.deal([each["label"] for each in shown], rng)
         prompt = Prompt.of(self.variant, self._instruction, [*shown, doc], answers)
         if apply_chat_template and chat_template:
             return chat_template(prompt.as_messages(system_instruction, fewshot_as_multiturn))
@@ -127,7 +130,7 @@ class FSLITask(ConfigurableTask):
         if model_args is not None and all(isinstance(task, FSLITask) for task in current_tasks()):
             refuse_unread_keys(self.config.metadata or {}, model_args)
         self._refuse_long_prompts(model, settings)
-        self._backend_strips_reasoning = getattr(model, "think_end_token", None) is not None
+        self.backend_strips_reasoning = getattr(model, "think_end_token", None) is not None
         if is_hf(model):
             restore_untied_weights(model)
         # The request cache's key holds neither the seed nor the options, so it would serve another run's prompts.
@@ -140,9 +143,14 @@ class FSLITask(ConfigurableTask):
                 f"{self.task_name} cannot run at 0 shots: only demonstrations say what its labels mean. "
                 f"Raise --num_fewshot, or select only the variants {usable}."
             )
+        if 2 < len(self.labels.by_label) > shots and self.variant.needs_demonstrations:
+            raise UsageError(
+                f"{self.task_name} needs a demonstration of each of its {len(self.labels.by_label)} labels. "
+                "Raise --num_fewshot."
+            )
         if not 0 <= shots <= self._pool.max_shots:
             raise UsageError(
-                f"{self.task_name} has demonstrations for 0 to {self._pool.max_shots} shots, half of each label; "
+                f"{self.task_name} has demonstrations for 0 to {self._pool.max_shots} shots, as many of each label; "
                 f"got {shots}. Set --num_fewshot within that range."
             )
 
@@ -160,7 +168,7 @@ class FSLITask(ConfigurableTask):
         window = find_window(
             model,
             prompt_for(documents[0], shots),
-            [space + word for word in self._labels.favoured + self._labels.other],
+            [space + word for word in self.labels.choices],
             self.config.generation_kwargs if self.generates else None,
         )
         if window is None:
@@ -184,7 +192,7 @@ class FSLITask(ConfigurableTask):
 
     def construct_requests(self, doc: Document, ctx: Any, **kwargs: Any) -> list[Instance] | Instance:
         if self.generates and kwargs.get("apply_chat_template") and filters.opens_reasoning(ctx):
-            doc = cast(Document, {**doc, filters.REASONING_KEY: self._backend_strips_reasoning})
+            doc = cast(Document, {**doc, filters.REASONING_KEY: self.backend_strips_reasoning})
         requests = super().construct_requests(doc, ctx, **kwargs)
         if self.generates and not kwargs.get("apply_chat_template"):
             # Plain text has no end of turn, so a model goes on to invent the next example. Stopping at any blank line
@@ -199,13 +207,14 @@ class FSLITask(ConfigurableTask):
 
     def process_results(self, doc: Document, results: Sequence[Any]) -> dict[str, Any]:
         if self.generates:
-            is_right = results[0] == (filters.FAVOURED if doc["favoured"] else filters.OTHER)
+            is_right = results[0] == filters.label_name(doc["label"])
             outcome = Outcome(doc, float(is_right), unparsed=results[0] == filters.UNPARSED)
         else:
-            margin = results[0] - results[-1]
+            totals = np.array(results[:: len(self.labels.by_label[0])])
+            margin = float(totals[0] - np.logaddexp.reduce(totals[1:]))
             if math.isnan(margin):
                 raise UsageError(f"{self.task_name}: the model scored a label as NaN. Try a wider dtype.")
-            outcome = Outcome(doc, float(estimates.credit(doc["favoured"], margin)), margin)
+            outcome = Outcome(doc, estimates.shared_credit(totals, doc["label"]), margin)
         return self._metrics.of_document(outcome)
 
     def aggregation(self) -> dict[str, Callable[[list[Any]], float | str]]:

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, dataclass, fields
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from lm_eval.api.group import Group
 
 from lm_eval_tasks.documents import Corpus, Document, document
-from lm_eval_tasks.label_sets import LabelPair
+from lm_eval_tasks.label_sets import MAX_LABELS, Words
 from lm_eval_tasks.task import FSLITask
 from lm_eval_tasks.variants import VARIANTS
 from msft_trainer.data.label_names import label_key
@@ -38,7 +38,9 @@ class UserTask(Group):
         settings = _Settings.from_yaml(config)
         metadata = {"version": _VERSION} | dict(config.get("metadata") or {})
         super().__init__(name=settings.task, metadata=metadata)
-        corpus, natural_labels = _load(settings)
+        table, corpus, natural_labels, self.label_names = _load(settings)
+        self.columns = {"text": table.text_columns, "label": table.label_column}
+        self.by_variant: dict[str, FSLITask] = {}
         suffix = "_gen" if settings.output_type == "generate_until" else ""
         for variant in _listed(settings.variants):
             variant_config = {
@@ -51,7 +53,8 @@ class UserTask(Group):
                 "natural_labels": natural_labels,
                 "metadata": metadata,
             }
-            self.add(FSLITask(variant_config))
+            self.by_variant[variant] = FSLITask(variant_config)
+            self.add(self.by_variant[variant])
 
 
 @dataclass(frozen=True)
@@ -97,24 +100,39 @@ class _Settings:
         return read_table(file, ReadOptions(columns, self.label_column_name, self.encoding, self.encoding_errors))
 
 
-def _load(settings: _Settings) -> tuple[Corpus, list[LabelPair]]:
+class _Loaded(NamedTuple):
+    table: Table
+    corpus: Corpus
+    natural_labels: list[Words]
+    label_names: list[str]
+
+
+def _load(settings: _Settings) -> _Loaded:
     table = settings.read(settings.file)
     labels = LabelSet.of(table)
-    if len(labels) != 2:
+    if len(labels) > MAX_LABELS:
         raise UsageError(
-            f"{table.source} has {len(labels)} labels ({', '.join(labels.names[:10])}), and a decline compares two. "
-            "Merge the others into one label, or leave their rows out."
+            f"{table.source} has {len(labels)} labels, and a prompt takes at most {MAX_LABELS}. Merge some."
         )
     favoured = _find_label(settings.favoured_label, labels, f"{settings.task}: favoured_label")
+    order = [favoured, *(label for label in range(len(labels)) if label != favoured)]
 
     def documents(rows: Table) -> list[Document]:
-        pairs = zip(zip(*rows.texts, strict=True), labels.encode(rows).tolist(), strict=True)
-        return [document(index, map(str.strip, texts), label == favoured) for index, (texts, label) in enumerate(pairs)]
+        pairs = enumerate(zip(zip(*rows.texts, strict=True), labels.encode(rows).tolist(), strict=True))
+        return [
+            document(index, map(str.strip, texts), label == favoured, label=order.index(label))
+            for index, (texts, label) in pairs
+        ]
 
     shown = documents(settings.read(settings.demonstration_file)) if settings.demonstration_file else None
     words = _answer_words(settings, labels)
-    natural_labels = [LabelPair(*pair) for pair in zip(words[favoured], words[1 - favoured], strict=True)]
-    return Corpus(table.source, documents(table), shown), natural_labels
+    corpus = Corpus(table.source, documents(table), shown, labels=len(labels))
+    return _Loaded(
+        table,
+        corpus,
+        list(zip(*(words[label] for label in order), strict=True)),
+        [labels.names[label] for label in order],
+    )
 
 
 def _find_label(value: object, labels: LabelSet, what: str) -> int:
@@ -129,7 +147,7 @@ def _answer_words(settings: _Settings, labels: LabelSet) -> list[list[str]]:
     """For each label, the natural words that a model may answer with."""
     if settings.answers is None:
         truths = [_TRUTH_OF.get(label_key(name)) for name in labels.names]
-        if set(truths) == {True, False}:
+        if truths in ([True, False], [False, True]):
             return [_WORDS_FOR_TRUTH[bool(truth)] for truth in truths]
         if all(any(map(str.isalpha, name)) for name in labels.names):
             return [[name] for name in labels.names]
@@ -138,10 +156,10 @@ def _answer_words(settings: _Settings, labels: LabelSet) -> list[list[str]]:
             _find_label(label, labels, f"{settings.task}: a key of answers"): _listed(words)
             for label, words in settings.answers.items()
         }
-        first, second = words_of.get(0, []), words_of.get(1, [])
-        both = first + second
-        if _are_texts(both) and len(first) == len(second) and len({word.casefold() for word in both}) == len(both):
-            return [first, second]
+        lists = [words_of.get(label, []) for label in range(len(labels))]
+        every = [word for words in lists for word in words]
+        if _are_texts(every) and len(set(map(len, lists))) == 1 and len(set(map(str.casefold, every))) == len(every):
+            return lists
     raise UsageError(
         f"{settings.task}: each label needs its own word to answer with, or an equally long list of them. Write "
         f'answers: {{"{labels.names[0]}": "one word", "{labels.names[1]}": "another"}}, with the quotes.'

@@ -1,13 +1,13 @@
 import os
 import sys
 from contextlib import nullcontext
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 from transformers import HfArgumentParser
 from transformers.utils import logging as transformers_logging
 
+from msft_trainer.cli.model_flags import ModelFlags
 from msft_trainer.data.output import holding
 from msft_trainer.data.table import TargetOptions
 from msft_trainer.errors import UsageError
@@ -16,32 +16,28 @@ from msft_trainer.validation import flag
 
 @dataclass
 class CheckArguments:
-    model_name_or_path: str = field(metadata={"help": "A trained classifier or LoRA adapter: a folder or a Hub name."})
     test_file: str | None = flag("The rows to edit, if not given first.")
     output_dir: str = flag("Where check.json and check.html go.", "check")
     shortcuts: list[str] | None = flag("Words or phrases that together are one suspect.")
     shortcuts_file: str | None = flag("An audit.json. Each of its findings is a suspect.")
     findings: list[int] | None = flag("The numbers of the findings to check. By default all.")
     word_lists: list[str] | None = flag("identity, countries, names, or files with a phrase on each line.")
-    against: str | None = flag("An older model, to set beside this one on the same edits.")
+    against: str | None = flag("An older model, or another prompt variant, to set beside this one on the same edits.")
     fail_if_leans: bool = flag("Exit with 1 if the model leans on a suspect.", False)
     min_effect: float = flag("The smallest share of answers, or change in probability, that counts.", 0.05)
     seed: int = flag("Seeds the sample of rows and the edits.", 0)
-    max_seq_length: int | None = flag("By default the length that the model trained with.")
-    bf16: bool = flag("Compute in bf16, and only close calls in full precision.", False)
-    use_cpu: bool = flag("Stay on the CPU even if there is a GPU.", False)
 
 
 def main(argv: list[str]) -> None:
     parser = HfArgumentParser(
-        [CheckArguments, TargetOptions],
+        [CheckArguments, ModelFlags, TargetOptions],
         prog="msft check",
         usage="%(prog)s FILE --model_name_or_path MODEL [flags]",
         description="Test whether a classifier leans on a shortcut. With no suspect named, it tries the usual ones.",
     )
     parser.add_argument("file", nargs="?", help="CSV, TSV, JSON Lines, Parquet or xlsx. Labels are optional.")
     parser.parse_args(argv)
-    args, options, positional = parser.parse_args_into_dataclasses(argv, look_for_args_file=False)
+    args, model, options, positional = parser.parse_args_into_dataclasses(argv, look_for_args_file=False)
     if (positional.file is None) == (args.test_file is None):
         raise UsageError("Give the rows once: as a file before the flags, or as --test_file.")
     if args.findings and not args.shortcuts_file:
@@ -53,34 +49,36 @@ def main(argv: list[str]) -> None:
 
     from msft_trainer.model_check import check
     from msft_trainer.models.any_model import OnEveryProcess
-    from msft_trainer.models.classifier import Classifier
     from msft_trainer.models.hardware import has_accelerator, keep_freed_memory
 
     transformers_logging.disable_progress_bar()
     keep_freed_memory()
     is_launched = int(os.environ.get("WORLD_SIZE", "1")) > 1
-    state = PartialState(cpu=args.use_cpu or not has_accelerator()) if is_launched else None
-
-    def load(name: str) -> Any:
-        model = Classifier(name, max_seq_length=args.max_seq_length, bf16=args.bf16, use_cpu=args.use_cpu)
-        return model if state is None else OnEveryProcess(model, state.process_index, state.num_processes)
+    state = PartialState(cpu=model.use_cpu or not has_accelerator()) if is_launched else None
 
     is_main = state is None or state.is_main_process
     with holding(folder) if is_main else nullcontext():
+        models = [model.load(folder)]
+        models += [model.load(folder, args.against, beside=models[0])] if args.against else []
+        if state is not None:
+            models = [OnEveryProcess(each, state.process_index, state.num_processes) for each in models]
         result = check(
-            load(args.model_name_or_path),
+            models[0],
             positional.file or args.test_file,
             shortcuts=list(filter(None, [args.shortcuts, args.shortcuts_file and Path(args.shortcuts_file)])) or None,
             findings=args.findings,
             word_lists=args.word_lists,
-            against=args.against and load(args.against),
+            against=models[1] if args.against else None,
             min_effect=args.min_effect,
             seed=args.seed,
             **asdict(options),
         )
         if not is_main:
             return
-        result.model, result.against = args.model_name_or_path, args.against
+        result.model, result.against = (
+            model.model_name_or_path + f" ({model.variant})" * bool(model.prompt_task),
+            args.against,
+        )
         result.save(folder)
     print(f"{result}\n\nThe report is {folder / 'check.html'}")
     if args.fail_if_leans and result.leans:

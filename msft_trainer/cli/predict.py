@@ -4,12 +4,12 @@ from pathlib import Path
 from transformers import HfArgumentParser
 from transformers.utils import logging as transformers_logging
 
+from msft_trainer.cli.model_flags import ModelFlags
 from msft_trainer.data.output import holding, write_json
 from msft_trainer.data.table import TargetOptions
 from msft_trainer.data.table_writer import write_table
 from msft_trainer.errors import UsageError
 from msft_trainer.experiment.prediction import predict, read_for
-from msft_trainer.models.classifier import Classifier
 from msft_trainer.models.hardware import keep_freed_memory
 from msft_trainer.report.scores import scores_table
 
@@ -18,27 +18,23 @@ _RESULTS_FILE = "predict_results.json"
 
 @dataclass
 class PredictArguments:
-    model_name_or_path: str = field(metadata={"help": "A trained classifier or LoRA adapter: a folder or a Hub name."})
     output_dir: str = field(metadata={"help": "Where the predictions and their scores go."})
     test_file: str | None = field(default=None, metadata={"help": "The file to label, if not given first."})
     output_format: str = field(
         default="csv",
         metadata={"help": "The predictions' format.", "choices": ["csv", "tsv", "jsonl", "parquet", "xlsx"]},
     )
-    max_seq_length: int | None = field(default=None, metadata={"help": "By default the length that it trained with."})
-    bf16: bool = field(default=False, metadata={"help": "Compute in bf16, and only close calls in full precision."})
-    use_cpu: bool = field(default=False, metadata={"help": "Stay on the CPU even if there is a GPU."})
 
 
 def main(argv: list[str]) -> None:
     parser = HfArgumentParser(
-        [PredictArguments, TargetOptions],
+        [PredictArguments, ModelFlags, TargetOptions],
         prog="msft predict",
         description="Label a file, and score it if it has labels.",
     )
     parser.add_argument("file", nargs="?", help="The file to label: CSV, TSV, JSON Lines, Parquet or xlsx.")
     parser.parse_args(argv)
-    args, options, positional = parser.parse_args_into_dataclasses(argv, look_for_args_file=False)
+    args, model, options, positional = parser.parse_args_into_dataclasses(argv, look_for_args_file=False)
     if (positional.file is None) == (args.test_file is None):
         raise UsageError("Give the file to label once: first, or as --test_file.")
     output = Path(args.output_dir).expanduser() / f"predictions.{args.output_format}"
@@ -48,9 +44,7 @@ def main(argv: list[str]) -> None:
         for path in (output, output.with_name(_RESULTS_FILE)):
             if path.exists():
                 raise UsageError(f"{path} already exists. Choose another --output_dir, or delete it.")
-        classifier = Classifier(
-            args.model_name_or_path, max_seq_length=args.max_seq_length, bf16=args.bf16, use_cpu=args.use_cpu
-        )
+        classifier = model.load(output.parent)
         frame, scores = predict(classifier, read_for(classifier, positional.file or args.test_file, options), output)
         write_table(frame, output, for_spreadsheet=True)
         if scores:

@@ -52,8 +52,13 @@ class LabelSet:
         lone = [names[0] for names in spellings.values() if len(names) == counts[names[0]] == 1]
         if 0 < len(lone) < len(spellings):
             logger.warning("%s: one row each has the label %s. Is that a typo or a total?", table.source, some(lone))
-        numeric = all(isinstance(key, Decimal) for key in spellings)
-        return cls(spellings[key][0] for key in sorted(spellings, key=Decimal if numeric else str))
+        return cls.sorted(names[0] for names in spellings.values())
+
+    @classmethod
+    def sorted(cls, names: Iterable[str]) -> "LabelSet":
+        by_key = {label_key(name): name for name in names}
+        numeric = all(isinstance(key, Decimal) for key in by_key)
+        return cls(by_key[key] for key in sorted(by_key, key=Decimal if numeric else str))
 
     def encode(self, table: Table) -> np.ndarray:
         """Each row's class. A row without a label, which only a table read for prediction has, gets -1."""

@@ -9,19 +9,18 @@ import pandas as pd
 from msft_trainer.data.table import Table, TargetOptions, read_table
 from msft_trainer.data.table_writer import check_fits
 from msft_trainer.errors import UsageError
-from msft_trainer.models.classifier import Classifier
-from msft_trainer.models.predictor import options_for
+from msft_trainer.models.predictor import Predictor, options_for
 
 logger = logging.getLogger(__name__)
 
 
-def read_for(classifier: Classifier, path: str, options: TargetOptions) -> Table:
+def read_for(classifier: Predictor, path: str, options: TargetOptions) -> Table:
     """Reads the columns that the classifier was trained on, unless `options` names others."""
     options, saved = options_for(classifier, options)
     return read_table(path, options, for_prediction=True, saved=saved)
 
 
-def predict(classifier: Classifier, table: Table, output: Path) -> tuple[pd.DataFrame, dict[str, float]]:
+def predict(classifier: Predictor, table: Table, output: Path) -> tuple[pd.DataFrame, dict[str, float]]:
     """The table with each row's answer, and the scores on those rows that had a label.
 
     What the format of `output` cannot hold is refused before any inference.
@@ -33,7 +32,7 @@ def predict(classifier: Classifier, table: Table, output: Path) -> tuple[pd.Data
         if cells[name].dtype == object:
             cells[name] = cells[name].mask(cells[name].map(type).eq(str), table.frame[name].to_numpy())
     check_fits(cells, output)
-    usual = filter(None, [classifier.columns.get("delimiter"), ",", ";", "|"])
+    usual = filter(None, [getattr(classifier, "columns", {}).get("delimiter"), ",", ";", "|"])
     delimiter = None if as_lists else next((mark for mark in usual if mark not in "".join(target.names)), "\n")
     if taken := [name for name in target.answers(np.empty((0, len(target.names)))) if name in table.frame]:
         raise UsageError(f"{table.source} already has a column {taken[0]!r}, which would be lost. Rename it.")
@@ -43,10 +42,12 @@ def predict(classifier: Classifier, table: Table, output: Path) -> tuple[pd.Data
     if labels is not None:
         scored = table.is_labelled
         scores = target.score(labels[scored], target.from_outputs(outputs[scored]), outputs=outputs[scored])
-    return pd.concat([cells.reset_index(drop=True), target.answers(outputs, delimiter)], axis=1), scores
+    answers = target.answers(outputs, delimiter)
+    answers = answers if getattr(classifier, "has_probabilities", True) else answers[["prediction"]]
+    return pd.concat([cells.reset_index(drop=True), answers], axis=1), scores
 
 
-def _labels(classifier: Classifier, table: Table) -> np.ndarray | None:
+def _labels(classifier: Predictor, table: Table) -> np.ndarray | None:
     if not table.is_labelled.any():
         return None
     try:

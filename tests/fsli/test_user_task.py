@@ -89,7 +89,7 @@ def test_a_demonstration_file_leaves_every_row_to_be_evaluated(own_task, tmp_pat
         ({"instruction": None}, "lacks instruction"),
         ({"instruction": {"Question": "spam?"}}, "instruction must be text"),
         ({"favoured_label": "eggs"}, "labels are ham and spam"),
-        ({"labels": ("spam", "ham", "eggs")}, "3 labels"),
+        ({"labels": ("spam", *"abcdefghijklmnopqrst"), "rows": 200}, "21 labels"),
         ({"labels": ("1", "5"), "favoured_label": 5}, "Write answers"),
         ({"answers": {"spam": True, "ham": False}}, "with the quotes"),
         ({"answers": {"spam": "junk", "ham": "Junk"}}, "its own word"),
@@ -101,3 +101,21 @@ def test_a_demonstration_file_leaves_every_row_to_be_evaluated(own_task, tmp_pat
 def test_mistakes_name_their_cure(own_task, changes, message):
     with pytest.raises(UsageError, match=message):
         own_task(**changes)
+
+
+def test_three_labels(own_task):
+    tasks = own_task(("spam", "ham", "eggs"), rows=60)
+    task = tasks["mail_mixed_prompts"]
+    prompt, (*_, third) = task.fewshot_context(task.eval_docs[0], 6), task.labels.choices
+    assert prompt.startswith(f"Is it spam? Answer A4 for spam, B6 for eggs and {third} for ham.\n")
+    assert sorted(answers_shown(prompt)) == sorted(["A4", "B6", third] * 2)
+
+    class NeverHam(ScriptedLM):
+        def _words(self, prompt):
+            return {"eggs" if prompt.endswith("eggs\nLabel:") else "spam"}
+
+    own_task(("spam", "ham", "eggs"), rows=60, variants="manual")
+    found = figures(evaluate(NeverHam(), "mail.yaml"), "mail_manual")
+    assert [found[key] for key in ("acc", "acc_favoured", "acc_other", "decline")] == pytest.approx(
+        [2 / 3, 1, 0.5, 0.5]
+    )
