@@ -25,7 +25,7 @@ METHODS = {
     "beer_correlation": ("swap", "erase", "prior"),
 }
 """The right cure comes first."""
-ANTI_ROWS = 700
+SCORED_ROWS = 700
 
 
 def size_flags(name: str) -> list[str]:
@@ -33,11 +33,11 @@ def size_flags(name: str) -> list[str]:
     return [f"--num_train_epochs={1 if name.startswith('beer') else 2}"]
 
 
-def anti_test_macro_f1(name: str, model: Path) -> float:
-    kept = model / "anti_macro_f1.txt"
+def macro_f1(name: str, split: str, model: Path) -> float:
+    kept = model / f"{split}_macro_f1.txt"
     if not kept.exists():
-        rows, classifier = load(name, "anti"), Classifier(str(model))
-        rows = rows.sample(min(len(rows), ANTI_ROWS), random_state=0)
+        rows, classifier = load(name, split), Classifier(str(model))
+        rows = rows.sample(min(len(rows), SCORED_ROWS), random_state=0)
         answers = classifier.target.spelt(classifier.outputs([rows["text"].tolist()]).argmax(axis=1))
         kept.write_text(str(f1_score(rows["label"], answers, average="macro")))
     return float(kept.read_text())
@@ -52,7 +52,7 @@ def measure(name: str) -> dict[str, Any]:
         flags += ["--shortcuts", *next(filter(KNOWN[name], audit(folder / "train.csv").findings)).shortcuts]
     flags += size_flags(name)
     comparison = compare(folder, *flags)
-    real = {run["name"]: anti_test_macro_f1(name, folder / run["folder"]) for run in comparison["runs"]}
+    real = {run["name"]: macro_f1(name, "anti", folder / run["folder"]) for run in comparison["runs"]}
     scores = {entry["name"]: entry["rank_score"] for entry in comparison["methods"]}
     pick = next(iter(scores))
     return {

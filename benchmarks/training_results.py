@@ -14,31 +14,10 @@ from sklearn.metrics import recall_score
 
 from benchmarks.common import TRAINING_RESULTS
 from msft_trainer.data.output import write_json
-from msft_trainer.experiment.summary import Finished, rank_on_groups
-from msft_trainer.targets import SingleLabel
+from msft_trainer.experiment.summary import Finished
 
 RECIPES = Path(__file__).parents[1] / "recipes"
-FIGURES = ("test_accuracy", "anti_accuracy", "test_macro_f1", "anti_macro_f1", "train_seconds")
-
-
-def blind_picks(by_seed: dict[int, dict[str, list[Finished]]]) -> list[dict[str, Any]]:
-    """Per seed, the winner of the ranking without an anti-test, and the winner of the anti-test.
-
-    The test file, which is as biased as the training file and which no run trains on, serves as the held-out rows.
-    """
-    picks = []
-    for seed, runs in by_seed.items():
-        entries: dict[str, Any] = {name: {"figures": {}, "against_plain": {}} for name in runs}
-        cautions = rank_on_groups(entries, runs, "test", SingleLabel([]))
-        picks.append(
-            {
-                "seed": seed,
-                "blind": max(runs, key=lambda name: entries[name]["rank_score"]),
-                "anti_test": max(runs, key=lambda name: runs[name][0].results["anti_accuracy"]),
-                "says_too_small": any("too small" in caution for caution in cautions),
-            }
-        )
-    return picks
+FIGURES = ("test_accuracy", "anti_accuracy", "test_macro_f1", "anti_macro_f1", "test_auc", "anti_auc", "train_seconds")
 
 
 def recalls(runs: list[Finished]) -> dict[str, list[float]]:
@@ -55,12 +34,9 @@ def recalls(runs: list[Finished]) -> dict[str, list[float]]:
 def collect(folder: Path) -> dict[str, Any]:
     comparison = json.loads((folder / "compare.json").read_bytes())
     by_method = defaultdict(list)
-    by_seed: dict[int, dict[str, list[Finished]]] = defaultdict(dict)
     for run in comparison["runs"]:
         if run["error"] is None:
-            finished = Finished.load(folder / run["folder"])
-            by_method[run["name"]].append(finished)
-            by_seed[run["seed"]][run["name"]] = [finished]
+            by_method[run["name"]].append(Finished.load(folder / run["folder"]))
     methods = {
         entry["name"]: {
             "seeds": entry["seeds"],
@@ -72,7 +48,7 @@ def collect(folder: Path) -> dict[str, Any]:
         }
         for entry in comparison["methods"]
     }
-    return {"methods": methods, "picks": blind_picks(by_seed) if comparison["ranked_by"] == "anti" else []}
+    return {"methods": methods}
 
 
 def output_dirs() -> list[Path]:

@@ -154,25 +154,6 @@ def recall_by_label() -> Table:
     return rows
 
 
-def blind_ranking() -> Table:
-    titles = {name: title for name, (title, _) in _TARGETS.items() if name != "emotion_clean"}
-    titles |= {
-        "every_method_emotion_author": "Emotion author, every method",
-        "every_method_beer_correlation": "Beer correlation, every method",
-        "every_method": "Emotion word, every method",
-        "weak_nfl": "Emotion word, weaker NFL",
-        "alpha_grid": "Emotion author, the alpha grid",
-    }
-    picks = {title: _RECORDED["comparisons"][name]["picks"] for name, title in titles.items()}
-    picks["All"] = [pick for some in picks.values() for pick in some]
-    rows = [["Comparison", "Picks the anti-test's winner", "Says that the groups are too small"]]
-    for title, some in picks.items():
-        right = sum(pick["blind"] == pick["anti_test"] for pick in some)
-        warned = sum(pick["says_too_small"] for pick in some)
-        rows.append([title, f"{right} of {len(some)}", f"{warned} of {len(some)}"])
-    return rows
-
-
 TABLES = {
     table.__name__: table
     for table in (
@@ -184,6 +165,5 @@ TABLES = {
         alpha_grid,
         other_models,
         recall_by_label,
-        blind_ranking,
     )
 }

@@ -24,7 +24,7 @@ def main(argv: list[str]) -> None:
         return
     print(f"\n{scores_table(results, _SPLITS)}")
     if "delta" in results and "test_mae" in results:
-        print(f"delta (anti-test MAE - test MAE): {number(results['delta'], is_share=False)}")
+        print(f"The error on the anti-test less that on the test (delta) is {number(results['delta'], is_share=False)}")
     elif "delta" in results:
-        print(f"delta (test - anti-test): {100 * results['delta']:.1f} points")
+        print(f"Test accuracy less anti-test accuracy (delta) is {100 * results['delta']:.1f} points.")
     print(f"The model and {RESULTS_FILE} are in {recipe.training['output_dir']}")

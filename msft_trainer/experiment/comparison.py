@@ -57,10 +57,11 @@ def compare(recipe: Recipe, sweep: SweepArguments) -> dict[str, Any]:
         )
     summary["cautions"] += [
         f"The groups explain {entry['label_information']:.1%} of the label, so {entry['name']} can do next to nothing. "
-        "Run `msft audit` to name the shortcut, then try erase or swap."
+        "Run `msft audit` to name the shortcut and the method for it."
         for entry in summary["methods"]
         if entry["label_information"] < MIN_LABEL_INFORMATION
-        and any(method_class(name).needs_telling_groups for name in entry["method"].split("+"))
+        and not recipe.method.shortcuts
+        and all(method_class(name).needs_telling_groups for name in entry["method"].split("+"))
     ]
     weak = {job.name: weak_result(job.recipe, splits.target, finished[job.name][0].results) for job in done}
     summary["cautions"] += [f"{name} is {weakness}" for name, weakness in weak.items() if weakness]

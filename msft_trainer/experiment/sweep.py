@@ -19,6 +19,7 @@ logger = logging.getLogger(__name__)
 
 PAPER_ALPHAS = (0.1, 0.5, 2.0, 10.0, 100.0, 1000.0)
 PLAIN = "none"
+_NEWER_SETTINGS = ("word_lists", "balance")
 _NO_BEARING_ON_RESULTS = ("output_dir", "disable_tqdm", "report_to", "run_name", "log_level", "resume_from_checkpoint")
 
 
@@ -128,8 +129,8 @@ def _digest(recipe: Recipe, shared: dict[str, Any]) -> str:
 
 
 def _settings(config: Any) -> dict[str, Any]:
-    """Word lists are spelt out among the shortcuts, and an empty key would rename the runs of earlier releases."""
-    return {name: value for name, value in asdict(config).items() if name != "word_lists" or value}
+    """A newer setting that is not in use must not rename the runs of earlier releases."""
+    return {name: value for name, value in asdict(config).items() if value or name not in _NEWER_SETTINGS}
 
 
 def _model_identity(name_or_path: str) -> Any:

@@ -3,10 +3,12 @@ from dataclasses import dataclass, field
 import numpy as np
 import torch
 
+from msft_trainer.errors import UsageError
 from msft_trainer.methods.base import Forward, Method, MethodConfig, Role
 from msft_trainer.methods.context import Context
 from msft_trainer.plan import Plan
 from msft_trainer.plan.counts import core_rows
+from msft_trainer.targets import SingleLabel, Target
 from msft_trainer.validation import check_number
 
 _DOUBT_RATE = 0.05
@@ -25,7 +27,12 @@ class PriorConfig(MethodConfig):
         metadata={"help": "The share of each found cluster, furthest from its borders, that gives p(y | group)."},
     )
 
+    balance: float = field(
+        default=0.0, metadata={"help": "From 0 to 1, how far to train as if every label were equally common."}
+    )
+
     def __post_init__(self) -> None:
+        check_number("balance", self.balance, low=0, high=1)
         check_number("tau", self.tau, low=0)
         check_number("core_share", self.core_share, low=0, high=1, open_low=True)
 
@@ -40,9 +47,22 @@ class Prior(Method[PriorConfig]):
     def prepare(self, context: Context) -> None:
         plan = context.plan
         shifts = core_shifts(plan, self.config.core_share)
-        self._shifts = context.tensor(self.config.tau * shifts)
+        self._shifts = context.tensor(self.config.tau * shifts + self._balancing_shifts(plan))
         self._clusters = context.tensor(plan.clusters, torch.long)
         self._noise = _Noise(self, shifts) if plan.target.is_continuous else None
+
+    def check_target(self, target: Target) -> None:
+        if self.config.balance and target.kind != SingleLabel.kind:
+            raise UsageError(
+                f"prior.balance is for one label per row, and this target is {target.title}. Leave it out."
+            )
+
+    def _balancing_shifts(self, plan: Plan) -> np.ndarray | float:
+        """Two labels that share no group never compete, so the commoner one takes the rows of both."""
+        if not self.config.balance:
+            return 0.0
+        counts = np.bincount(plan.labels, minlength=len(plan.label_names))
+        return self.config.balance * np.log(np.maximum(counts, 1) / counts.max())
 
     def edit_logits(self, logits: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
         shifts = self._shifts[self._clusters[rows]]

@@ -13,7 +13,7 @@ _COLUMNS = {
     "anti": {
         "test_{}": "test",
         "anti_{}": "anti-test",
-        "delta": "delta",
+        "delta": "gap",
         "test_macro_f1": "test macro-F1",
         "anti_macro_f1": "anti macro-F1",
         "test_pearson": "test Pearson",
@@ -36,10 +36,10 @@ _COLUMNS = {
 _LAST_EPOCHS = {"last_epochs_test_{}": "test, last epochs", "last_epochs_anti_{}": "anti, last epochs"}
 _BASELINES = {"_accuracy": "_majority_accuracy", "_macro_f1": "_majority_macro_f1", "_mae": "_constant_mae"}
 _RANKINGS = {
-    "anti": "Ranked by the {worse} of test and anti-test {ranked}. A pick made from this table has seen the anti-test, "
-    "so its figures are an oracle's.",
-    "held_out": "Ranked by the mean of worst-group and group-balanced {figure} on held-out rows, as there is no "
-    "anti-test. Brackets hold 95% intervals.",
+    "anti": "Methods are ranked by the {worse} of their {ranked} on the test and on the anti-test. If you choose one "
+    "from this table, expect a little less on new data, since the choice has seen these rows.",
+    "held_out": "There is no anti-test, so methods are ranked by the mean of their worst-group and group-balanced "
+    "{figure} on held-out rows. Brackets hold 95% intervals.",
     "built": "There is no anti-test, so one was built from the held-out rows by setting this against the label: "
     "{suspects}. Methods are ranked by the {worse} of their {ranked} there and on the unedited rows. The built rows "
     "are a stress test, and not a forecast. Brackets hold 95% intervals.",
@@ -136,7 +136,7 @@ def _marks(entry: dict[str, Any], target: Target) -> list[tuple[str, str]]:
     for title, key, recall_key in (
         ("anti-test", f"anti_{target.row_figure}", "anti_mean_recall"),
         ("built anti-test", f"built_anti_{target.row_figure}", "built_anti_mean_recall"),
-        ("groups", "group_score", None),
+        ("group score", "group_score", None),
         ("test", f"test_{target.row_figure}", "test_mean_recall"),
     ):
         if key not in changes:
@@ -145,11 +145,11 @@ def _marks(entry: dict[str, Any], target: Target) -> list[tuple[str, str]]:
         text, tone = _mark(title, change, target)
         # Answering a common label more often raises accuracy, but not the mean recall.
         if recall and _is_gain(change, target) and not _is_gain(recall, target):
-            marks += [(text, ""), _mark("but its mean recall", recall, target)]
+            marks += [(text, ""), _mark("the average recall over labels", recall, target)]
         else:
             marks.append((text, tone))
     if entry["poor_test"]:
-        marks.append(("delta bought with a poor test score", "bad"))
+        marks.append(("the gap shrank mostly because the test score fell", "bad"))
     return marks
 
 

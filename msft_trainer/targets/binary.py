@@ -2,13 +2,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import expit
-from sklearn.metrics import roc_auc_score
 
 from msft_trainer.data.labels import LabelSet
 from msft_trainer.data.table import MULTI_LABEL, Table
 from msft_trainer.targets.base import Target, check_values
 from msft_trainer.targets.multi_label import as_chances, log_odds_shifts, logistic_losses
-from msft_trainer.targets.single_label import class_figures
+from msft_trainer.targets.single_label import class_figures, mean_auc
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -52,8 +51,7 @@ class Binary(Target):
 
     def figures(self, labels: np.ndarray, predictions: np.ndarray, outputs: np.ndarray | None) -> dict[str, float]:
         labels = self.strata(labels)
-        auc = {"auc": roc_auc_score(labels, outputs[:, 1])} if outputs is not None and np.ptp(labels) else {}
-        return class_figures(labels, predictions) | auc
+        return class_figures(labels, predictions) | mean_auc(labels[:, None] == np.arange(2), outputs)
 
     def strata(self, labels: np.ndarray) -> np.ndarray:
         return (labels >= 0.5) * 1

@@ -2,13 +2,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import expit, logit
-from sklearn.metrics import f1_score, roc_auc_score
+from sklearn.metrics import f1_score
 
 from msft_trainer.data.labels import LabelSet
 from msft_trainer.data.table import MULTI_LABEL, Table
 from msft_trainer.errors import UsageError
 from msft_trainer.stats.contingency import explained_share
 from msft_trainer.targets.base import Target, check_values, group_means
+from msft_trainer.targets.single_label import mean_auc
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -76,9 +77,7 @@ class MultiLabel(Target):
             "majority_accuracy": counts.max() / len(labels),
             "majority_macro_f1": f1(majority, "macro"),
         }
-        if outputs is not None and len(varied := np.flatnonzero(np.ptp(labels, axis=0))):
-            figures["auc"] = np.mean([roc_auc_score(labels[:, label], outputs[:, label]) for label in varied])
-        return figures
+        return figures | mean_auc(labels, outputs)
 
     def strata(self, labels: np.ndarray) -> np.ndarray:
         """Each row's rarest label. The rows that have none come last."""

@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.metrics import f1_score
+from sklearn.metrics import f1_score, roc_auc_score
 
 from msft_trainer.data.labels import LabelSet
 from msft_trainer.data.table import Table
@@ -58,7 +58,7 @@ class SingleLabel(Target):
         return np.diff(np.sort(logits, axis=1)[:, -2:])[:, 0] < CLOSE_CALL_LOGITS
 
     def figures(self, labels: np.ndarray, predictions: np.ndarray, outputs: np.ndarray | None) -> dict[str, float]:
-        return class_figures(labels, predictions)
+        return class_figures(labels, predictions) | mean_auc(labels[:, None] == np.arange(len(self.names)), outputs)
 
     def prior_shifts(self, groups: np.ndarray, labels: np.ndarray, counted: np.ndarray) -> np.ndarray:
         """log p(y | group) - log p(y), smoothed by one row that is spread as p(y)."""
@@ -79,3 +79,11 @@ def class_figures(labels: np.ndarray, predictions: np.ndarray) -> dict[str, Any]
         "majority_accuracy": np.mean(labels == majority),
         "majority_macro_f1": f1_score(labels, majority, average="macro", zero_division=0),
     }
+
+
+def mean_auc(present: np.ndarray, outputs: np.ndarray | None) -> dict[str, float]:
+    """Each label against the rest, over the labels that some rows have and others lack. No threshold moves it."""
+    varied = np.flatnonzero(present.any(axis=0) & ~present.all(axis=0))
+    if outputs is None or not len(varied):
+        return {}
+    return {"auc": float(np.mean([roc_auc_score(present[:, label], outputs[:, label]) for label in varied]))}

@@ -94,7 +94,8 @@ def plan_run(
         print(plan)
         if any(method.uses_excess for method in methods):
             _warn_of_missing_labels(plan, config)
-        for method in methods:
+        # A rare word explains little of the label overall, and can still decide its own rows.
+        for method in () if config.shortcuts else methods:
             if method.needs_telling_groups and plan.label_information < MIN_LABEL_INFORMATION:
                 logger.warning(
                     "The groups explain only %.1f%% of the label, so %s will do next to nothing. Run `msft audit` to "

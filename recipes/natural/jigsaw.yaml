@@ -5,4 +5,5 @@ word_lists: [identity]
 max_seq_length: 48
 num_train_epochs: 1
 max_predict_samples: 3000
+save_strategy: "no"
 output_dir: runs/jigsaw

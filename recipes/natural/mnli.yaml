@@ -8,4 +8,5 @@ max_seq_length: 64
 num_train_epochs: 1
 max_train_samples: 4000
 max_predict_samples: 1500
+save_strategy: "no"
 output_dir: runs/mnli

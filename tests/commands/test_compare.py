@@ -183,5 +183,5 @@ def test_a_gain_from_answering_the_commonest_label_is_not_marked_good():
     runs = {"none": with_recalls(0.2, 0.8), "drifts": with_recalls(0.8, 0.2), "learns": with_recalls(0.8, 0.8)}
     marks = {line.name: line.marks for line in table(summarise(runs) | {"labels": "ab"})[1]}
     assert marks["learns"] == [("anti-test +45.0", "good"), ("test +45.0", "good")]
-    doubt = ("but its mean recall +0.0, within noise", "")
+    doubt = ("the average recall over labels +0.0, within noise", "")
     assert marks["drifts"] == [("anti-test +30.0", ""), doubt, ("test +30.0", ""), doubt]

@@ -135,3 +135,20 @@ def test_jtt_trains_afresh_with_the_first_models_errors_repeated(tmp_path):
     net, weights = tiny.model(), torch.where(errors, 3.0, 1.0)
     loss = weights @ cross_entropy(net(**BATCH).logits, LABELS, reduction="none") / weights.sum()
     tiny.assert_same_weights(whole_batch_steps(tmp_path, JttConfig(repeats=3)), tiny.sgd_step(net, loss))
+
+
+def test_priors_balance_trains_as_if_the_labels_were_more_even(tmp_path):
+    rows = [row for row in range(32) if LABELS[row] == 1 or row % 8 < 2]
+    data, net = DATA.select(rows), tiny.model()
+    batch, labels = tiny.whole_batch(data)
+    assert labels.bincount().tolist() == [4, 16]
+    ours = whole_batch_steps(tmp_path, PriorConfig(tau=0, balance=0.5), data=data)
+    loss = cross_entropy(net(**batch).logits + torch.tensor([math.log(1 / 2), 0]), labels)
+    tiny.assert_same_weights(ours, tiny.sgd_step(net, loss))
+
+
+def test_prior_does_not_belittle_a_named_word_that_explains_little(tmp_path, caplog):
+    data = tiny.dataset(disagreeing_every=2)
+    trainer = whole_batch_steps(tmp_path, "prior", plan=PlanConfig(shortcuts=["honestly"]), data=data)
+    assert trainer.plan.label_information < 0.03
+    assert "next to nothing" not in caplog.text

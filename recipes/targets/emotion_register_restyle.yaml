@@ -1,4 +1,0 @@
-# A style, with no group labels: what restyle adds to prior.
-dataset_name: maze/emotion_register
-methods: [prior, restyle+prior]
-output_dir: runs/emotion_register_restyle
