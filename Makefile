@@ -3,10 +3,13 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 LOWEST := .venv-lowest
 
-.PHONY: demo test test-lowest lint typecheck
+.PHONY: demo docs test test-lowest lint typecheck
 
 demo: $(INSTALLED)
 	$(BIN)/msft demo
+
+docs: $(INSTALLED)
+	$(BIN)/mkdocs build --strict
 
 test: $(INSTALLED)
 	$(BIN)/pytest -q -n 2 --dist loadfile

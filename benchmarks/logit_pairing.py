@@ -1,6 +1,6 @@
 """Logit pairing (Garg et al. 2019), as a method from outside the package: `python -m benchmarks.logit_pairing`.
 
-It takes the flags of `msft train`. docs/results.md compares it with `scatter`.
+It takes the flags of `msft train`. docs/explanation/training-results.md compares it with `scatter`.
 """
 
 import sys

@@ -1,4 +1,4 @@
-"""The tables of docs/speed.md."""
+"""The tables of docs/explanation/speed.md."""
 
 from benchmarks.common import Table, recorded
 

@@ -9,7 +9,11 @@ from pathlib import Path
 from benchmarks import speed_tables, training_tables
 
 ROOT = Path(__file__).parents[1]
-PAGES = (ROOT / "README.md", ROOT / "docs" / "results.md", ROOT / "docs" / "speed.md")
+PAGES = (
+    ROOT / "README.md",
+    *sorted((ROOT / "docs" / "explanation").glob("*-results.md")),
+    ROOT / "docs/explanation/speed.md",
+)
 TABLES = training_tables.TABLES | speed_tables.TABLES
 _PLACE = re.compile(r"<!-- table: (\w+) -->\n(?:\|.*\n)*")
 

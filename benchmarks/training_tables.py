@@ -1,4 +1,4 @@
-"""The tables of docs/results.md, and the README's headline."""
+"""The tables of docs/explanation/training-results.md, and the README's headline."""
 
 import json
 from statistics import fmean

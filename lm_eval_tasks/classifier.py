@@ -114,6 +114,7 @@ class PromptedClassifier:
         ]
 
     def predict_proba(self, texts: Texts) -> np.ndarray:
+        """One row for each text, and one column for each of `labels`. A chat API gives no probabilities."""
         self._require_probabilities()
         return self._outputs(texts)
 

@@ -58,7 +58,7 @@ class Reliance:
 
 @dataclass
 class Finding:
-    """One suspect. docs/audit.md describes each field."""
+    """One suspect. docs/reference/audit.md describes each field."""
 
     number: int
     kind: str

@@ -1,4 +1,4 @@
-"""What a check finds. docs/check.md describes each field."""
+"""What a check finds. docs/reference/check.md describes each field."""
 
 from dataclasses import dataclass, field
 from typing import Any

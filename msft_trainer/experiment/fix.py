@@ -62,7 +62,7 @@ class Suspect:
 
 @dataclass
 class Fix:
-    """docs/fix.md describes each field."""
+    """docs/reference/fix.md describes each field."""
 
     data: str
     model: str

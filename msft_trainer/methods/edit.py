@@ -20,8 +20,10 @@ class EditConfig(MethodConfig):
     ```
     """
 
-    function: Callable[[str], str] | None = None
-    """It must leave the label true. Each run calls it once for each distinct text, on one process."""
+    function: Callable[[str], str] | None = field(
+        default=None,
+        metadata={"help": "It must leave the label true. Each run calls it once for each distinct text."},
+    )
     share: float = field(default=0.5, metadata={"help": "The share of rows that are rewritten in each epoch."})
 
     def __post_init__(self) -> None:

@@ -24,7 +24,7 @@ class PriorConfig(MethodConfig):
     tau: float = field(default=1.0, metadata={"help": "The strength of the correction; 0 is plain training."})
     core_share: float = field(
         default=0.5,
-        metadata={"help": "The share of each found cluster, furthest from its borders, that gives p(y | group)."},
+        metadata={"help": "The share of each found cluster, furthest from its borders, that is counted."},
     )
 
     balance: float = field(

@@ -46,7 +46,7 @@ class MitigationMixin(_Base):
     ```
 
     Your loss and the method both act. A step on which they cannot raises, before the weights move. The class takes all
-    that the next one takes, and:
+    that the next one takes, and these arguments.
 
     Args:
         method: A method's name or config, or a list of them to combine.

@@ -31,7 +31,7 @@ def own_task(tmp_path, monkeypatch):
 
 def test_the_documented_sample_gets_all_six_variants(monkeypatch):
     monkeypatch.chdir(REPOSITORY)
-    assert (REPOSITORY / SAMPLE).read_text() in (REPOSITORY / "docs/your-own-task.md").read_text()
+    assert (REPOSITORY / SAMPLE).read_text() in (REPOSITORY / "docs/how-to/own-prompt-task.md").read_text()
 
     results = evaluate(ScriptedLM(), SAMPLE)
 

@@ -21,7 +21,7 @@ def test_the_samples_of_the_trainer_page_run(tmp_path):
         "tokenizer": tiny.tokenizer(),
         "load_model": lambda: tiny.model(),
     }
-    for sample in re.findall(r"```python\n(.*?)```", (DOCS / "trainer.md").read_text(), re.DOTALL):
+    for sample in re.findall(r"```python\n(.*?)```", (DOCS / "how-to/own-trainer.md").read_text(), re.DOTALL):
         # One dict of arguments serves all samples, and an adapter's base must be untrained.
         names["model"] = AutoModelForSequenceClassification.from_pretrained(base, num_labels=3)
         names.get("common", {}).update(model=names["model"])
@@ -32,7 +32,7 @@ def test_the_samples_of_the_trainer_page_run(tmp_path):
 
 
 def test_the_sample_method_is_short_and_trains(tmp_path):
-    (sample,) = re.findall(r"```python\n(.*?)```", (DOCS / "write-a-method.md").read_text(), re.DOTALL)
+    (sample,) = re.findall(r"```python\n(.*?)```", (DOCS / "how-to/write-a-method.md").read_text(), re.DOTALL)
     names = {"model": tiny.model(), "args": tiny.arguments(tmp_path), "dataset": tiny.dataset()}
     with mock.patch.dict(METHODS):
         exec(sample, names | {"tokenizer": tiny.tokenizer()})
@@ -42,7 +42,7 @@ def test_the_sample_method_is_short_and_trains(tmp_path):
 
 def test_the_sample_of_the_audit_page_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (sample,) = re.findall(r"```python\n(.*?)```", (DOCS / "audit.md").read_text(), re.DOTALL)
+    (sample,) = re.findall(r"```python\n(.*?)```", (DOCS / "reference/audit.md").read_text(), re.DOTALL)
     names = {"reviews": pd.DataFrame(tiny.rows(200))}
     exec(sample, names)
     assert json.loads(Path("audit/audit.json").read_text())["findings"][0]["words"] == names["result"].findings[0].words
