@@ -1,4 +1,7 @@
-"""The time and memory of the whole `msft audit` command: `python -m benchmarks.audit_speed`."""
+"""The time and memory of the whole `msft audit` command: `python -m benchmarks.audit_speed [CHECKOUT]`.
+
+Given the checkout of another version, it times that too on the smaller size.
+"""
 
 import resource
 import subprocess
@@ -28,12 +31,12 @@ def reviews(rows: int) -> pd.DataFrame:
     return frame.assign(text=[*frame["text"][: len(real)], *made])
 
 
-def measure(frame: pd.DataFrame) -> dict[str, float]:
+def measure(frame: pd.DataFrame, checkout: str = ".") -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         frame.to_csv(path := Path(folder, "reviews.csv"), index=False)
         command = [sys.executable, "-m", "msft_trainer", "audit", str(path), "--output_dir", folder]
         before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(command, check=True, cwd=checkout, stdout=subprocess.DEVNULL)
         after, seconds = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter() - start
     return {
         "rows": len(frame),
@@ -45,10 +48,10 @@ def measure(frame: pd.DataFrame) -> dict[str, float]:
 
 
 def main() -> None:
-    results = []
-    for rows in SIZES:
-        results.append(measure(reviews(rows)))
-        print(results[-1], flush=True)
+    # The smallest comes first, since the peak memory of child processes never falls.
+    results = {"other": measure(reviews(SIZES[0]), sys.argv[1])} if sys.argv[1:] else {}
+    results |= {str(rows): measure(reviews(rows)) for rows in SIZES}
+    print(results)
     record("audit_speed", results)
 
 

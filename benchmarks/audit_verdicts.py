@@ -3,7 +3,6 @@
 The cases are the Maze sets, styles planted by mixing two corpora, clean sets, and sets with a natural shortcut.
 """
 
-import sys
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -12,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.audit_ranking import KNOWN, Names
-from benchmarks.common import load, record
+from benchmarks.common import load, record_cases
 from msft_trainer import audit
 
 ROWS = 2_000
@@ -42,6 +41,7 @@ CASES: dict[str, tuple[Callable[[], pd.DataFrame], Names | None]] = {
     "emotion_author2": (partial(load, "emotion_author2"), of_kind("style")),
     **{f"mixed_{strength}": (partial(mixed, strength), of_kind("style")) for strength in (1.0, 0.8, 0.6)},
     **{name: (partial(load, name), None) for name in ("emotion_clean", "yelp_clean", "sst2")},
+    "hans": (lambda: load("hans").sample(2 * ROWS, random_state=0), KNOWN["hans"]),
     "jigsaw": (lambda: load("natural/jigsaw")[:ROWS], of_kind("word_list")),
     "fever": (lambda: load("natural/fever")[: 2 * ROWS], of_kind("negation")),
     "mnli": (lambda: load("natural/mnli")[: 2 * ROWS], of_kind("negation")),
@@ -64,9 +64,4 @@ def measure(name: str) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    results = {}
-    for name in sys.argv[1:] or CASES:
-        results[name] = measure(name)
-        print(name, *results[name]["findings"], sep="\n  ", flush=True)
-    if not sys.argv[1:]:
-        record("audit_verdicts", results)
+    record_cases("audit_verdicts", CASES, measure)

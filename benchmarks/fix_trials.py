@@ -19,7 +19,7 @@ from msft_trainer.data.named_sets import named_files
 
 CUE_COLUMNS = {"emotion_author": "style", "emotion_register": "style", "beer_occurrence": "combine_flag"}
 CLEAN = ("emotion_clean", "sst2", "yelp_clean")
-CLEAN_ROWS, CLEAN_FLAGS = 2_000, ("--max_seq_length=64", "--num_train_epochs=1")
+CLEAN_ROWS, CLEAN_FLAGS = 1_500, ("--max_seq_length=64", "--num_train_epochs=1")
 FLAGS = ("--seed=0", "--save_strategy=no")
 
 

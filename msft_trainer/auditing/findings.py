@@ -57,7 +57,7 @@ def describe(evidence: Evidence, suspect: Suspect, number: int, treatment: Treat
         strength=suspect.strength,
         score=suspect.score,
         p_value=float(cue.p_value),
-        merged=list(dict.fromkeys(other.title for other in suspect.merged))[:_MERGED_SHOWN],
+        merged=[*dict.fromkeys(other.title for other in suspect.merged if other.title != cue.title)][:_MERGED_SHOWN],
         examples=examples,
         counter_examples=counter_examples,
         shortcut=_shortcut(evidence, cue),

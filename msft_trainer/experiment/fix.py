@@ -4,6 +4,7 @@ import logging
 import os
 import shutil
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from msft_trainer.experiment.single_run import train, weak_result
 from msft_trainer.experiment.splits import Splits
 from msft_trainer.experiment.summary import BUILT, Finished, summarise
 from msft_trainer.experiment.sweep import PLAIN, Job, SweepArguments, lay_out
+from msft_trainer.experiment.worker import LOG_FILE
 from msft_trainer.models.classifier import Classifier
 from msft_trainer.models.predictor import Remembering
 from msft_trainer.shortcuts import Shortcut, Wording
@@ -223,7 +225,13 @@ def trained(recipe: Recipe, splits: Splits) -> Job:
         logger.info("Reusing %s.", job.folder)
     else:
         job.recipe.training["disable_tqdm"] = recipe.training.get("disable_tqdm")
-        train(job.recipe, splits, scored=("held_out", "test", "anti"))
+        job.folder.mkdir(parents=True, exist_ok=True)
+        # The plan and the Trainer's logs would bury the report. Progress and warnings go to stderr, and stay.
+        with (
+            (job.folder / LOG_FILE).open("a", encoding="utf-8", errors="backslashreplace") as log,
+            redirect_stdout(log),
+        ):
+            train(job.recipe, splits, scored=("held_out", "test", "anti"))
     for checkpoint in checkpoints(job.folder):
         shutil.rmtree(checkpoint)
     return job

@@ -48,6 +48,7 @@ def work(job: Job, splits: Splits, threads: int, gpu: str | None, progress: Any)
         # Not dup2: the streams would keep the terminal's encoding, and on Windows its handle.
         sys.stdout = sys.stderr = log
         logging.basicConfig(format="%(message)s", stream=log, force=True)
+        logging.getLogger("msft_trainer").setLevel(logging.INFO)
         transformers_logging.disable_default_handler()
         transformers_logging.enable_propagation()
         try:

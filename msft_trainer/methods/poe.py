@@ -19,15 +19,15 @@ from msft_trainer.validation import check_choice, check_number
 
 logger = logging.getLogger(__name__)
 
-_LEAST_CHANCE = 1e-3
+_LEAST_CHANCE, _LEAST_GAIN = 1e-3, 0.01
 
 
 @dataclass(kw_only=True)
 class PoeConfig(MethodConfig):
     """Product of experts (Clark et al. 2019): the model gains nothing from predicting what a bias-only model can.
 
-    Told nothing, the bias-only model reads whichever side of a pair, or their overlap, predicts best. For single texts
-    it reads the length.
+    Told nothing, the bias-only model reads the side of a pair that predicts best, or their overlap if neither does. For
+    single texts it reads the length.
 
     ```python
     MitigationTrainer(..., method=PoeConfig(reads="second"))   # the hypothesis alone
@@ -72,8 +72,11 @@ class Poe(Method[PoeConfig]):
         candidates = {"column": self._given(len(tasks), count)} if self.config.column else self._fitted(tasks, count)
         logs = {name: np.log(np.maximum(chances, _LEAST_CHANCE)) for name, chances in candidates.items()}
         truth = np.array(tasks)[:, :, None]
-        best = max(logs, key=lambda name: np.take_along_axis(logs[name], truth, axis=2).mean())
         overall = np.array([np.bincount(classes, minlength=count) / len(classes) for classes in tasks])[:, None]
+        chance = np.log(np.take_along_axis(overall, truth, axis=2)).mean()
+        gains = {name: np.take_along_axis(each, truth, axis=2).mean() - chance for name, each in logs.items()}
+        # Overlap is in part real evidence, and one side alone never is, so a side that tells anything comes first.
+        best = max(gains, key=lambda name: (name != "overlap" and gains[name] > _LEAST_GAIN, gains[name]))
         logger.info(
             "poe's bias-only model reads the %s, and gets %.1f%% right. The commonest answer gets %.1f%%.",
             {"first": "first text", "second": "second text"}.get(best, best),

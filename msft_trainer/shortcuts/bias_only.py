@@ -16,6 +16,7 @@ from msft_trainer.shortcuts import Length, Overlap, Shortcut
 
 PARTS = ("first", "second", "overlap", "length")
 _FOLDS = 5
+_INVERSE_PENALTIES = (0.05, 0.5, 5.0)
 
 
 def part_features(table: Table, part: str) -> Any:
@@ -38,9 +39,15 @@ def cue_features(table: Table, cues: Sequence[Shortcut]) -> Any:
 def out_of_fold_chances(table: Table, features: Any, classes: np.ndarray, count: int, seed: int) -> np.ndarray:
     """Of shape (rows, `count`). A model that had seen a row would learn its label by heart, and not the bias."""
     fold_of = folds(text_ids(table.texts), _FOLDS, seed)
+    # With too little penalty, a weak bias drowns in the model's own noise.
+    candidates = (_chances(features, classes, count, fold_of, each) for each in _INVERSE_PENALTIES)
+    return max(candidates, key=lambda chances: np.log(chances[np.arange(len(classes)), classes] + 1e-3).mean())
+
+
+def _chances(features: Any, classes: np.ndarray, count: int, fold_of: np.ndarray, inverse_penalty: float) -> np.ndarray:
     chances = np.tile(np.bincount(classes, minlength=count) / len(classes), (len(classes), 1))
     for held_out in (fold_of == fold for fold in np.unique(fold_of)):
         if features.shape[1] and len(np.unique(classes[~held_out])) > 1:
-            model = LogisticRegression(C=0.5, max_iter=1_000).fit(features[~held_out], classes[~held_out])
+            model = LogisticRegression(C=inverse_penalty, max_iter=1_000).fit(features[~held_out], classes[~held_out])
             chances[np.ix_(held_out, model.classes_)] = model.predict_proba(features[held_out])
     return chances

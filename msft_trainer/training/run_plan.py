@@ -95,7 +95,8 @@ def plan_run(
         if any(method.uses_excess for method in methods):
             _warn_of_missing_labels(plan, config)
         # A rare word explains little of the label overall, and can still decide its own rows.
-        for method in () if config.shortcuts else methods:
+        are_named = config.shortcuts or any(method.uses("default_groups") for method in methods)
+        for method in () if are_named else methods:
             if method.needs_telling_groups and plan.label_information < MIN_LABEL_INFORMATION:
                 logger.warning(
                     "The groups explain only %.1f%% of the label, so %s will do next to nothing. Run `msft audit` to "

@@ -6,7 +6,7 @@ learning_rate: 1.0e-4
 dropout: 0
 max_seq_length: 64
 num_train_epochs: 1
-max_train_samples: 4000
-max_predict_samples: 1500
+max_train_samples: 3000
+max_predict_samples: 1000
 save_strategy: "no"
 output_dir: runs/mnli

@@ -51,6 +51,21 @@ def test_poe_finds_the_telling_side_and_learns_no_row_by_heart(tmp_path, monkeyp
     assert np.mean(shifts[1].argmax(axis=1) == reviews.labels) < 0.6
 
 
+def test_poe_takes_a_side_that_tells_a_little_before_an_overlap_that_tells_more(tmp_path, caplog):
+    rng, rows = np.random.default_rng(0), []
+    for label in [0, 1] * 200:
+        first, other = (" ".join(words) for words in np.split(rng.permutation(tiny.WORDS[:8]), 2))
+        second = first if label == (rng.random() < 0.95) else other
+        second += " bad" if label == (rng.random() < 0.8) else " good"
+        rows.append({"a": first, "b": second, "label": label, **tiny.tokenizer()(first, second)})
+    caplog.set_level("INFO", "msft_trainer")
+    for method in ("poe", PoeConfig(reads="overlap")):
+        tiny.trained(MitigationTrainer, tmp_path, data=Dataset.from_list(rows), args={"max_steps": 1}, method=method)
+    (default, on_side), (_, on_overlap) = re.findall(r"reads the (\w+).*?gets ([\d.]+)%", caplog.text)
+    assert default == "second"
+    assert float(on_overlap) > float(on_side) > 70
+
+
 def test_a_run_that_learns_nothing_names_the_setting_to_lower(tmp_path, caplog):
     tiny.trained(MitigationTrainer, tmp_path, args={"learning_rate": 1e-9}, method=NflCpConfig())
     assert re.search("no better than the majority baseline.*Lower nfl_cp.strength from 15000", caplog.text)

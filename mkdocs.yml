@@ -1,0 +1,45 @@
+site_name: msft-trainer
+theme:
+  name: readthedocs
+markdown_extensions:
+  - tables
+  - fenced_code
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+nav:
+  - index.md
+  - tutorial.md
+  - How-to guides:
+      - how-to/check-a-model.md
+      - how-to/gate-in-ci.md
+      - how-to/own-trainer.md
+      - how-to/multi-label.md
+      - how-to/prompted-model.md
+      - how-to/write-a-method.md
+      - how-to/plant-a-shortcut.md
+      - how-to/evaluate-an-llm.md
+      - how-to/own-prompt-task.md
+  - Explanation:
+      - explanation/concepts.md
+      - explanation/training-results.md
+      - explanation/check-results.md
+      - explanation/audit-results.md
+      - explanation/paper-results.md
+      - explanation/prompting-results.md
+      - explanation/speed.md
+  - Reference:
+      - reference/methods.md
+      - reference/fix.md
+      - reference/check.md
+      - reference/audit.md
+      - reference/train-and-predict.md
+      - reference/compare.md
+      - reference/files.md
+      - reference/data-sets.md
+      - reference/targets.md
+      - reference/plan.md
+      - reference/prompt-tasks.md
+      - reference/api.md
