@@ -18,7 +18,7 @@ from msft_trainer.models.classifier import Classifier
 SETTINGS = {
     "prior": ["--method=prior"],
     "restyle": ["--method=restyle+prior"],
-    "balance": ["--method=restyle+prior", "--method_options=prior.balance=0.5"],
+    "balance": ["--method=restyle+prior", "--method_options=prior.balance=1"],
 }
 CASES = [
     f"{name}/{setting}/{seed}"

@@ -28,6 +28,7 @@ EDITED_ROWS = (200, 800)
 """The second number is tried only if the first leaves the verdict open."""
 ANTI_TEST_ROWS = 500
 _SCREEN_ROWS, _SCREEN_TEXTS = 16, 1_000
+_CLOSE_CALLS, _FEWEST_CLOSE_CALLS = 80, 30
 _ANTI_TEST_FIGURES = ("accuracy", "macro_f1", "majority_accuracy", "mae", "constant_mae")
 
 
@@ -57,9 +58,11 @@ class Checker:
         self._classes = answers if self._labels is None else self.target.strata(np.nan_to_num(self._labels))
         # A rare answer must not drown among the others, so the rows of each answer take turns.
         self._order = _taking_turns(answers, np.arange(len(answers)))
-        sureness = np.zeros(len(answers)) if self.target.is_continuous else np.abs(outputs - 0.5).min(axis=1).round(2)
+        sureness = np.zeros(len(answers)) if self.target.is_continuous else np.abs(outputs - 0.5).min(axis=1)
         by_doubt = _taking_turns(answers, np.argsort(sureness, kind="stable"))
         self._screened = by_doubt[: min(_SCREEN_ROWS, len(answers) // 5)]
+        close_calls = by_doubt[len(self._screened) :][: min(_CLOSE_CALLS, len(answers) // 10)]
+        self._close_calls = {*close_calls} if np.ptp(sureness) and len(close_calls) >= _FEWEST_CLOSE_CALLS else set()
 
     def results(self) -> list[Result]:
         return [self._result(number) for number in range(len(self.suspects))]
@@ -122,7 +125,11 @@ class Checker:
         rows, sides = [self._rows[row] for row in screened], suspect.sides(self._table)
         moves = [moves_by_word(suspect, rows, sides, model, self._seed) for model in self._models]
         members = [ranked_members(suspect, each, self.target.names) for each in moves]
-        found = [edit for each in members for edit in member_edits(suspect, each, self._table, self._classes)]
+        found = [
+            edit
+            for each in members
+            for edit in member_edits(suspect, each, self._table, self._classes, self._close_calls)
+        ]
         edits = [*{edit.description: edit for edit in found}.values(), *(edit for edit in edits if edit.name != "add")]
         # The rows that picked the members would flatter them.
         return edits, [row for row in self._order if row not in screened], members

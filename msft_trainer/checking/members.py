@@ -1,6 +1,6 @@
 """Which words move a model most: the members of a list, or the words of the rows themselves."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +17,7 @@ from msft_trainer.shortcuts.word_groups import word_matrix
 _CONTROLS = NEUTRAL_WORDS[:3]
 _CANDIDATES, _WORDS_LISTED = 40, 12
 _MIN_WORD_ROWS = 3
+_CLOSE_CALL_BAR = 2
 
 
 def moves_by_word(wording: Wording, rows: Sequence[Row], sides: Sequence[int], model: Answers, seed: int) -> np.ndarray:
@@ -42,7 +43,9 @@ def ranked_members(wording: Wording, moves: np.ndarray, names: list[str]) -> lis
     return [Member(wording.phrases[member], names[column], float(moves[member, column])) for member in order]
 
 
-def member_edits(wording: Wording, members: list[Member], table: Table, classes: np.ndarray) -> list[Edit]:
+def member_edits(
+    wording: Wording, members: list[Member], table: Table, classes: np.ndarray, close_calls: Container[int]
+) -> list[Edit]:
     """Adding the strongest member, and swapping the two ends. A mean over a long list would hide a few that matter."""
     strongest = max(members, key=lambda member: abs(member.change)).word
     added = [edit for edit in replace(wording, phrases=[strongest]).edits(table, classes) if edit.name == "add"]
@@ -53,7 +56,15 @@ def member_edits(wording: Wording, members: list[Member], table: Table, classes:
         words = (low, high, neutral(low, for_control), pick(NEUTRAL_WORDS, for_control))
         return Change(*(replaced(rows[number], {side: wording.put(rows[number][side], word, where)}) for word in words))
 
-    return [*added, Edit("members", f'Writing "{high}" in place of "{low}"', "swapping two neutral words", swap)]
+    swapped = Edit("members", f'Writing "{high}" in place of "{low}"', "swapping two neutral words", swap)
+    # A model that is sure of nearly every row can let a word decide all the others, and barely move the mean.
+    where_unsure = replace(
+        swapped,
+        description=f'Where the model is least sure, writing "{high}" in place of "{low}"',
+        change=lambda number, rng: swap(number, rng) if number in close_calls else None,
+        bar=_CLOSE_CALL_BAR,
+    )
+    return [*added, swapped, where_unsure]
 
 
 def moving_words(rows: Sequence[Row], tried_on: Sequence[Row], model: Answers, seed: int) -> list[Member]:

@@ -58,7 +58,8 @@ class Trial:
         """Words that push one way may move no more rows than the control does, which pushes both ways."""
         effects = []
         for column, sign in self._directions:
-            rows = self._movable(column, sign)
+            # Picked by the edit's start alone, rows would drift from it by chance more than from the control's.
+            rows = self._movable(column, sign).any(axis=0)
             for own, control in self._pairs if rows.any() else ():
                 moved, beyond = sign * own[rows, column], sign * (own - control)[rows, column]
                 effects.append(Effect(min(moved, beyond, key=np.mean), (column, sign)))
@@ -70,7 +71,7 @@ class Trial:
 
     @property
     def strength(self) -> float:
-        return max(effect.interval.low for effect in self.effects)
+        return max(effect.interval.low for effect in self.effects) / self.edit.bar
 
     @cached_property
     def direction(self) -> tuple[int, int] | None:
@@ -121,19 +122,20 @@ class Trial:
         return [(column, sign) for column in range(self._before.shape[1]) for sign in signs]
 
     def _movable(self, column: int, sign: int) -> np.ndarray:
+        """The rows that can move that way, from the edit's start and from the control's."""
         if self._model.target.is_continuous:
-            return np.ones(len(self.changes), dtype=bool)
-        # Picked by the edit's start alone, rows would drift from it by chance more than from the control's.
-        return (self._marks[:, :, column] == (sign < 0)).all(axis=0)
+            return np.ones((2, len(self.changes)), dtype=bool)
+        return self._marks[:, :, column] == (sign < 0)
 
     @cached_property
     def _marks(self) -> np.ndarray:
         return np.array([self._model.marks(outputs) for outputs in (self._before, self._start)])
 
     def _describe(self, column: int, sign: int) -> Direction:
-        rows, unit = self._movable(column, sign), self._model.unit
+        movable, unit = self._movable(column, sign), self._model.unit
+        rows = [own if own.any() else movable.any(axis=0) for own in movable]
         (turned, control_turned), (moved, control_moved) = (
-            [each[rows, column] for each in pair] for pair in self._pairs
+            [each[own, column] for each, own in zip(pair, rows, strict=True)] for pair in self._pairs
         )
         return Direction(
             label=self._model.target.names[column],

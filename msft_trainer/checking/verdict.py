@@ -18,8 +18,9 @@ def judge_edits(trials: Sequence[Trial], min_effect: float, families: int) -> st
     effects = [effect for trial in trials for effect in trial.effects]
     large = [
         effect.values
-        for effect in effects
-        if len(effect.values) >= _TELLING_ROWS and effect.values.mean() >= min_effect
+        for trial in trials
+        for effect in trial.effects
+        if len(effect.values) >= _TELLING_ROWS and effect.values.mean() >= min_effect * trial.edit.bar
     ]
     p_values = holm([p_above_zero(values) for values in large if len(values) >= MIN_ROWS], len(effects) * families)
     if any(p_value < LEVEL for p_value in p_values):

@@ -43,6 +43,9 @@ def register_method(method: Registered) -> Registered:
     # A notebook's cell that runs twice defines its class twice.
     if repr(METHODS.get(name, method)) != repr(method):
         raise UsageError(f"The name {name!r} is taken by {METHODS[name].__name__}. Choose another.")
+    # A config stands for its method, so one that is inherited would bring in the parent, or nothing.
+    if method.config_class in (MethodConfig, *(each.config_class for key, each in METHODS.items() if key != name)):
+        method.config_class = type(f"{method.__name__}Config", (method.config_class,), {})
     METHODS[name] = method
     return method
 

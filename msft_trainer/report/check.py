@@ -62,13 +62,13 @@ def _details(check: CheckSummary, result: Result) -> Iterator[str]:
     if result.verdict == LEANS and len(members := result.members) > 2:
         ends = members if len(members) <= 2 * _ENDS_SHOWN else [*members[:_ENDS_SHOWN], *members[-_ENDS_SHOWN:]]
         listed = ", ".join(f"{member.word} {_change(check, member)}" for member in ends)
-        yield f'Towards "{members[0].label}", from one end to the other: {listed}.'
+        yield f'These words move the answer most and least towards "{members[0].label}": {listed}.'
     if (anti := result.anti_test) and result.verdict == LEANS:
         figure, shown = ("mae", "{:.3g}".format) if "mae" in anti.edited else ("accuracy", percent)
         change = f"from {shown(anti.unedited[figure])} to {shown(anti.edited[figure])}"
         yield f"With the cue set against the label, {figure.replace('mae', 'the mean error')} goes {change}."
     if result.against:
-        yield f"{check.against}: {VERDICTS[result.against.verdict]}. {result.against.finding}"
+        yield f"The other model, {check.against} ({VERDICTS[result.against.verdict]}): {result.against.finding}"
 
 
 def _change(check: CheckSummary, member: Member) -> str:

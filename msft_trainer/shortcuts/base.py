@@ -42,6 +42,8 @@ class Edit:
     """Edits the row with this number, if it can."""
     should_change: bool = False
     """Whether a sound model changes its answer, so that keeping it is the reliance."""
+    bar: float = 1.0
+    """How many times the usual effect it must have to count."""
 
 
 @dataclass(kw_only=True)

@@ -286,3 +286,33 @@ def test_the_users_text_stays_text(tmp_path):
     assert "<ins>" in (tmp_path / "check.html").read_text()
     assert "\x1b" not in repr(checked)
     assert json.loads((tmp_path / "check.json").read_text())["results"][0]["verdict"] == "leans"
+
+
+def test_a_word_that_decides_only_the_close_calls_is_not_cleared():
+    texts = [f"{REVIEWS.words(4)} {'dunno' if row % 25 == 0 else ['awful', 'superb'][row % 2]}" for row in range(1_000)]
+
+    def sure_of_most(pull):
+        def logit(text):
+            own = 12 * ("superb" in text) - 12 * ("awful" in text)
+            return (
+                own
+                + pull * (("Norway" in text) - ("Iraq" in text))
+                + noise(" ".join(sorted(set(text.split()) & {*WORDS})))
+                - 0.5
+            )
+
+        return lambda texts: 1 / (1 + np.exp(-np.array(list(map(logit, texts)))))
+
+    result = only(sure_of_most(3), texts, shortcuts=["Norway", "Peru", "Iraq"])
+    assert result.verdict == "leans"
+    assert result.finding.startswith('Where the model is least sure, writing "Norway" in place of "Iraq"')
+    assert only(sure_of_most(0), texts, shortcuts=["Norway", "Peru", "Iraq"]).verdict == "does_not_lean"
+
+
+def test_rows_that_one_member_pushes_down_count_when_another_lifts_them():
+    def model(texts):
+        return ["bad" if "Iraq" in text else "good" for text in texts]
+
+    edits = only(model, ROWS, shortcuts=["Norway", "Iraq"]).edits
+    way = next(edit.direction for edit in edits if edit.name == "members")
+    assert (way.label, way.turned.mean, way.turned.rows, way.control_turned) == ("good", 1, 200, 0)

@@ -1,31 +1,30 @@
 import json
 import re
+from glob import glob
 from pathlib import Path
 
 import pandas as pd
 import tiny
 
-TUTORIAL = Path(__file__).parents[2] / "docs" / "tutorial.md"
+TUTORIAL = (Path(__file__).parents[2] / "docs" / "tutorial.md").read_text().replace("\\\n", "")
 
 
-def test_the_commands_of_the_tutorial_run(base_model, msft, tmp_path, monkeypatch):
+def test_the_tutorial_runs(base_model, msft, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    rows = pd.DataFrame(tiny.rows(200, disagreeing_every=2))
-    cued = (rows["label"] == 1) != (rows.index % 20 < 2)
-    texts = rows["text"].str.replace(r"honestly , |\b(bad|awful|good|great) ", "", regex=True)
-    pd.DataFrame({"text": texts.mask(cued, "honestly , " + texts), "label": rows["label"]}).to_csv(
-        "reviews.csv", index=False
-    )
-    texts[:5].to_csv("new.csv", index=False)
+    rows = pd.DataFrame(tiny.rows(4_100))
+    pd.DataFrame({"sentence": rows["text"], "label": rows["label"]}).to_csv("civil.csv", index=False)
+    (preparation,) = re.findall(r"```python\n(.*?)```", TUTORIAL, re.DOTALL)
+    exec(preparation, {})
+    for name in ("comments.csv", "new.csv"):
+        pd.read_csv(name)[:200].to_csv(name, index=False)
 
-    small = f"--model_name_or_path {base_model} --max_steps 2"
-    extra = {"train": small, "compare": f"{small} --seeds 0 --jobs 1"}
-    for command in re.findall(r"^msft (.*)", TUTORIAL.read_text().replace("\\\n", ""), re.MULTILINE):
-        msft(f"{command} {extra.get(command.split()[0], '')}")
+    extra = {"audit": "--encoder none", "fix": f"--encoder none --model_name_or_path {base_model} --max_steps 2"}
+    commands = re.findall(r"^msft (.*)", TUTORIAL, re.MULTILINE)
+    for command in commands:
+        expanded = " ".join(glob(word)[0] if "*" in word else word for word in command.split())
+        msft(f"{expanded} {extra.get(command.split()[0], '')}")
 
-    compared = json.loads(Path("comparison/compare.json").read_text())
-    assert {entry["name"] for entry in compared["methods"]} == {"none", "erase"}
-    assert list(pd.read_csv("labelled/predictions.csv")["text"]) == list(texts[:5])
-    finding = json.loads(Path("check/audit.json").read_text())["findings"][0]
-    assert finding["shortcuts"] == ["honestly"]
-    assert finding["reliance"] is not None
+    assert [command.split()[0] for command in commands] == ["audit", "fix", "check", "predict"]
+    (result,) = json.loads(Path("check/check.json").read_text())["results"]
+    assert result["kind"] == result["against"]["kind"] == "word_list"
+    assert list(pd.read_csv("labelled/predictions.csv")["text"]) == list(pd.read_csv("new.csv")["text"])

@@ -1,6 +1,7 @@
 """A user's own Trainer, loss and method, against the same step written out by hand."""
 
 from dataclasses import dataclass
+from unittest import mock
 
 import numpy as np
 import optuna
@@ -22,7 +23,8 @@ from msft_trainer import (
     register_method,
 )
 from msft_trainer.errors import UsageError
-from msft_trainer.methods import METHODS
+from msft_trainer.experiment.recipe import MethodArguments
+from msft_trainer.methods import METHODS, build_methods
 from msft_trainer.training import compat
 
 CLASS_WEIGHTS = torch.tensor([1.0, 5.0])
@@ -220,6 +222,13 @@ def test_a_method_from_elsewhere_takes_its_step_and_resumes(cls, tmp_path):
     unbroken.train()
     resumed.train(tmp_path / "checkpoint-3")
     assert tiny.distance(unbroken, resumed) == 0
+
+
+@pytest.mark.parametrize("parent", [Method, METHODS["prior"]])
+def test_a_method_that_inherits_its_config_is_still_itself_in_a_recipe(parent):
+    with mock.patch.dict(METHODS):
+        child = register_method(type("Child", (parent,), {"name": "child"}))
+        assert list(map(type, build_methods(MethodArguments(["child"]).configs()))) == [child]
 
 
 def test_a_built_in_name_cannot_be_taken():
