@@ -28,11 +28,12 @@ def can_skip_padding(model: Any) -> bool:
 
 @contextmanager
 def skipping_padding(model: Any, attention_mask: torch.Tensor) -> Iterator[None]:
-    """For one right-padded batch. The encoder then returns each row's first token only."""
+    """For one pass over a right-padded batch. The encoder then returns each row's first token only."""
     encoder = without_adapter(model).base_model.encoder
     lengths = attention_mask.sum(dim=1)
 
     def forward(hidden_states: torch.Tensor, *_: Any, **__: Any) -> Any:
+        del encoder.forward  # A method's penalty may call the model again, on rows with another mask.
         tokens, widths = hidden_states[attention_mask.bool()], lengths.tolist()
         for layer in encoder.layer[:-1]:
             tokens = _through(layer, tokens, widths, tokens, widths)
@@ -44,7 +45,7 @@ def skipping_padding(model: Any, attention_mask: torch.Tensor) -> Iterator[None]
     try:
         yield
     finally:
-        del encoder.forward
+        vars(encoder).pop("forward", None)
 
 
 def _through(

@@ -36,9 +36,22 @@ def test_skipping_padding_changes_neither_logits_nor_gradients(architecture, lay
 def test_attention_dropout_acts_in_training_only():
     batch, _ = tiny.whole_batch(tiny.dataset(8))
     net = tiny.model(attention_probs_dropout_prob=0.5)
+
+    def logits():
+        with skipping_padding(net, batch["attention_mask"]):
+            return net(**batch).logits
+
+    net.train()
+    assert not torch.equal(logits(), logits())
+    net.eval()
+    assert torch.equal(logits(), logits())
+
+
+def test_a_second_pass_in_one_step_reads_its_own_mask():
+    (batch, _), net = tiny.whole_batch(tiny.dataset(8)), tiny.model()
+    reversed_rows = {key: values.flip(0) for key, values in batch.items()}
     with skipping_padding(net, batch["attention_mask"]):
-        assert not torch.equal(net.train()(**batch).logits, net(**batch).logits)
-        assert torch.equal(net.eval()(**batch).logits, net(**batch).logits)
+        torch.testing.assert_close(net(**batch).logits.flip(0), net(**reversed_rows).logits)
 
 
 def test_lora_takes_the_padded_step(tmp_path):
