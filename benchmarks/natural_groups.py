@@ -32,7 +32,7 @@ def jigsaw(model: Classifier) -> dict[str, float]:
 
     comments = scored(load("natural/jigsaw", "test"))
     templates = scored(load("natural/jigsaw", "anti").query("label == 'harmless'"))
-    figures = {}
+    figures: dict[str, float] = {}
     for term, side, kind in ((True, "with", "listed"), (False, "without", "unlisted")):
         rows = comments[comments["term"] == term]
         figures |= {

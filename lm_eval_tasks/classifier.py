@@ -75,7 +75,7 @@ class PromptedClassifier:
         cache: str | PathLike[str] | None = None,
     ) -> None:
         is_chat = "chat" in (model if isinstance(model, str) else type(model).__name__).lower()
-        config = _read_yaml(Path(task).expanduser()) | {"variants": [variant]}
+        config: dict[str, Any] = _read_yaml(Path(task).expanduser()) | {"variants": [variant]}
         config["metadata"] = {**(config.get("metadata") or {}), "fsli_shared_demonstrations": True}
         group = UserTask(config | ({"output_type": "generate_until"} if is_chat else {}))
         self._task, self.columns = group.by_variant[variant], group.columns

@@ -39,7 +39,7 @@ class UserTask(Group):
         metadata = {"version": _VERSION} | dict(config.get("metadata") or {})
         super().__init__(name=settings.task, metadata=metadata)
         table, corpus, natural_labels, self.label_names = _load(settings)
-        self.columns = {"text": table.text_columns, "label": table.label_column}
+        self.columns: dict[str, Any] = {"text": table.text_columns, "label": table.label_column}
         self.by_variant: dict[str, FSLITask] = {}
         suffix = "_gen" if settings.output_type == "generate_until" else ""
         for variant in _listed(settings.variants):
