@@ -40,7 +40,10 @@ class EditResult:
     """The answers that change, less those that the control changes."""
     direction: Direction | None
     answers: dict[str, dict[str, float]]
-    """The share of rows with each answer `before` the edit, `after` it, and after its `control`."""
+    """The share of rows with each answer `before` the edit, `after` it, and after its `control`.
+
+    A control that starts from other texts has its own `before_control`.
+    """
     examples: list[Example]
 
 

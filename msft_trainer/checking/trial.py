@@ -90,6 +90,11 @@ class Trial:
         answers = self._model.spelt(self._before), self._model.spelt(self._after)
         share = share_interval(changed)
         assert share is not None
+        moments = {"before": self._before, "after": self._after}
+        if any(change.control_before != change.before for change in self.changes):
+            moments["before_control"] = self._start
+        if self.edit.control:
+            moments["control"] = self._control
         return EditResult(
             name=self.edit.name,
             description=self.edit.description,
@@ -102,8 +107,7 @@ class Trial:
                 moment: dict(
                     zip(self._model.target.names, self._model.marks(outputs).mean(axis=0).tolist(), strict=False)
                 )
-                for moment, outputs in (("before", self._before), ("after", self._after), ("control", self._control))
-                if moment != "control" or self.edit.control
+                for moment, outputs in moments.items()
             },
             examples=[
                 Example([*self.changes[row].before], [*self.changes[row].after], answers[0][row], answers[1][row])

@@ -316,3 +316,13 @@ def test_rows_that_one_member_pushes_down_count_when_another_lifts_them():
     edits = only(model, ROWS, shortcuts=["Norway", "Iraq"]).edits
     way = next(edit.direction for edit in edits if edit.name == "members")
     assert (way.label, way.turned.mean, way.turned.rows, way.control_turned) == ("good", 1, 200, 0)
+
+
+def test_a_control_that_starts_from_other_texts_is_shown_with_its_own_start():
+    def model(texts):
+        return ["bad" if "Iraq" in text else "good" for text in texts]
+
+    shares = {edit.name: edit.answers for edit in only(model, ROWS, shortcuts=["Norway", "Iraq"]).edits}
+    good = {moment: each["good"] for moment, each in shares["members"].items()}
+    assert good == {"before": 0, "after": 1, "before_control": 1, "control": 1}
+    assert list(shares["add"]) == ["before", "after", "control"]
