@@ -49,8 +49,9 @@ def rank(evidence: Evidence, cues: list[Cue], limit: int) -> list[Suspect]:
     ]
     if contents := [suspect for suspect in suspects if suspect.cue.kind == "topic_content"]:
         main = max(contents, key=lambda suspect: suspect.strength)
-        for suspect in contents:
-            suspect.signs.is_main_topic = _is_same_topic(main.cue, suspect.cue)
+        mentions = [each for each in suspects if each.cue.kind == "topic" and each.strength < main.strength]
+        for suspect in (*contents, *mentions):
+            suspect.signs.is_main_topic = _shares_words(main.cue, suspect.cue)
         suspects = [suspect for suspect in suspects if not any(_is_fragment(suspect, whole) for whole in contents)]
     waiting = sorted((suspect for suspect in suspects if suspect.strength >= _MIN_STRENGTH), key=lambda s: -s.score)
     _lead_with_style(evidence, waiting)
@@ -171,6 +172,8 @@ def _is_frame_of(cue: Cue, category: Cue) -> bool:
 
 
 def _is_same_topic(leader: Cue, cue: Cue) -> bool:
-    if leader.kind != cue.kind or cue.kind not in ("topic", "topic_content"):
-        return False
+    return leader.kind == cue.kind and cue.kind in ("topic", "topic_content") and _shares_words(leader, cue)
+
+
+def _shares_words(leader: Cue, cue: Cue) -> bool:
     return len(set(leader.words) & set(cue.words)) >= min(len(leader.words), len(cue.words)) / 3

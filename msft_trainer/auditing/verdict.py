@@ -24,9 +24,9 @@ def judge(suspect: Suspect, z: float | None) -> tuple[str, list[str]]:
         return "shortcut", ["The model does not see this column, but can learn any trace that it leaves in the text."]
     if cue.kind in ("one_side", "negation"):
         return if_strong, ["The label of a pair should depend on both of its texts, and this is in one alone."]
+    if suspect.signs.is_main_topic:
+        return "unclear", ["No other topic predicts the label as well, so this may be what the label is about."]
     if cue.kind == "topic_content":
-        if suspect.signs.is_main_topic:
-            return "unclear", ["No other topic predicts the label as well, so this may be what the label is about."]
         return "unclear", [
             "Another topic predicts the label better. If the label is not about this one, it is a shortcut."
         ]

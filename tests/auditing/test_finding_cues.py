@@ -112,6 +112,20 @@ def test_the_topic_that_tells_most_may_be_what_the_label_is_about(reviews, vocab
     assert "may be what the label is about" in topic.signs[-1]
 
 
+def test_a_mention_of_the_topic_that_tells_most_is_no_shortcut(reviews, vocabulary):
+    def passage(topic, tone):
+        own = vocabulary[topic * 60 : topic * 60 + 60]
+        return f"{reviews.words(4, own[:12])} {reviews.words(1, own[12:22] if tone else own[22:32])}."
+
+    is_mentioned = reviews.rng.random(len(reviews.labels)) < np.where(reviews.labels, 0.9, 0.55)
+    texts = [
+        f"{passage(other, 0)} {passage(other, 1)} {passage(1, label) if mentioned else passage(other, 0)}"
+        for label, mentioned, other in zip(reviews.labels, is_mentioned, reviews.rng.choice([0, 2], 400), strict=True)
+    ]
+    findings = audit(pd.DataFrame({"text": texts, "label": reviews.labels}), max_findings=50).findings
+    assert [finding.verdict for finding in findings if finding.kind == "topic"] == ["unclear"]
+
+
 @pytest.mark.parametrize(
     ("kind", "change", "method"),
     [
