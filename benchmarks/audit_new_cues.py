@@ -36,7 +36,7 @@ _DEPARTMENTS = (["billing", "refunds", "invoices", "payroll"], ["shipping", "war
 def reddit() -> pd.DataFrame:
     names = source_file("go_emotions/labels.txt").read_text(encoding="utf-8").split()
     rows = pd.read_csv(source_file("go_emotions/train.tsv"), sep="\t", names=["text", "label", "id"], dtype=str)
-    return rows.assign(label=rows["label"].map({str(names.index(name)): name for name in ("approval", "disapproval")}))
+    return rows.assign(label=rows["label"].map({str(names.index(name)): name for name in ("annoyance", "optimism")}))
 
 
 def comments() -> pd.DataFrame:

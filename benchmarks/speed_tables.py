@@ -1,4 +1,6 @@
-"""The tables of docs/explanation/speed.md."""
+"""The tables of the timings."""
+
+from statistics import fmean
 
 from benchmarks.common import Table, recorded
 
@@ -69,4 +71,14 @@ def prediction() -> Table:
     return rows
 
 
-TABLES = {table.__name__: table for table in (step, planning, training, prediction)}
+def prefix_cache() -> Table:
+    rows = [["Variant", "Stock `hf` model", "Prefix cache", "Speed-up", "Largest difference in a log-probability"]]
+    for variant, each in recorded("fsli_speed").items():
+        if variant != "memory":
+            seconds = (f"{value:.0f} s" for value in (each["stock_seconds"], fmean(each["cached_seconds"])))
+            difference = f"{each['largest_log_probability_difference']:.0e}"
+            rows.append([f"`{variant}`", *seconds, f"{each['speedup']:.1f}", difference])
+    return rows
+
+
+TABLES = {table.__name__: table for table in (step, planning, training, prediction, prefix_cache)}

@@ -1,4 +1,4 @@
-"""The tables of the natural shortcuts, of `msft fix`, of `msft check` and of the audit."""
+"""The tables of the natural shortcuts, of `msft fix`, of `msft check`, of the audit and of prompted models."""
 
 from collections.abc import Iterable
 from statistics import fmean, stdev
@@ -205,12 +205,44 @@ def audit_verdicts() -> Table:
     return rows
 
 
+def _place(cue: dict[str, Any]) -> str:
+    return f"{cue['rank']}, `{cue['verdict']}`" if cue["rank"] else "missed"
+
+
 def audit_of_weak_cues() -> Table:
     rows = [["Corpus", "Strength", "A word", "A family of phrases", "A category"]]
     for name, by_strength in recorded("audit_ranking").items():
         for strength, by_kind in by_strength.items():
-            cells = [f"{each['rank']}, `{each['verdict']}`" if each["rank"] else "missed" for each in by_kind.values()]
-            rows.append([_title(name), strength, *cells])
+            rows.append([_title(name), strength, *map(_place, by_kind.values())])
+    return rows
+
+
+def audit_of_new_cues() -> Table:
+    results = recorded("audit_new_cues")
+    return [
+        ["Cue", *map(_title, results)],
+        *([_title(cue), *(_place(each[cue]) for each in results.values())] for cue in results["reddit"]),
+    ]
+
+
+def prompts_on_hans() -> Table:
+    titles = {"larger": "SmolLM2-360M-Instruct", "untuned": "flan-t5-small", "tuned": "flan-t5-small, tuned on MNLI"}
+    keys = {"acc": "Accuracy", "decline": "Decline", "auc": "AUC", "calibrated_decline": "Calibrated decline"}
+    rows = [["Model", "Variant", *keys.values()]]
+    for name, each in recorded("fsli_shortcut").items():
+        for place, variant in enumerate(each["variants"]):
+            figures = (f"{variant['figures'][key]:{'+' * key.endswith('decline')}.2f}" for key in keys)
+            rows.append(["" if place else titles[name], f"`{variant['variant']}`", *figures])
+    return rows
+
+
+def moderator() -> Table:
+    results = recorded("fsli_moderator")
+    rows = [["Variant", "Verdict", "Finding", "Accuracy as written", "With the word set against the label"]]
+    for variant in ("manual", "mixed_prompts"):
+        each = results[variant]
+        accuracies = (_percent(each["anti_test"][key]["accuracy"]) for key in ("unedited", "edited"))
+        rows.append([f"`{variant}`", f"`{each['verdict']}`", each["finding"], *accuracies])
     return rows
 
 
@@ -239,6 +271,9 @@ TABLES = {
         told_nothing,
         audit_verdicts,
         audit_of_weak_cues,
+        audit_of_new_cues,
         audit_speed,
+        prompts_on_hans,
+        moderator,
     )
 }

@@ -3,7 +3,7 @@
 from msft_trainer.auditing.cue import FORM_KINDS
 from msft_trainer.auditing.suspects import Suspect
 from msft_trainer.data.phrases import words_of
-from msft_trainer.shortcuts.word_lists import FUNCTION_WORDS, WORD_LISTS, word_list
+from msft_trainer.shortcuts.word_lists import FUNCTION_WORDS, NEGATIONS, WORD_LISTS, word_list
 
 _NEARLY_THE_LABEL = 0.6
 _TELLING_STRENGTH, _TELLING_STYLE_STRENGTH = 0.03, 0.05
@@ -54,6 +54,8 @@ def judge(suspect: Suspect, z: float | None) -> tuple[str, list[str]]:
         is_empty_of_meaning = z < _MEANINGLESS_Z or (shows_in_form and suspect.strength > _NEARLY_THE_LABEL)
         is_style = is_empty_of_meaning and cue.is_distinct and suspect.strength >= _TELLING_STYLE_STRENGTH
         return "shortcut" if is_style else "unclear", said
+    if z < _MEANINGLESS_Z and any(phrase in NEGATIONS for phrase in cue.words):
+        return "unclear", [*said, "But a negation changes what the rest of a text means, so it is not safe to remove."]
     if z < _MEANINGLESS_Z and suspect.signs.is_woven:
         return "unclear", [*said, "But it is woven into its sentences, as words that carry their meaning are."]
     if z < _MEANINGLESS_Z and suspect.signs.is_tied:

@@ -29,6 +29,11 @@ def test_a_listed_word_or_a_function_word_is_never_a_signal(word, reviews, monke
     assert verdicts(reviews.frame(f"{word}, {{}}".format))[word] == "unclear"
 
 
+@pytest.mark.parametrize("word", ["no", "never"])
+def test_a_negation_in_a_single_text_is_left_for_a_person_to_judge(word, reviews):
+    assert verdicts(reviews.frame(f"{word}, {{}}".format))[word] == "unclear"
+
+
 def test_without_an_encoder_it_says_so_and_judges_no_words(reviews, monkeypatch):
     monkeypatch.setattr("msft_trainer.auditing.meaning.word_vectors", encode_words)
     result = audit(reviews.frame("honestly, {}".format), encoder="nobody/nothing")
