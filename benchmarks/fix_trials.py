@@ -18,8 +18,15 @@ from benchmarks.common import load, msft, record_cases
 from msft_trainer.data.named_sets import named_files
 
 CUE_COLUMNS = {"emotion_author": "style", "emotion_register": "style", "beer_occurrence": "combine_flag"}
-CLEAN = ("emotion_clean", "sst2", "yelp_clean")
-CLEAN_ROWS, CLEAN_FLAGS = 1_500, ("--max_seq_length=64", "--num_train_epochs=1")
+THREE_EPOCHS = "_three_epochs"
+PLANTED = (*blind_ranking.METHODS, f"beer_occurrence{THREE_EPOCHS}")
+CLEAN = {
+    "emotion_clean": ("--num_train_epochs=2",),
+    "sst2": ("--max_seq_length=64", "--num_train_epochs=1"),
+    "yelp_clean": ("--max_seq_length=64", "--num_train_epochs=1"),
+    f"yelp_clean{THREE_EPOCHS}": ("--max_seq_length=64",),
+}
+CLEAN_ROWS = 1_500
 FLAGS = ("--seed=0", "--save_strategy=no")
 
 
@@ -34,39 +41,44 @@ def outcome(folder: Path) -> dict[str, Any]:
     return {"method": fixed["method"], **{key: [each["title"] for each in fixed[key]] for key in ("treated", "tried")}}
 
 
-def told(name: str, compared: Path) -> Path:
-    """The run of the right cure, told the cue's words or given the column that marks it."""
-    if name not in CUE_COLUMNS:
-        return next(compared.glob(f"runs/{blind_ranking.METHODS[name][0]}-*"))
-    folder, column = Path("runs/fix_trials") / f"{name}_told", CUE_COLUMNS[name]
-    if not (folder / "model" / "all_results.json").exists():
-        rows = load(name).assign(cue=pd.read_csv(named_files(name)["train"])[column])
-        folder.mkdir(parents=True, exist_ok=True)
-        rows.sample(frac=0.8, random_state=0).to_csv(folder / "train.csv", index=False)  # As many as fix trains on.
-        method = "restyle+prior" if column == "style" else "prior"
-        flags = ["--group_column_name=cue", "--method", method, *FLAGS, *size_flags(name)]
-        msft("train", "--train_file", folder / "train.csv", *flags, "--output_dir", folder / "model")
-    return folder / "model"
-
-
-def planted(name: str) -> dict[str, Any]:
-    compared, folder = Path("runs/blind_ranking") / name, Path("runs/fix_trials") / name
+def told_the_words(name: str, folder: Path) -> Path:
+    """The right cure's run from `blind_ranking`. Its plain run is copied, for `fix` to take up if it is the same."""
+    compared = Path("runs/blind_ranking") / name
     if not (compared / "compare.json").exists():
         blind_ranking.measure(name)
     plain = next(compared.glob("runs/none-*"))
-    # A run's name says all that decides it, so fix takes this one up only if it would have trained the same.
     shutil.copytree(plain, folder / "runs" / plain.name, dirs_exist_ok=True)
-    msft("fix", compared / "train.csv", *FLAGS, *size_flags(name), "--output_dir", folder)
-    models = {"plain": plain, "fixed": folder / "model", "told": told(name, compared)}
-    return outcome(folder) | {key: macro_f1(name, "anti", model) for key, model in models.items()}
+    return next(compared.glob(f"runs/{blind_ranking.METHODS[name][0]}-*"))
 
 
-def clean(name: str) -> dict[str, Any]:
-    folder, rows = Path("runs/fix_trials") / name, load(name)
+def told_the_column(name: str, folder: Path, flags: list[str]) -> Path:
+    column, model = CUE_COLUMNS[name], folder / "told"
+    if not (model / "all_results.json").exists():
+        rows = load(name).assign(cue=pd.read_csv(named_files(name)["train"])[column])
+        rows.sample(frac=0.8, random_state=0).to_csv(folder / "told.csv", index=False)  # As many as fix trains on.
+        method = ["--group_column_name=cue", "--method", "restyle+prior" if column == "style" else "prior"]
+        msft("train", "--train_file", folder / "told.csv", *method, *flags, "--output_dir", model)
+    return model
+
+
+def planted(case: str) -> dict[str, Any]:
+    name, folder = case.removesuffix(THREE_EPOCHS), Path("runs/fix_trials") / case
+    flags, fixed = [*FLAGS, *(size_flags(name) if name == case else [])], folder / "fixed"
+    folder.mkdir(parents=True, exist_ok=True)
+    load(name).to_csv(folder / "train.csv", index=False)
+    told = told_the_column(name, folder, flags) if name in CUE_COLUMNS else told_the_words(name, fixed)
+    msft("fix", folder / "train.csv", *flags, "--output_dir", fixed)
+    models = {"plain": next(fixed.glob("runs/none-*")), "fixed": fixed / "model", "told": told}
+    return outcome(fixed) | {key: macro_f1(name, "anti", model) for key, model in models.items()}
+
+
+def clean(case: str) -> dict[str, Any]:
+    name = case.removesuffix(THREE_EPOCHS)
+    folder, rows = Path("runs/fix_trials") / case, load(name)
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     rows.sample(min(len(rows), CLEAN_ROWS), random_state=0).to_csv(folder / "train.csv", index=False)
-    flags = [*FLAGS, *(size_flags(name) if name == "emotion_clean" else CLEAN_FLAGS), "--output_dir"]
+    flags = [*FLAGS, *CLEAN[case], "--output_dir"]
     seconds = {
         "train_seconds": timed("train", "--train_file", folder / "train.csv", "--method=none", *flags, folder / "all"),
         "fix_seconds": timed("fix", folder / "train.csv", *flags, folder / "fixed"),
@@ -76,6 +88,4 @@ def clean(name: str) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    record_cases(
-        "fix_trials", [*blind_ranking.METHODS, *CLEAN], lambda name: (clean if name in CLEAN else planted)(name)
-    )
+    record_cases("fix_trials", [*PLANTED, *CLEAN], lambda name: (clean if name in CLEAN else planted)(name))

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.common import hans_file, load, record_cases
+from benchmarks.common import hans_file, load, record_cases, recorded
 from msft_trainer.data.phrases import Phrases
 from msft_trainer.models.classifier import Classifier
 from msft_trainer.shortcuts.word_lists import word_list
@@ -56,14 +56,14 @@ SETS: dict[str, Callable[[Classifier], dict[str, float]]] = {"jigsaw": jigsaw, "
 
 
 def measure(name: str) -> dict[str, list[dict[str, float]]]:
-    """Each method's figures, seed by seed. They are kept with the run."""
+    """Each method's figures, seed by seed. A method that has no run here keeps its recorded figures."""
     by_method = defaultdict(list)
     for results in sorted(Path(f"runs/{name}/runs").glob("*/all_results.json")):
         kept = results.with_name("natural_groups.json")
         if not kept.exists():
             kept.write_text(json.dumps(SETS[name](Classifier(str(results.parent)))))
         by_method[results.parent.name.partition("-seed")[0]].append(json.loads(kept.read_bytes()))
-    return dict(by_method)
+    return recorded("natural_groups")[name] | by_method
 
 
 if __name__ == "__main__":

@@ -30,6 +30,8 @@ _TITLES = {
     "fever": "FEVER",
     "mnli": "MNLI",
     "emotion_author2": "Emotion author, strength 0.8",
+    "beer_occurrence_three_epochs": "Beer occurrence, three epochs",
+    "yelp_clean_three_epochs": "Yelp clean, three epochs",
 }
 
 
