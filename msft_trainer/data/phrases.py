@@ -27,8 +27,9 @@ _OPENERS = "\"'([\u201c\u2018"
 _BRACKETS = {"(": ")", "[": "]", '"': '"', "\u201c": "\u201d", "*": "*"}
 
 _SENTENCE_END = re.compile(
+    rf"(?=[{_STOPS}\n\\])(?:"  # Only for speed.
     r"(?<![.!?\u2026])[.!?\u2026]++(?: [.!?\u2026]++)*+[\"')\]\u201d\u2019]*+(?: \))?(?:\s+|(?:\\n)+\s*)"
-    r"|[\u3002\uff01\uff1f]+\s*|\n\s*|(?:\\n)+\s*"
+    r"|[\u3002\uff01\uff1f]+\s*|\n\s*|(?:\\n)+\s*)"
 )
 _ABBREVIATION = re.compile(r"\b(?:mr|mrs|ms|dr|prof|vs|e ?\. ?g|i ?\. ?e) ?$", re.IGNORECASE)
 _PAUSE = rf"(?:[{_PAUSES}]|-+(?=\s|$))"
@@ -78,7 +79,9 @@ class Phrases:
             for phrase in self.phrases
         }
         patterns = [_pattern(phrase) for phrase in sorted(bare, key=lambda phrase: (-len(phrase), phrase))]
-        self._regex = re.compile(rf"{_WORD_START}(?:{'|'.join(patterns) or '(?!)'})", re.IGNORECASE)
+        # A look at the first letter spares most positions the slow test for the start of a word.
+        initials = "'\u2019" + re.escape("".join(sorted({phrase.lstrip()[0] for phrase in bare})))
+        self._regex = re.compile(rf"(?=[{initials}]){_WORD_START}(?:{'|'.join(patterns) or '(?!)'})", re.IGNORECASE)
 
     def found_in(self, text: str) -> bool:
         return self._regex.search(text) is not None

@@ -37,6 +37,12 @@ def test_erasing_leaves_no_trace(text, erased):
     assert PHRASES.erase(text) == erased
 
 
+@pytest.mark.parametrize("phrase", ["^up", "]x", "\\o/", "-ish", "&co", "\u00c9t\u00e9", "'tis"])
+def test_a_phrase_can_start_with_any_character(phrase):
+    written = phrase.lower().replace("'", "\u2019")
+    assert Phrases([phrase, "a", "z"]).spans(f"b {written} c") == [(2, 2 + len(phrase))]
+
+
 def test_the_longest_phrase_wins_and_a_copy_agrees():
     assert pickle.loads(pickle.dumps(PHRASES)).spans("TO BE  FRANK, Frank") == [(0, 12), (14, 19)]
     assert not Phrases([]).found_in("anything")
