@@ -23,7 +23,9 @@ class Gradient:
         if tensor.requires_grad:
             tensor.register_hook(self._add)
 
-    def _add(self, gradient: torch.Tensor) -> None:
+    def _add(self, gradient: torch.Tensor | None) -> None:
+        if gradient is None:  # DistributedDataParallel sends this to an output that the loss does not use.
+            return
         self.precision = torch.finfo(gradient.dtype).eps
         summed = (gradient.sum(dim=1) if gradient.ndim == 3 else gradient).detach().float().flatten()
         self.value = summed if self.value is None else self.value + summed.to(self.value.device)
