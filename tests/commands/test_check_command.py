@@ -35,7 +35,7 @@ def test_a_ci_job_fails_only_on_a_model_that_leans(base_model, msft, capsys):
     msft(f"{check} --model_name_or_path constant --against plain")
     (result,) = json.loads(Path("check/check.json").read_text())["results"]
     assert (result["verdict"], result["against"]["verdict"]) == ("does_not_lean", "leans")
-    assert "plain: leans on it." in capsys.readouterr().out
+    assert "The other model, plain (leans on it):" in capsys.readouterr().out
 
 
 @pytest.mark.usefixtures("models")

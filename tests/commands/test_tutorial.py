@@ -26,5 +26,5 @@ def test_the_tutorial_runs(base_model, msft, tmp_path, monkeypatch):
 
     assert [command.split()[0] for command in commands] == ["audit", "fix", "check", "predict"]
     (result,) = json.loads(Path("check/check.json").read_text())["results"]
-    assert result["kind"] == result["against"]["kind"] == "word_list"
+    assert result["title"] == result["against"]["title"] == "Identity terms"
     assert list(pd.read_csv("labelled/predictions.csv")["text"]) == list(pd.read_csv("new.csv")["text"])
