@@ -5,7 +5,7 @@ import torch
 from msft_trainer.errors import UsageError
 from msft_trainer.methods.base import Config, Method, Role
 from msft_trainer.methods.context import Context
-from msft_trainer.models.parts import without_adapter
+from msft_trainer.models.parts import backbone_of
 
 
 class Anchored(Method[Config]):
@@ -16,7 +16,7 @@ class Anchored(Method[Config]):
 
     def prepare(self, context: Context) -> None:
         self._model = context.model
-        in_backbone = {id(weight) for weight in without_adapter(context.model).base_model.parameters()}
+        in_backbone = {id(weight) for weight in backbone_of(context.model).parameters()}
         self._weights: dict[str, torch.Tensor] = {
             name: weight
             for name, weight in context.model.named_parameters()

@@ -9,7 +9,7 @@ from torch import nn
 from msft_trainer.errors import UsageError
 from msft_trainer.methods.base import Method, MethodConfig, Role
 from msft_trainer.methods.context import Context
-from msft_trainer.models.parts import evaluating, without_adapter, word_embeddings
+from msft_trainer.models.parts import backbone_of, evaluating, word_embeddings
 from msft_trainer.plan.counts import centroid_weights
 from msft_trainer.validation import check_choice, check_number
 
@@ -80,7 +80,7 @@ class Stretch(Method[StretchConfig]):
 
 
 def _embedding_layer(context: Context) -> nn.Module:
-    layer = getattr(without_adapter(context.model).base_model, "embeddings", None)
+    layer = getattr(backbone_of(context.model), "embeddings", None)
     if not isinstance(layer, nn.Module):
         raise UsageError(
             f"{context.model.config.model_type} has no embedding layer beyond its word embeddings. Use layer='word'."

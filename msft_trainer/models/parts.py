@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from accelerate.utils import send_to_device
 from torch import nn
-from transformers import AutoModel
+from transformers import AutoModel, PreTrainedModel
 
 from msft_trainer.errors import UsageError
 
@@ -23,6 +23,15 @@ def without_adapter(model: Any) -> Any:
     return model.get_base_model() if hasattr(model, "peft_config") and hasattr(model, "get_base_model") else model
 
 
+def backbone_of(model: Any) -> Any:
+    """The pretrained model under the head. Some classifiers, such as Gemma 3's in transformers 4, do not name it."""
+    model = without_adapter(model)
+    if model.base_model is not model:
+        return model.base_model
+    inner = [child for child in model.children() if isinstance(child, PreTrainedModel)]
+    return inner[0] if len(inner) == 1 else model
+
+
 def word_embeddings(model: Any) -> nn.Module:
     """The module whose output the model uses as `inputs_embeds`."""
     model = without_adapter(model)
@@ -32,7 +41,7 @@ def word_embeddings(model: Any) -> nn.Module:
         )
     if getattr(getattr(model, "config", None), "is_encoder_decoder", False):
         # BART and T5 share the weights of this module but never call it.
-        return model.base_model.get_encoder().get_input_embeddings()
+        return backbone_of(model).get_encoder().get_input_embeddings()
     return model.get_input_embeddings()
 
 
@@ -103,7 +112,7 @@ def frozen_backbone(model: Any) -> Any:
         )
     if without_adapter(model) is not model:
         model = copy.deepcopy(model).merge_and_unload()
-    return rebuilt_backbone(copy.deepcopy(model.config), model.base_model.state_dict()).to(model.device)
+    return rebuilt_backbone(copy.deepcopy(model.config), backbone_of(model).state_dict()).to(model.device)
 
 
 def rebuilt_backbone(config: Any, weights: dict[str, torch.Tensor]) -> Any:
@@ -118,7 +127,7 @@ def head_module_names(model: Any) -> list[str]:
     return [
         name
         for name, child in model.named_children()
-        if child is not model.base_model and any(True for _ in child.parameters())
+        if child is not backbone_of(model) and any(True for _ in child.parameters())
     ]
 
 

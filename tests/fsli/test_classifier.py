@@ -1,8 +1,8 @@
 import json
 import math
 import threading
-import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -78,7 +78,9 @@ def server():
             messages = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["messages"]
             asked.append(messages)
             fault, word = faults.get(len(asked)), messages[-1]["content"].split()[-2]
-            time.sleep(1.5 * (fault == "slow"))
+            if fault == "slow":
+                self.rfile.read()  # Until the client gives up.
+                return
             self.send_response(429 if fault == "limit" else 200)
             self.end_headers()
             message = {
@@ -90,7 +92,7 @@ def server():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as running:
         threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
         yield (
-            f"base_url=http://127.0.0.1:{running.server_port}/v1/chat/completions,max_retries=1,timeout=1",
+            f"base_url=http://127.0.0.1:{running.server_port}/v1/chat/completions,max_retries=1,timeout=3",
             asked,
             faults,
         )
@@ -109,6 +111,8 @@ def test_an_unparsed_reply_is_never_a_label(server):
 
 @pytest.mark.parametrize("fault", ["limit", "slow"])
 def test_a_failure_loses_no_finished_row(fault, server, capsys):
+    if fault == "slow" and version("lm_eval") == "0.4.12":
+        pytest.skip("this lm-eval waits for a reply without end")
     arguments, asked, faults = server
     faults.update({5: fault, 8: "vague"})
     pd.DataFrame({"body": [f"new {text}" for text in TEXTS[:9]]}).to_csv("new.csv", index=False)

@@ -14,7 +14,7 @@ from transformers import AutoModelForSequenceClassification, BertForMaskedLM
 from msft_trainer import MitigationTrainer, cli
 from msft_trainer.errors import UsageError
 from msft_trainer.models.classifier import Classifier
-from msft_trainer.models.parts import position_limit, word_embeddings
+from msft_trainer.models.parts import head_module_names, position_limit, word_embeddings
 
 each_architecture = pytest.mark.parametrize("architecture", tiny.MORE_ARCHITECTURES)
 
@@ -32,7 +32,12 @@ def test_stretch_takes_its_step(architecture, tmp_path):
     ours = whole_batch_steps(tmp_path, EVERY_METHOD["stretch"], net=tiny.model(architecture))
     excess, centroid = torch.as_tensor(ours.plan.excess)[:, None, None], torch.as_tensor(ours.plan.centroid)
     excess = excess.transpose(0, 1) if architecture == "xlnet" else excess
-    word_embeddings(net).register_forward_hook(lambda _, __, z: torch.where(excess, centroid + 2 * (z - centroid), z))
+
+    def stretch_once(_module, _inputs, z):
+        hook.remove()  # T5's decoder may call the same module.
+        return torch.where(excess, centroid + 2 * (z - centroid), z)
+
+    hook = word_embeddings(net).register_forward_hook(stretch_once)
     tiny.assert_same_weights(ours, tiny.sgd_step(net, net(**BATCH, labels=LABELS).loss), 2e-5)
 
 
@@ -64,6 +69,12 @@ def test_a_row_gets_one_answer_whatever_shares_its_batch(architecture, flags, tm
 @pytest.mark.parametrize(("architecture", "limit"), [("bert", 64), ("camembert", 63), ("t5", None), ("xlnet", None)])
 def test_the_model_is_asked_for_its_length_limit(architecture, limit):
     assert position_limit(tiny.model(architecture)) == limit
+
+
+def test_a_backbone_that_the_model_does_not_name_is_no_part_of_the_head():
+    net = tiny.model()
+    net.base_model_prefix = ""
+    assert head_module_names(net) == ["classifier"]
 
 
 def adapted(folder, net):
