@@ -21,6 +21,8 @@ _WORD_OR_OTHER = re.compile(f"({WORD.pattern})|{_NOT_A_WORD}")
 # Exported data often spells a line break as a backslash and an n.
 _WORD_START = rf"(?:(?<!{WORD_LETTER})|(?<=\\n)|(?!{WORD_LETTER}))"
 _APOSTROPHE = "['\u2019]"
+# "can" is not in "can't".
+_WORD_END = rf"(?:(?<!{WORD_LETTER})|(?!{WORD_LETTER}|{_APOSTROPHE}t\b))"
 _STOPS = ".!?\u2026\u3002\uff01\uff1f"
 _PAUSES = ",;:\u2013\u2014\u3001\uff0c"
 _OPENERS = "\"'([\u201c\u2018"
@@ -78,10 +80,10 @@ class Phrases:
             phrase.strip().rstrip(",;:. ").lstrip(",;: " if phrase.strip()[-1:].isalnum() else "") or phrase.strip()
             for phrase in self.phrases
         }
-        patterns = [_pattern(phrase) for phrase in sorted(bare, key=lambda phrase: (-len(phrase), phrase))]
+        any_phrase = "|".join(map(_pattern, sorted(bare, key=lambda phrase: (-len(phrase), phrase)))) or "(?!)"
         # A look at the first letter spares most positions the slow test for the start of a word.
         initials = "'\u2019" + re.escape("".join(sorted({phrase.lstrip()[0] for phrase in bare})))
-        self._regex = re.compile(rf"(?=[{initials}]){_WORD_START}(?:{'|'.join(patterns) or '(?!)'})", re.IGNORECASE)
+        self._regex = re.compile(rf"(?=[{initials}]){_WORD_START}(?:{any_phrase}){_WORD_END}", re.IGNORECASE)
 
     def found_in(self, text: str) -> bool:
         return self._regex.search(text) is not None
@@ -109,9 +111,7 @@ def _pattern(phrase: str) -> str:
         pattern += _APOSTROPHE if re.fullmatch(_APOSTROPHE, token) else re.escape(token)
         previous_is_word = is_word
     # ".net" is not in "the end. Net gains".
-    pattern = pattern.replace(r"\s*", "", 1) if re.match(r"\.\w", phrase) else pattern
-    # "can" is not in "can't".
-    return pattern + (rf"(?!{WORD_LETTER}|{_APOSTROPHE}t\b)" if re.fullmatch(WORD_LETTER, phrase[-1]) else "")
+    return pattern.replace(r"\s*", "", 1) if re.match(r"\.\w", phrase) else pattern
 
 
 def _close_gap(before: str, phrase: str, after: str) -> str:
