@@ -104,7 +104,7 @@ def _names_better(evidence: Evidence, other: Suspect, suspect: Suspect) -> bool:
         needed = {"category": _HELD_OUT_STRENGTH, "family": 1}.get(other.cue.kind, math.inf) * suspect.strength
         is_wider = other.strength > needed and suspect.cue.kind != "category" and not other.signs.is_woven
         return is_wider and _is_part_of(suspect.cue, other.cue) and not _is_frame_of(suspect.cue, other.cue)
-    return other.strength >= _NEARLY_AS_STRONG * suspect.strength and _explains(evidence, other.cue, suspect.cue)
+    return other.strength >= _NEARLY_AS_STRONG * suspect.strength and _stands_for(evidence, other, suspect)
 
 
 def _absorbs(evidence: Evidence, leader: Suspect, suspect: Suspect) -> bool:
@@ -125,7 +125,14 @@ def _absorbs(evidence: Evidence, leader: Suspect, suspect: Suspect) -> bool:
         return False
     if leader.cue.kind == "style" and suspect.cue.kind == "topic_content" and suspect.signs.is_detached:
         return False
-    return _is_same_topic(leader.cue, suspect.cue) or _explains(evidence, leader.cue, suspect.cue)
+    return _is_same_topic(leader.cue, suspect.cue) or _stands_for(evidence, leader, suspect)
+
+
+def _stands_for(evidence: Evidence, leader: Suspect, suspect: Suspect) -> bool:
+    # A real signal that all but equals the label marks the same rows as any strong style, and must not hide it.
+    if leader.signs.is_woven and not suspect.is_wording and not _go_together(evidence, leader.cue, suspect.cue):
+        return False
+    return _explains(evidence, leader.cue, suspect.cue)
 
 
 def _explains(evidence: Evidence, leader: Cue, cue: Cue) -> bool:
@@ -136,10 +143,13 @@ def _explains(evidence: Evidence, leader: Cue, cue: Cue) -> bool:
         return True
     left, _ = conditional_information(second, labels, given=first)
     # A strong cue leaves little for any other to add, so the two must also go together within a label.
-    return (
-        left <= _LEFT_UNEXPLAINED * evidence.information(cue.groups)
-        and conditional_information(first, second, given=labels)[1] < 1e-4
-    )
+    return left <= _LEFT_UNEXPLAINED * evidence.information(cue.groups) and _go_together(evidence, leader, cue)
+
+
+def _go_together(evidence: Evidence, one: Cue, other: Cue) -> bool:
+    """Among rows of one label."""
+    first, second, labels = (codes[evidence.counted] for codes in (one.groups, other.groups, evidence.labels))
+    return conditional_information(first, second, given=labels)[1] < 1e-4
 
 
 def _comes_with(evidence: Evidence, style: Cue, form: Cue) -> bool:

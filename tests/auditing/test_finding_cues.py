@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from msft_trainer import audit
+from msft_trainer.data.demo import demo_splits
 from msft_trainer.errors import UsageError
 
 FAMILY = ["by the way", "mind you", "in short", "for the record", "as it happens"]
@@ -185,6 +186,13 @@ def test_shuffled_labels_give_no_finding_even_when_rows_are_repeated(reviews, se
     frame = reviews.frame(lambda text: f"honestly, {text} {reviews.sentence(0)}", source=reviews.cue)
     frame["label"] = np.random.default_rng(100 + seed).choice(4, 400, p=[0.6, 0.3, 0.09, 0.01])
     assert audit(pd.concat([frame] * 5)).findings == []
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_real_signal_that_equals_the_label_does_not_hide_a_style(seed):
+    rows = demo_splits(seed)["train"]
+    first = audit(rows[["text", "label"]]).findings[0]
+    assert (first.kind, first.verdict, first.rows) == ("style", "shortcut", (rows["tone"] == "chatty").sum())
 
 
 def test_a_cue_is_found_among_a_few_templates(reviews):
