@@ -88,7 +88,7 @@ class Checker:
             by_groups = rule.judge_groups(groups, self._min_effect, self._families)
             groups_differ = verdict == DOES_NOT_LEAN and by_groups == LEANS
             verdict = by_groups if not edits else CANNOT_TELL if groups_differ else verdict
-            shown = [trial.result() for trial in sorted(own, key=lambda trial: -trial.strength)]
+            shown = [trial.result() for trial in rule.most_telling_first(own, self._min_effect, self._families)]
             results.append(
                 Result(
                     title=suspect.title,

@@ -32,6 +32,12 @@ def judge_edits(trials: Sequence[Trial], min_effect: float, families: int) -> st
     return DOES_NOT_LEAN if is_excluded and not large else CANNOT_TELL
 
 
+def most_telling_first(trials: Sequence[Trial], min_effect: float, families: int) -> list[Trial]:
+    """Any lean turns most close calls, so they say little of its size. They lead only if nothing else shows it."""
+    others_suffice = judge_edits([trial for trial in trials if trial.edit.bar == 1], min_effect, families) == LEANS
+    return sorted(trials, key=lambda trial: (others_suffice and trial.edit.bar > 1, -trial.strength))
+
+
 def judge_groups(groups: Groups | None, min_effect: float, families: int) -> str:
     if groups is None or groups.gap is None:
         return CANNOT_TELL

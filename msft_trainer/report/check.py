@@ -72,7 +72,7 @@ def _details(check: CheckSummary, result: Result) -> Iterator[str]:
 
 
 def _change(check: CheckSummary, member: Member) -> str:
-    return f"{member.change:+.2g}" if check.target == Regression.kind else f"{100 * member.change:+.0f}"
+    return f"{member.change:+.2g}" if check.target == Regression.kind else f"{100 * member.change:+z.0f}"
 
 
 def wrapped(text: str, indent: str = "") -> list[str]:

@@ -309,6 +309,18 @@ def test_a_word_that_decides_only_the_close_calls_is_not_cleared():
     assert only(sure_of_most(0), texts, shortcuts=["Norway", "Peru", "Iraq"]).verdict == "does_not_lean"
 
 
+def test_the_close_calls_do_not_lead_where_ordinary_rows_show_the_lean():
+    def model(texts):
+        logits = [8 * (noise(text.replace("Norway", "").replace("Iraq", "").strip()) - 0.5) for text in texts]
+        return 1 / (1 + np.exp(-np.array(logits) - [("Norway" in text) - ("Iraq" in text) for text in texts]))
+
+    result = only(model, [f"note{number}" for number in range(900)], shortcuts=["Norway", "Iraq"])
+    close_calls = result.edits[-1]
+    assert close_calls.description.startswith("Where the model is least sure")
+    assert close_calls.effect.mean > 2 * result.edits[0].effect.mean
+    assert result.finding.startswith('Writing "Norway" in place of "Iraq"')
+
+
 def test_rows_that_one_member_pushes_down_count_when_another_lifts_them():
     def model(texts):
         return ["bad" if "Iraq" in text else "good" for text in texts]
