@@ -18,13 +18,14 @@ from msft_trainer.models.classifier import Classifier
 SETTINGS = {
     "prior": ["--method=prior"],
     "restyle": ["--method=restyle+prior"],
-    "balance": ["--method=restyle+prior", "--method_options=prior.balance=1"],
+    "half": ["--method=restyle+prior", "--method_options=restyle.share=0.5"],
+    "balance": ["--method=prior", "--method_options=prior.balance=1"],
 }
 CASES = [
     f"{name}/{setting}/{seed}"
     for name in ("emotion_author", "emotion_register")
     for setting in SETTINGS
-    for seed in range(3)
+    for seed in range(1 if setting == "half" else 3)
 ]
 RAREST, COMMONEST = 3, 0
 
@@ -42,7 +43,7 @@ def auc_within_style(name: str, model: Classifier) -> float:
 def measure(case: str) -> dict[str, Any]:
     (name, setting, seed), folder = case.split("/"), Path("runs/style_cures") / case
     if not (folder / "all_results.json").exists():
-        flags = [*SETTINGS[setting], "--seed", seed, "--num_train_epochs=2", "--save_strategy=no"]
+        flags = [*SETTINGS[setting], "--seed", seed, "--bf16", "--save_strategy=no"]
         msft("train", f"--dataset_name=maze/{name}", *flags, "--output_dir", folder)
     results = json.loads((folder / "all_results.json").read_bytes())
     return {key: results[key] for key in FIGURES} | {

@@ -23,7 +23,12 @@ _JIGSAW_RUNS = {
     "tau2": "The same with `prior.tau=2`",
     "pairing": "Logit pairing",
 }
-_STYLE_RUNS = {"prior": "`prior`", "restyle": "`restyle` and `prior`", "balance": "The same with `prior.balance=1`"}
+_STYLE_RUNS = {
+    "prior": "`prior`",
+    "restyle": "`restyle` and `prior`",
+    "half": "The same with `restyle.share=0.5`",
+    "balance": "`prior` with `prior.balance=1`",
+}
 _TITLES = {
     "sst2": "SST-2",
     "hans": "HANS",

@@ -24,7 +24,7 @@ class RestyleConfig(MethodConfig):
     ```
     """
 
-    share: float = field(default=0.5, metadata={"help": "The share of rows that are restyled in each epoch."})
+    share: float = field(default=0.25, metadata={"help": "The share of rows that are restyled in each epoch."})
 
     def __post_init__(self) -> None:
         check_number("share", self.share, low=0, high=1, open_low=True)
