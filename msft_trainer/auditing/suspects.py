@@ -129,10 +129,11 @@ def _absorbs(evidence: Evidence, leader: Suspect, suspect: Suspect) -> bool:
 
 
 def _stands_for(evidence: Evidence, leader: Suspect, suspect: Suspect) -> bool:
-    # A real signal that all but equals the label marks the same rows as any strong style, and must not hide it.
-    if leader.signs.is_woven and not suspect.is_wording and not _go_together(evidence, leader.cue, suspect.cue):
+    if not _explains(evidence, leader.cue, suspect.cue):
         return False
-    return _explains(evidence, leader.cue, suspect.cue)
+    # A real signal that all but equals the label marks the same rows as any strong style, and must not hide it.
+    could_hide = leader.signs.is_woven and not suspect.is_wording
+    return not could_hide or _go_together(evidence, leader.cue, suspect.cue)
 
 
 def _explains(evidence: Evidence, leader: Cue, cue: Cue) -> bool:
@@ -146,17 +147,16 @@ def _explains(evidence: Evidence, leader: Cue, cue: Cue) -> bool:
     return left <= _LEFT_UNEXPLAINED * evidence.information(cue.groups) and _go_together(evidence, leader, cue)
 
 
-def _go_together(evidence: Evidence, one: Cue, other: Cue) -> bool:
-    """Among rows of one label."""
+def _go_together(evidence: Evidence, one: Cue, other: Cue, least_shared: float = -math.inf) -> bool:
+    """Whether, among rows of one label, they share more information than chance gives, and at least this much."""
     first, second, labels = (codes[evidence.counted] for codes in (one.groups, other.groups, evidence.labels))
-    return conditional_information(first, second, given=labels)[1] < 1e-4
+    shared, p_value = conditional_information(first, second, given=labels)
+    return p_value < 1e-4 and shared >= least_shared
 
 
 def _comes_with(evidence: Evidence, style: Cue, form: Cue) -> bool:
     """Whether a habit of form, among rows of one label, goes with the style more than it goes with the label at all."""
-    first, second, labels = (codes[evidence.counted] for codes in (style.groups, form.groups, evidence.labels))
-    shared, p_value = conditional_information(first, second, given=labels)
-    return (p_value < 1e-4 and shared >= evidence.information(form.groups)) or _explains(evidence, style, form)
+    return _go_together(evidence, style, form, evidence.information(form.groups)) or _explains(evidence, style, form)
 
 
 def _is_trace(evidence: Evidence, style: Cue, cue: Cue) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from msft_trainer.models.parts import without_adapter, word_embeddings
+from msft_trainer.models.parts import backbone_of, without_adapter, word_embeddings
 
 BERT_LIKE = ("bert", "roberta", "xlm-roberta", "electra")
 """These share BERT's layers, and their heads read the first token alone."""
@@ -27,7 +27,7 @@ def only_the_pooled_token(model: Any) -> Iterator[None]:
         yield
         return
     layers, step = _AFTER_ATTENTION[model.config.model_type]
-    module = model.base_model.get_submodule(layers)[-1].get_submodule(step)
+    module = backbone_of(model).get_submodule(layers)[-1].get_submodule(step)
     with module.register_forward_pre_hook(lambda _, states: tuple(state[:, :1] for state in states)):
         yield
 

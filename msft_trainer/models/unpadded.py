@@ -11,7 +11,7 @@ import torch
 from torch import nn
 from transformers.modeling_outputs import BaseModelOutputWithPastAndCrossAttentions
 
-from msft_trainer.models.parts import without_adapter
+from msft_trainer.models.parts import backbone_of, without_adapter
 from msft_trainer.models.savings import BERT_LIKE
 
 
@@ -22,14 +22,14 @@ def can_skip_padding(model: Any) -> bool:
         config.model_type in BERT_LIKE
         and not getattr(config, "is_decoder", False)
         and getattr(config, "position_embedding_type", "absolute") == "absolute"
-        and not any(layer.gradient_checkpointing for layer in model.base_model.encoder.layer)
+        and not any(layer.gradient_checkpointing for layer in backbone_of(model).encoder.layer)
     )
 
 
 @contextmanager
 def skipping_padding(model: Any, attention_mask: torch.Tensor) -> Iterator[None]:
     """For one pass over a right-padded batch. The encoder then returns each row's first token only."""
-    encoder = without_adapter(model).base_model.encoder
+    encoder = backbone_of(model).encoder
     lengths = attention_mask.sum(dim=1)
 
     def forward(hidden_states: torch.Tensor, *_: Any, **__: Any) -> Any:

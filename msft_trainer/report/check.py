@@ -26,7 +26,13 @@ def check_table(check: CheckSummary) -> str:
 
 def page_context(check: Any) -> dict[str, object]:
     """What `check_parts.html` needs. `check` has a `target` and `text_columns`."""
-    return {"check": check, "verdicts": VERDICTS, "pieces": _pieces, "is_value": check.target == Regression.kind}
+    return {
+        "check": check,
+        "verdicts": VERDICTS,
+        "pieces": _pieces,
+        "member_change": _change,
+        "is_value": check.target == Regression.kind,
+    }
 
 
 def headline(check: CheckSummary) -> str:
