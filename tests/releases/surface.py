@@ -4,6 +4,7 @@ import argparse
 import dataclasses
 import importlib
 import inspect
+import re
 from pathlib import Path
 from unittest import mock
 
@@ -52,7 +53,7 @@ def surface():
     classes = {name: value for name, value in exports.items() if inspect.isclass(value)}
     upstream = {flag for action in HfArgumentParser(TrainingArguments)._actions for flag in action.option_strings}
     own_flags = {command: flags(command) for command in cli._COMMANDS if command != "eval"}
-    for command in ("train", "compare"):
+    for command in ("train", "compare", "fix"):
         own_flags[command] = [flag for flag in own_flags[command] if flag not in upstream]
     return {
         "arguments": {name: arguments(value) for name, value in exports.items()},
@@ -66,3 +67,10 @@ def surface():
             ).all_tasks,
         },
     }
+
+
+def documented(listed, release):
+    """Only the attributes that the release's docs show are promised."""
+    words = set(re.findall(r"\w+", "".join(page.read_text() for page in (release / "docs").rglob("*.md"))))
+    members = {owner: [name for name in names if name in words] for owner, names in listed["members"].items()}
+    return listed | {"members": members}
