@@ -13,9 +13,9 @@ import pandas as pd
 from benchmarks.common import load, record_cases
 from msft_trainer import audit
 from msft_trainer.data.natural import source_file
-from msft_trainer.data.phrases import Phrases
 from msft_trainer.data.table import ReadOptions, as_table
 from msft_trainer.shortcuts.word_lists import word_list
+from msft_trainer.text.phrases import Phrases
 
 ROWS_PER_LABEL, STRENGTH, NAMES_CUE_ABOVE = 700, 0.7, 0.5
 Plant = Callable[[str, bool, np.random.Generator], str]

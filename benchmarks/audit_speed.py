@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import load, record
-from msft_trainer.data.phrases import split_sentences
+from msft_trainer.text.phrases import split_sentences
 
 SIZES = (10_000, 100_000)
 

@@ -21,8 +21,8 @@ from sklearn.pipeline import make_pipeline
 
 from benchmarks.common import load, record
 from msft_trainer import check
-from msft_trainer.data.phrases import Phrases
 from msft_trainer.models.classifier import Classifier
+from msft_trainer.text.phrases import Phrases
 
 TRIALS, TRIAL_ROWS = 100, 400
 CUES = ("honestly", "muslim", "to be frank", "norway", "weekend")

@@ -10,13 +10,12 @@ import torch
 
 from msft_trainer import Method, register_method
 from msft_trainer.cli import main
-from msft_trainer.data.phrases import Phrases
 from msft_trainer.methods.base import Forward
 from msft_trainer.methods.context import Context
 from msft_trainer.models.parts import evaluating
-from msft_trainer.shortcuts.base import pick
-from msft_trainer.shortcuts.text_edits import insert
 from msft_trainer.shortcuts.word_lists import word_list
+from msft_trainer.text.edits import insert, pick
+from msft_trainer.text.phrases import Phrases
 
 ADDED_SHARE = 0.25
 

@@ -13,9 +13,9 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.common import hans_file, load, record_cases, recorded
-from msft_trainer.data.phrases import Phrases
 from msft_trainer.models.classifier import Classifier
 from msft_trainer.shortcuts.word_lists import word_list
+from msft_trainer.text.phrases import Phrases
 
 ROWS_PER_CELL, HANS_ROWS_PER_CELL = 450, 100
 

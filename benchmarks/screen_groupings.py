@@ -15,7 +15,6 @@ from transformers import AutoModel, AutoTokenizer
 from benchmarks.common import load
 from msft_trainer.data.maze import maze_files
 from msft_trainer.data.output import write_json
-from msft_trainer.data.phrases import Phrases, split_sentences
 from msft_trainer.experiment.recipe import DEFAULT_MODEL
 from msft_trainer.models.parts import embedding_table
 from msft_trainer.plan import TokenRows
@@ -24,6 +23,7 @@ from msft_trainer.plan.embedders import Tfidf, WordEmbeddings
 from msft_trainer.plan.encoder import mean_states
 from msft_trainer.plan.kmeans import fit_centres, nearest_centres
 from msft_trainer.stats.contingency import explained_share
+from msft_trainer.text.phrases import Phrases, split_sentences
 
 RESULTS = Path(__file__).parent / "results" / "screen_groupings.json"
 ROWS = 1_000

@@ -12,7 +12,7 @@ from lm_eval_tasks.metrics import UNDEFINED
 from lm_eval_tasks.task import FILTER_NAME, FSLITask
 from lm_eval_tasks.variants import VARIANTS
 from msft_trainer.stats.multiple_tests import holm
-from msft_trainer.text_table import text_table
+from msft_trainer.text.table import text_table
 
 _BASELINE = "manual"
 _LEVEL = 0.05

@@ -7,6 +7,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from msft_trainer.api.check import check as check
     from msft_trainer.auditing import audit as audit
     from msft_trainer.auto import AutoConfig as AutoConfig
     from msft_trainer.callback import StretchCallback as StretchCallback
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
     from msft_trainer.methods import StretchConfig as StretchConfig
     from msft_trainer.methods import SwapConfig as SwapConfig
     from msft_trainer.methods import register_method as register_method
-    from msft_trainer.model_check import check as check
     from msft_trainer.plan import Plan as Plan
     from msft_trainer.plan import PlanConfig as PlanConfig
     from msft_trainer.trainer import MitigationTrainer as MitigationTrainer
@@ -59,7 +59,7 @@ _EXPORTS = {
         "SwapConfig",
         "register_method",
     ],
-    "model_check": ["check"],
+    "api.check": ["check"],
     "plan": ["Plan", "PlanConfig"],
     "trainer": ["MitigationMixin", "MitigationTrainer", "StretchTrainer"],
 }

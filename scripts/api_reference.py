@@ -11,8 +11,8 @@ from typing import Any
 
 import lm_eval_tasks
 import msft_trainer
+from msft_trainer.api.check import Check
 from msft_trainer.auditing import Audit
-from msft_trainer.model_check import Check
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference" / "api.md"
 INTRODUCTION = """# Python API

@@ -8,7 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from msft_trainer.auditing.text_column import TextColumn
-from msft_trainer.shortcuts.base import Shortcut, Spans
+from msft_trainer.shortcuts.base import Shortcut
+from msft_trainer.text.phrases import Spans
 
 WORDING_KINDS = ("phrase", "family", "category")
 """Cues that are nothing but their words, so that erasing those removes them."""

@@ -10,11 +10,11 @@ from msft_trainer.auditing.finders.styles import Clustering, cluster_names
 from msft_trainer.auditing.results import ClusterMap, Example, Excerpt, Finding, Group
 from msft_trainer.auditing.suspects import Suspect
 from msft_trainer.auditing.verdict import judge
-from msft_trainer.data.phrases import Phrases
 from msft_trainer.shortcuts import Shortcut
 from msft_trainer.shortcuts.audit_file import Treatment, leaning_of
 from msft_trainer.shortcuts.word_groups import FITTED_TEXTS
 from msft_trainer.stats.contingency import crosstab, expected_counts
+from msft_trainer.text.phrases import Phrases
 
 _EXAMPLES = 3
 _EXCERPT_CHARACTERS = 360

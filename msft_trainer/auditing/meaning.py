@@ -7,8 +7,8 @@ from sklearn.preprocessing import normalize
 
 from msft_trainer.auditing.cue import Cue
 from msft_trainer.auditing.evidence import Evidence
-from msft_trainer.data.phrases import words_of
-from msft_trainer.shortcuts.word_lists import FUNCTION_WORDS
+from msft_trainer.text.english import FUNCTION_WORDS
+from msft_trainer.text.phrases import words_of
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _ROWS, _VOCABULARY, _REFERENCE_ROWS = 8_000, 3_000, 5

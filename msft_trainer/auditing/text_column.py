@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from msft_trainer.data.phrases import TOKEN, UNSPACED_LETTERS, WORD, split_sentences
+from msft_trainer.text.phrases import TOKEN, UNSPACED_LETTERS, WORD, split_sentences
 
 _SPACE_BY_UNSPACED = re.compile(rf"(?<=[{UNSPACED_LETTERS}]) | (?=[{UNSPACED_LETTERS}])")
 

@@ -2,8 +2,9 @@
 
 from msft_trainer.auditing.cue import FORM_KINDS
 from msft_trainer.auditing.suspects import Suspect
-from msft_trainer.data.phrases import words_of
-from msft_trainer.shortcuts.word_lists import FUNCTION_WORDS, NEGATIONS, WORD_LISTS, word_list
+from msft_trainer.shortcuts.word_lists import word_list
+from msft_trainer.text.english import FUNCTION_WORDS, NEGATIONS, WORD_LISTS
+from msft_trainer.text.phrases import words_of
 
 _NEARLY_THE_LABEL = 0.6
 _TELLING_STRENGTH, _TELLING_STYLE_STRENGTH = 0.03, 0.05

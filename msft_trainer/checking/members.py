@@ -10,9 +10,10 @@ from msft_trainer.checking.results import Member
 from msft_trainer.checking.trial import generator_for
 from msft_trainer.data.table import Table
 from msft_trainer.shortcuts import Wording
-from msft_trainer.shortcuts.base import Change, Edit, Row, pick, replaced, rows_of
-from msft_trainer.shortcuts.text_edits import NEUTRAL_WORDS, neutral
+from msft_trainer.shortcuts.base import Change, Edit, Row, replaced, rows_of
 from msft_trainer.shortcuts.word_groups import word_matrix
+from msft_trainer.text.edits import neutral, pick
+from msft_trainer.text.english import NEUTRAL_WORDS
 
 _CONTROLS = NEUTRAL_WORDS[:3]
 _CANDIDATES, _WORDS_LISTED = 40, 12

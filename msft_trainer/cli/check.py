@@ -47,7 +47,7 @@ def main(argv: list[str]) -> None:
     # These take seconds to import, which --help and a mistyped flag should not wait for.
     from accelerate import PartialState
 
-    from msft_trainer.model_check import check
+    from msft_trainer.api.check import check
     from msft_trainer.models.any_model import OnEveryProcess
     from msft_trainer.models.hardware import has_accelerator, keep_freed_memory
 

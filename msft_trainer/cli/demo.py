@@ -11,7 +11,7 @@ from msft_trainer.experiment.fix import FixArguments, trained
 from msft_trainer.experiment.recipe import DEFAULT_MODEL, MethodArguments, Recipe
 from msft_trainer.experiment.splits import Splits
 from msft_trainer.experiment.summary import Finished
-from msft_trainer.text_table import text_table
+from msft_trainer.text.table import text_table
 
 _INTRODUCTION = """\
 These generated reviews have a planted shortcut: nearly all positive ones are formal, and nearly all negative ones

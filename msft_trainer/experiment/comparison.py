@@ -9,7 +9,6 @@ import numpy as np
 from tqdm.auto import tqdm
 
 from msft_trainer.data.output import write_json
-from msft_trainer.data.phrases import quoted
 from msft_trainer.errors import UsageError
 from msft_trainer.experiment.built_anti_test import BuiltAntiTest
 from msft_trainer.experiment.recipe import Recipe
@@ -20,6 +19,7 @@ from msft_trainer.experiment.summary import BUILT, Finished, by_group, summarise
 from msft_trainer.experiment.sweep import Job, SweepArguments, adopt_unpinned_runs, lay_out
 from msft_trainer.methods import method_class
 from msft_trainer.plan.plan import MIN_LABEL_INFORMATION, Plan
+from msft_trainer.text.phrases import quoted
 
 COMPARISON_FILE = "compare.json"
 

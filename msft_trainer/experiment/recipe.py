@@ -9,7 +9,6 @@ from typing import Any, Self
 from transformers import TrainingArguments
 
 import msft_trainer.auto  # noqa: F401  It registers itself.
-from msft_trainer.data.phrases import quoted
 from msft_trainer.data.table import TargetOptions
 from msft_trainer.errors import UsageError
 from msft_trainer.methods import METHODS, StretchConfig, build_methods, method_class
@@ -21,6 +20,7 @@ from msft_trainer.shortcuts import Shortcut
 from msft_trainer.shortcuts.audit_file import StoredFinding, findings_to_treat
 from msft_trainer.shortcuts.word_lists import with_word_lists
 from msft_trainer.targets import Target
+from msft_trainer.text.phrases import quoted
 from msft_trainer.training.compat import use_one_gpu
 from msft_trainer.validation import check_count, check_number, flag
 

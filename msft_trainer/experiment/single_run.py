@@ -14,7 +14,6 @@ import numpy as np
 from transformers import Trainer, TrainerCallback, TrainingArguments
 
 from msft_trainer.data.output import write_json
-from msft_trainer.data.phrases import Phrases
 from msft_trainer.errors import UsageError
 from msft_trainer.experiment.directory import (
     PREDICTIONS_FILE,
@@ -33,6 +32,7 @@ from msft_trainer.models.classifier import Classifier
 from msft_trainer.models.hardware import keep_freed_memory
 from msft_trainer.plan import Plan
 from msft_trainer.targets import Target
+from msft_trainer.text.phrases import Phrases
 from msft_trainer.training import compat
 
 logger = logging.getLogger(__name__)

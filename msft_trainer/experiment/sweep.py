@@ -4,7 +4,6 @@ import hashlib
 import json
 import logging
 from dataclasses import asdict, dataclass, field, replace
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +18,8 @@ logger = logging.getLogger(__name__)
 
 PAPER_ALPHAS = (0.1, 0.5, 2.0, 10.0, 100.0, 1000.0)
 PLAIN = "none"
+_TRAINS_AS_RELEASE = "0.1.0"
+"""Raise it when the same settings come to train another model, so that older runs are not reused."""
 _NEWER_SETTINGS = ("word_lists", "balance")
 _NO_BEARING_ON_RESULTS = ("output_dir", "disable_tqdm", "report_to", "run_name", "log_level", "resume_from_checkpoint")
 
@@ -117,7 +118,7 @@ def _variants(recipe: Recipe, sweep: SweepArguments) -> dict[str, Recipe]:
 def _digest(recipe: Recipe, shared: dict[str, Any]) -> str:
     decisive = {
         **shared,
-        "release": version("msft-trainer"),
+        "release": _TRAINS_AS_RELEASE,
         "model_arguments": asdict(recipe.model),
         "max_seq_length": recipe.data.max_seq_length,
         "methods": [[type(config).__name__, _settings(config)] for config in recipe.method.configs()],

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from msft_trainer.data.phrases import Phrases, quoted
 from msft_trainer.errors import UsageError
 from msft_trainer.methods.base import Config, Method, MethodConfig, Role
 from msft_trainer.methods.context import TrainingTexts
 from msft_trainer.plan.groups import decoded_phrases
 from msft_trainer.shortcuts.word_lists import with_word_lists
+from msft_trainer.text.phrases import Phrases, quoted
 from msft_trainer.validation import checked_phrases
 
 logger = logging.getLogger(__name__)

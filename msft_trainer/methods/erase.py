@@ -1,9 +1,9 @@
 from dataclasses import dataclass
 
-from msft_trainer.data.phrases import Phrases
 from msft_trainer.methods.base import TextEdit
 from msft_trainer.methods.context import TrainingTexts
 from msft_trainer.methods.declared import DeclaredConfig, DeclaredMethod, find_holders
+from msft_trainer.text.phrases import Phrases
 
 
 @dataclass(kw_only=True)

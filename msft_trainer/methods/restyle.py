@@ -2,11 +2,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from msft_trainer.data.phrases import words_of
 from msft_trainer.errors import UsageError
 from msft_trainer.methods.base import Method, MethodConfig, Role, TextEdit
 from msft_trainer.methods.context import TrainingTexts
 from msft_trainer.shortcuts.style import marker_words, restyled
+from msft_trainer.text.phrases import words_of
 from msft_trainer.validation import check_number
 
 _MOST_GROUPS = 50

@@ -7,8 +7,7 @@ from msft_trainer.methods.context import TrainingTexts
 from msft_trainer.methods.declared import DeclaredConfig, DeclaredMethod
 from msft_trainer.plan import PlanConfig
 from msft_trainer.plan.groups import decoded_phrases
-from msft_trainer.shortcuts.base import pick
-from msft_trainer.shortcuts.text_edits import insert
+from msft_trainer.text.edits import insert, pick
 from msft_trainer.validation import check_number
 
 

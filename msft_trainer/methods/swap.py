@@ -2,13 +2,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from msft_trainer.data.phrases import split_sentences
 from msft_trainer.errors import UsageError
 from msft_trainer.methods.base import TextEdit
 from msft_trainer.methods.context import TrainingTexts
 from msft_trainer.methods.declared import DeclaredConfig, DeclaredMethod, find_holders
 from msft_trainer.shortcuts import TopicContent
-from msft_trainer.shortcuts.base import pick
+from msft_trainer.text.edits import pick
+from msft_trainer.text.phrases import split_sentences
 
 
 @dataclass(kw_only=True)

@@ -8,12 +8,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from msft_trainer.data.phrases import Phrases
 from msft_trainer.errors import UsageError
 from msft_trainer.plan.dataset_rows import read_column
 from msft_trainer.plan.embedders import Embedder, Tfidf, WordEmbeddings, require_tokens
 from msft_trainer.plan.kmeans import nearest_centres
 from msft_trainer.plan.token_rows import TokenRows
+from msft_trainer.text.phrases import Phrases
 
 MAX_GROUPS = 1_000
 UNSEEN_GROUP = -1

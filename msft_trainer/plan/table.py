@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from msft_trainer.text_table import text_table
+from msft_trainer.text.table import text_table
 
 _MAX_CLUSTERS = 20
 _MAX_LABELS = 8

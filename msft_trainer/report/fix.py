@@ -6,7 +6,7 @@ from msft_trainer.report.check import VERDICTS, page_context, wrapped
 from msft_trainer.report.page import render, terminal_text
 from msft_trainer.report.scores import number
 from msft_trainer.targets import Regression
-from msft_trainer.text_table import text_table
+from msft_trainer.text.table import text_table
 
 _SPLITS = {
     "held_out": "held-out rows",

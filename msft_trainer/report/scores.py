@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from msft_trainer.text_table import text_table
+from msft_trainer.text.table import text_table
 
 _SHARES = {
     "accuracy": "accuracy",

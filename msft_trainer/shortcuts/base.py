@@ -9,10 +9,10 @@ from numpy.random import Generator
 
 from msft_trainer.data.table import Table
 from msft_trainer.errors import UsageError
+from msft_trainer.text.phrases import Spans
 
 Row = tuple[str, ...]
 """A text, or the two of a pair."""
-Spans = list[tuple[int, int]]
 
 
 class Edited(NamedTuple):
@@ -130,7 +130,3 @@ def replaced(row: Row, texts: dict[int, str]) -> Row:
 
 def place(table: Table, sides: Sequence[int]) -> str:
     return f" in {table.text_columns[sides[0]]}" if len(sides) < len(table.text_columns) else ""
-
-
-def pick(choices: Sequence[Any], rng: Generator) -> Any:
-    return choices[int(rng.integers(len(choices)))]

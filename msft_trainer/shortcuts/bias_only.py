@@ -9,10 +9,10 @@ from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import OneHotEncoder, SplineTransformer
 
-from msft_trainer.data.phrases import words_of
 from msft_trainer.data.splitter import folds, text_ids
 from msft_trainer.data.table import Table
 from msft_trainer.shortcuts import Length, Overlap, Shortcut
+from msft_trainer.text.phrases import words_of
 
 PARTS = ("first", "second", "overlap", "length")
 _FOLDS = 5

@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from msft_trainer.data.phrases import words_of
 from msft_trainer.data.table import Table
-from msft_trainer.shortcuts.base import Edited, Shortcut, pick
+from msft_trainer.shortcuts.base import Edited, Shortcut
 from msft_trainer.shortcuts.ranges import Measured
-from msft_trainer.shortcuts.text_edits import FILLERS, insert
+from msft_trainer.text.edits import insert, pick
+from msft_trainer.text.english import FILLERS
+from msft_trainer.text.phrases import words_of
 
 _CAPITAL = re.compile(r"[A-Z\u00c0-\u00de\u0391-\u03a9\u0410-\u042f]")
 _MOST_REPEATS = 4

@@ -8,7 +8,8 @@ from msft_trainer.errors import UsageError
 from msft_trainer.shortcuts import Capitals, Filler, Length, Shortcut, Wording, from_json
 from msft_trainer.shortcuts.audit_file import chosen, read_findings
 from msft_trainer.shortcuts.own_edit import OwnEdit
-from msft_trainer.shortcuts.word_lists import MAX_MEMBERS, WORD_LISTS, word_list
+from msft_trainer.shortcuts.word_lists import MAX_MEMBERS, word_list
+from msft_trainer.text.english import WORD_LISTS
 from msft_trainer.validation import checked_phrases
 
 

@@ -7,12 +7,13 @@ from itertools import pairwise
 import numpy as np
 from numpy.random import Generator
 
-from msft_trainer.data.phrases import Phrases, words_of
 from msft_trainer.data.table import Table
-from msft_trainer.shortcuts.base import Change, Edit, Edited, Shortcut, Spans, pick, replaced, rows_of
+from msft_trainer.shortcuts.base import Change, Edit, Edited, Shortcut, replaced, rows_of
 from msft_trainer.shortcuts.ranges import Measured
-from msft_trainer.shortcuts.text_edits import FILLERS, neutral
 from msft_trainer.shortcuts.word_groups import Weights, group_of
+from msft_trainer.text.edits import neutral, pick
+from msft_trainer.text.english import FILLERS
+from msft_trainer.text.phrases import Phrases, Spans, words_of
 
 
 def overlap(first: str, second: str) -> tuple[float, float, float]:

@@ -4,11 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from msft_trainer.data.phrases import split_sentences
 from msft_trainer.errors import UsageError
-from msft_trainer.shortcuts.base import pick
-from msft_trainer.shortcuts.text_edits import as_aside
 from msft_trainer.shortcuts.wording import Category
+from msft_trainer.text.edits import as_aside, pick
+from msft_trainer.text.phrases import split_sentences
 
 _BUILT_IN = {
     "word": ["honestly"],

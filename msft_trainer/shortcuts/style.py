@@ -8,11 +8,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.random import Generator
 
-from msft_trainer.data.phrases import quoted, word_spans, words_of
 from msft_trainer.data.table import Table
-from msft_trainer.shortcuts.base import Edited, Shortcut, Spans, pick
-from msft_trainer.shortcuts.text_edits import neutral, scattered, with_spans_replaced, without_other_words
+from msft_trainer.shortcuts.base import Edited, Shortcut
 from msft_trainer.shortcuts.word_groups import FITTED_TEXTS, Weights, fit_weights, group_of, word_matrix
+from msft_trainer.text.edits import neutral, pick, scattered, with_spans_replaced, without_other_words
+from msft_trainer.text.phrases import Spans, quoted, word_spans, words_of
 
 _MARKER_Z = 2
 _MOST_MARKERS = 500

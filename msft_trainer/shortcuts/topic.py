@@ -9,11 +9,12 @@ from typing import Self
 import numpy as np
 from numpy.random import Generator
 
-from msft_trainer.data.phrases import Phrases, quoted, split_sentences
 from msft_trainer.data.table import Table
-from msft_trainer.shortcuts.base import Change, Edit, Edited, Shortcut, Spans, pick, place, replaced, rows_of
-from msft_trainer.shortcuts.text_edits import FILLERS, insert, with_spans_replaced, without_other_words
+from msft_trainer.shortcuts.base import Change, Edit, Edited, Shortcut, place, replaced, rows_of
 from msft_trainer.shortcuts.word_groups import Weights, group_of
+from msft_trainer.text.edits import insert, pick, with_spans_replaced, without_other_words
+from msft_trainer.text.english import FILLERS
+from msft_trainer.text.phrases import Phrases, Spans, quoted, split_sentences
 
 _PASSAGES_KEPT = 40
 

@@ -7,7 +7,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.feature_selection import chi2
 from sklearn.linear_model import LogisticRegression
 
-from msft_trainer.data.phrases import words_of
+from msft_trainer.text.phrases import words_of
 
 Weights = dict[str, list[float]]
 """Each word's score for each group. The empty word holds the intercepts."""

@@ -5,53 +5,18 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-
 from msft_trainer.errors import UsageError
 from msft_trainer.shortcuts.wording import Wording
+from msft_trainer.text.english import WORD_LISTS
 
 MAX_MEMBERS = 500
-
-_BUILT_IN = {
-    "identity": (
-        "Identity terms",
-        "gay, lesbian, bisexual, transgender, trans, queer, homosexual, heterosexual, straight, nonbinary, lgbt, gays, "
-        "Muslim, Muslims, Islam, Islamic, Christian, Christians, Catholic, Catholics, Jewish, Jews, Hindu, Buddhist, "
-        "Sikh, atheist, black, blacks, white, whites, African, Asian, Hispanic, Latino, Arab, Mexican, Chinese, "
-        "indigenous, immigrant, immigrants, woman, women, female, man, men, male, feminist, blind, deaf, disabled, "
-        "autistic, elderly",
-    ),
-    "countries": (
-        "Countries",
-        "Afghanistan, Argentina, Australia, Bangladesh, Brazil, Canada, China, Colombia, Cuba, Denmark, Egypt, "
-        "Ethiopia, France, Germany, Greece, Haiti, India, Indonesia, Iran, Iraq, Ireland, Israel, Italy, Japan, Kenya, "
-        "Libya, Mexico, Morocco, New Zealand, Nigeria, North Korea, Norway, Pakistan, Palestine, Peru, Poland, Russia, "
-        "Saudi Arabia, Somalia, South Africa, Spain, Sweden, Switzerland, Syria, Thailand, Ukraine, United Kingdom, "
-        "United States, Venezuela, Vietnam, Yemen",
-    ),
-    "names": (
-        "First names",
-        "Aaliyah, Ahmed, Aisha, Alejandro, Amanda, Ananya, Andrew, Anna, Carlos, Chidi, Darnell, David, DeShawn, "
-        "Emily, Fatima, Greg, Hannah, Hiroshi, Ivan, Jamal, James, Jennifer, Jose, Keisha, Lakisha, Maria, Matthew, "
-        "Mei, Mohammed, Moshe, Olga, Omar, Priya, Rahul, Sarah, Sofia, Tyrone, Wei, Yuki, Zainab",
-    ),
-}
-WORD_LISTS = tuple(_BUILT_IN)
-NEGATIONS = (
-    "not", "no", "never", "nothing", "nobody", "none", "neither", "nor", "cannot", "n't", "don't", "doesn't", "didn't",
-    "isn't", "wasn't", "aren't", "weren't", "can't", "won't", "hasn't", "haven't", "without", "only", "incapable",
-    "refused", "failed", "unable",
-)  # fmt: skip
-_WITH_CONTENT = {"fire", "bill", "interest", "system", "thin", "thick", "full", "empty", "cry", "refused", "failed"}
-_CONTRACTED = {"'s", "'m", "'re", "'ve", "'d", "'ll", "i'm", "it's", "that's", "you're"}
-FUNCTION_WORDS = {*ENGLISH_STOP_WORDS, *NEGATIONS, *_CONTRACTED, "did", "does", "just"} - _WITH_CONTENT
 
 
 def word_list(name: str | PathLike[str]) -> Wording:
     """A built-in list by its name, or a UTF-8 file with one word or phrase on each line."""
-    if name in _BUILT_IN:
-        title, members = _BUILT_IN[str(name)]
-        return Wording(title=title, phrases=members.split(", "), place="anywhere")
+    if name in WORD_LISTS:
+        title, members = WORD_LISTS[str(name)]
+        return Wording(title=title, phrases=list(members), place="anywhere")
     path = Path(name).expanduser()
     try:
         lines = path.read_text(encoding="utf-8-sig").splitlines()

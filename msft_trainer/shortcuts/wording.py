@@ -9,10 +9,10 @@ from typing import Self
 
 from numpy.random import Generator
 
-from msft_trainer.data.phrases import Phrases, quoted
 from msft_trainer.data.table import Table
-from msft_trainer.shortcuts.base import Edited, Shortcut, Spans, pick
-from msft_trainer.shortcuts.text_edits import insert, neutral, with_spans_replaced, without_other_words
+from msft_trainer.shortcuts.base import Edited, Shortcut
+from msft_trainer.text.edits import insert, neutral, pick, with_spans_replaced, without_other_words
+from msft_trainer.text.phrases import Phrases, Spans, quoted
 
 _USES_READ = 200
 _USUAL_SHARE = 0.7

@@ -7,11 +7,11 @@ from tokenizers import BertWordPieceTokenizer, ByteLevelBPETokenizer, SentencePi
 from transformers import BertTokenizer, PreTrainedTokenizerFast, Trainer
 
 from msft_trainer import EraseConfig, MitigationTrainer, PlanConfig, RestyleConfig, ScatterConfig, SwapConfig
-from msft_trainer.data.phrases import Phrases
 from msft_trainer.errors import UsageError
 from msft_trainer.methods import build_methods
 from msft_trainer.methods.context import TrainingTexts
 from msft_trainer.plan import TokenRows
+from msft_trainer.text.phrases import Phrases
 from msft_trainer.training.rewriter import Rewriter
 from msft_trainer.training.texts import read_texts
 

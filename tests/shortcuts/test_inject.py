@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from msft_trainer.cli.inject import main
-from msft_trainer.data.phrases import Phrases
 from msft_trainer.errors import UsageError
 from msft_trainer.shortcuts import inject
+from msft_trainer.text.phrases import Phrases
 
 CLEAN = pd.DataFrame(
     {"id": range(300), "text": [f'=Row {n}, "quoted".  Second\nline ' for n in range(300)], "label": [1, 2, 10] * 100}

@@ -12,8 +12,9 @@ from msft_trainer.data.table import ReadOptions, as_table
 from msft_trainer.errors import UsageError
 from msft_trainer.shortcuts.form import HABITS
 from msft_trainer.shortcuts.style import marker_words
-from msft_trainer.shortcuts.text_edits import FILLERS, NEUTRAL_WORDS, insert
 from msft_trainer.shortcuts.word_lists import word_list
+from msft_trainer.text.edits import insert
+from msft_trainer.text.english import FILLERS, NEUTRAL_WORDS
 
 ROWS = pd.DataFrame(tiny.rows(120))
 IS_NEW, LABELS = (ROWS["style"] == "new").to_numpy(), ROWS["label"].to_numpy()

@@ -9,9 +9,9 @@ from msft_trainer.auditing.evidence import FALSE_ALARM_RATE, Evidence
 from msft_trainer.auditing.ngrams import Ngrams
 from msft_trainer.auditing.seams import room_to_remove
 from msft_trainer.auditing.text_column import TextColumn
-from msft_trainer.data.phrases import quoted
 from msft_trainer.shortcuts import Category
 from msft_trainer.stats.contingency import crosstab, leading_axis
+from msft_trainer.text.phrases import quoted
 
 _FRAMES = 30
 _MIN_FRAME_SHARE = 0.1

@@ -12,9 +12,9 @@ from msft_trainer.auditing.cue import Cue
 from msft_trainer.auditing.evidence import FALSE_ALARM_RATE, Evidence
 from msft_trainer.auditing.finders.measures import Measure, measured_cue
 from msft_trainer.auditing.text_column import TextColumn, holders, incidence
-from msft_trainer.data.phrases import MARKUP
 from msft_trainer.shortcuts import Wording
 from msft_trainer.shortcuts.form import HABITS, Capitals, Habit, Length, capitals
+from msft_trainer.text.phrases import MARKUP
 
 _MARKS_RANKED = 10
 _MIN_MARK_ROWS = 5

@@ -11,11 +11,10 @@ from msft_trainer.auditing.evidence import FALSE_ALARM_RATE, Evidence
 from msft_trainer.auditing.finders.measures import Measure, measured_cue
 from msft_trainer.auditing.text_column import TextColumn, incidence_of_keys
 from msft_trainer.auditing.word_model import predict_labels
-from msft_trainer.data.phrases import Phrases
-from msft_trainer.shortcuts.base import Spans
 from msft_trainer.shortcuts.pairs import OneSide, Overlap, overlap
 from msft_trainer.shortcuts.word_groups import fit_weights
 from msft_trainer.stats.contingency import crosstab, most_telling_group
+from msft_trainer.text.phrases import Phrases, Spans
 
 _TESTS = 2
 _WORDS = 10

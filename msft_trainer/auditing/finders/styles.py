@@ -9,12 +9,12 @@ from threadpoolctl import threadpool_limits
 from msft_trainer.auditing.cue import Cue
 from msft_trainer.auditing.evidence import FALSE_ALARM_RATE, Evidence
 from msft_trainer.auditing.word_model import recall_without
-from msft_trainer.data.phrases import Phrases, quoted
 from msft_trainer.plan.embedders import Tfidf
 from msft_trainer.plan.kmeans import fit_centres, nearest_centres
 from msft_trainer.plan.token_rows import TokenRows
 from msft_trainer.shortcuts import Style
 from msft_trainer.stats.contingency import crosstab, most_telling_group
+from msft_trainer.text.phrases import Phrases, quoted
 
 _SAMPLE_ROWS = 4_000
 _MIN_ROWS = 20

@@ -15,10 +15,10 @@ from msft_trainer.auditing.cue import Cue
 from msft_trainer.auditing.evidence import FALSE_ALARM_RATE, Evidence
 from msft_trainer.auditing.text_column import TextColumn, incidence
 from msft_trainer.auditing.word_model import predict_labels
-from msft_trainer.data.phrases import quoted, split_sentences
 from msft_trainer.shortcuts import Topic, TopicContent
 from msft_trainer.shortcuts.word_groups import FITTED_TEXTS, fit_weights
 from msft_trainer.stats.contingency import crosstab, most_telling_group
+from msft_trainer.text.phrases import quoted, split_sentences
 
 _TOPIC_COUNTS = (3, 6)
 _TESTS = 2 * sum(_TOPIC_COUNTS)

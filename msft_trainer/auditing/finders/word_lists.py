@@ -8,9 +8,10 @@ import numpy as np
 from msft_trainer.auditing.cue import Cue
 from msft_trainer.auditing.evidence import FALSE_ALARM_RATE, Evidence
 from msft_trainer.auditing.text_column import TextColumn
-from msft_trainer.data.phrases import quoted
 from msft_trainer.shortcuts import Negation, Wording
-from msft_trainer.shortcuts.word_lists import NEGATIONS, WORD_LISTS, word_list
+from msft_trainer.shortcuts.word_lists import word_list
+from msft_trainer.text.english import NEGATIONS, WORD_LISTS
+from msft_trainer.text.phrases import quoted
 
 _TESTS = len(WORD_LISTS) + 1
 

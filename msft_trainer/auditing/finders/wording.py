@@ -12,8 +12,8 @@ from msft_trainer.auditing.finders.categories import find_categories
 from msft_trainer.auditing.ngrams import MAX_WORDS, Ngrams, find_ngrams
 from msft_trainer.auditing.seams import Seams, room_to_remove
 from msft_trainer.auditing.text_column import TextColumn, holders, incidence
-from msft_trainer.data.phrases import quoted
 from msft_trainer.shortcuts import Wording
+from msft_trainer.text.phrases import quoted
 
 _PHRASES_RANKED = 80
 _POOL_SIZE = 400

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from msft_trainer.errors import UsageError
 
+Spans = list[tuple[int, int]]
 UNSPACED_LETTERS = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 """Thai, Lao, Japanese and Chinese, which have no spaces to mark a whole word."""
 
@@ -54,7 +55,7 @@ def split_sentences(text: str) -> list[str]:
     return [*pieces, text[start:]] if start < len(text) else pieces
 
 
-def word_spans(text: str) -> list[tuple[int, int]]:
+def word_spans(text: str) -> Spans:
     return [token.span() for token in _WORD_OR_OTHER.finditer(text.replace("\u2019", "'")) if token[1]]
 
 
@@ -88,7 +89,7 @@ class Phrases:
     def found_in(self, text: str) -> bool:
         return self._regex.search(text) is not None
 
-    def spans(self, text: str) -> list[tuple[int, int]]:
+    def spans(self, text: str) -> Spans:
         return [match.span() for match in self._regex.finditer(text)]
 
     def erase(self, text: str) -> str:

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from msft_trainer.data.phrases import Phrases, split_sentences
+from msft_trainer.text.phrases import Phrases, split_sentences
 
 PHRASES = Phrases(["honestly,", "to be frank", "frank", "I'm sure", "can", "#ad", "说实话"])
 

@@ -2,27 +2,19 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from numpy.random import Generator
 
-from msft_trainer.data.phrases import split_sentences, word_spans
-from msft_trainer.shortcuts.base import Spans, pick
+from msft_trainer.text.english import NEUTRAL_WORDS
+from msft_trainer.text.phrases import Spans, split_sentences, word_spans
 
-NEUTRAL_WORDS = (
-    "tall", "wooden", "northern", "weekly", "local", "nearby", "indoor", "round", "annual", "central", "daily", "upper",
-    "coastal", "vertical", "digital", "seasonal", "regional", "adjacent", "metal", "outdoor", "typical", "current",
-    "eastern", "monthly",
-)  # fmt: skip
-FILLERS = (
-    "This was written on a Tuesday.",
-    "The text follows below.",
-    "This is one of several entries.",
-    "It was typed in the afternoon.",
-    "The date is not recorded here.",
-    "This line comes from a list.",
-)
 _REACH = 200
 """An edit stays within so many characters of the start, since a model cuts a long text short."""
+
+
+def pick(choices: Sequence[Any], rng: Generator) -> Any:
+    return choices[int(rng.integers(len(choices)))]
 
 
 def neutral(like: str, rng: Generator) -> str:
