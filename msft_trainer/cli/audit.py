@@ -1,9 +1,9 @@
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from transformers import HfArgumentParser
 from transformers.utils import logging as transformers_logging
 
+from msft_trainer.cli.parser import Parser
 from msft_trainer.data.named_sets import named_files
 from msft_trainer.data.output import holding, written_whole
 from msft_trainer.data.table import TargetOptions
@@ -29,15 +29,14 @@ class AuditArguments:
 
 
 def main(argv: list[str]) -> None:
-    parser = HfArgumentParser(
+    parser = Parser(
         [AuditArguments, TargetOptions],
         prog="msft audit",
         usage="%(prog)s FILE [flags]",
         description="Rank and name the shortcuts that a labelled file may hold.",
     )
     parser.add_argument("file", nargs="?", help="CSV, TSV, JSON Lines, Parquet or xlsx, with a text and a label.")
-    parser.parse_args(argv)
-    args, options, positional = parser.parse_args_into_dataclasses(argv, look_for_args_file=False)
+    args, options, positional = parser.dataclasses(argv)
     if sum(source is not None for source in (positional.file, args.train_file, args.dataset_name)) != 1:
         raise UsageError("Give the data once: as a file before the flags, as --train_file or as --dataset_name.")
     folder = Path(args.output_dir).expanduser()

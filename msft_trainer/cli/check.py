@@ -4,10 +4,10 @@ from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from transformers import HfArgumentParser
 from transformers.utils import logging as transformers_logging
 
 from msft_trainer.cli.model_flags import ModelFlags
+from msft_trainer.cli.parser import Parser
 from msft_trainer.data.output import holding
 from msft_trainer.data.table import TargetOptions
 from msft_trainer.errors import UsageError
@@ -29,15 +29,14 @@ class CheckArguments:
 
 
 def main(argv: list[str]) -> None:
-    parser = HfArgumentParser(
+    parser = Parser(
         [CheckArguments, ModelFlags, TargetOptions],
         prog="msft check",
         usage="%(prog)s FILE --model_name_or_path MODEL [flags]",
         description="Test whether a classifier leans on a shortcut. With no suspect named, it tries the usual ones.",
     )
     parser.add_argument("file", nargs="?", help="CSV, TSV, JSON Lines, Parquet or xlsx. Labels are optional.")
-    parser.parse_args(argv)
-    args, model, options, positional = parser.parse_args_into_dataclasses(argv, look_for_args_file=False)
+    args, model, options, positional = parser.dataclasses(argv)
     if (positional.file is None) == (args.test_file is None):
         raise UsageError("Give the rows once: as a file before the flags, or as --test_file.")
     if args.findings and not args.shortcuts_file:

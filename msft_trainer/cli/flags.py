@@ -1,22 +1,16 @@
 """Parses the flags of the commands that train, with a recipe's YAML as their defaults."""
 
 from collections.abc import Collection
-from pathlib import Path
 from typing import Any, TypeVar
 
-from transformers import HfArgumentParser, TrainingArguments
+from transformers import TrainingArguments
 from transformers.utils import logging as transformers_logging
 
-from msft_trainer.cli.config_file import config_flags
+from msft_trainer.cli.parser import Parser
 from msft_trainer.errors import UsageError
 from msft_trainer.experiment.recipe import TRAINING_DEFAULTS, DataArguments, MethodArguments, ModelArguments
 
 Own = TypeVar("Own")
-
-
-class _Parser(HfArgumentParser):
-    def error(self, message: str) -> None:
-        raise UsageError(f"{message}. See `{self.prog} --help`.")
 
 
 def parse_settings(
@@ -25,15 +19,13 @@ def parse_settings(
     """The settings that differ from their defaults, and any seed. A flag overrides the same key in `--config`."""
     kinds = [*own, DataArguments, ModelArguments, MethodArguments, TrainingArguments]
     usage = f"%(prog)s {'FILE ' * takes_file}[flags]"
-    parser = _Parser(kinds, prog=f"msft {command}", usage=usage, description=description, allow_abbrev=False)
+    parser = Parser(kinds, prog=f"msft {command}", usage=usage, description=description, allow_abbrev=False)
     parser.add_argument("--config", help="A flat YAML file of defaults for these flags.")
     parser.set_defaults(**TRAINING_DEFAULTS, seed=None)
     if takes_file:
         parser.add_argument("file", nargs="?", help="CSV, TSV, JSON Lines, Parquet or xlsx, with a text and a label.")
-    defaults, first = vars(parser.parse_args([])), parser.parse_args(argv)
-    if first.config:
-        rest = argv[1:] if takes_file and argv[0] == first.file else argv
-        argv = [*argv[: len(argv) - len(rest)], *config_flags(Path(first.config), kinds), *rest]
+    defaults = vars(parser.parse_args([]))
+    parser.read_config(argv)
     settings = {name: value for name, value in vars(parser.parse_args(argv)).items() if value != defaults[name]}
     settings.pop("config", None)
     if "file" in settings and settings.setdefault("train_file", settings["file"]) != settings.pop("file"):

@@ -1,9 +1,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from transformers import HfArgumentParser
-
-from msft_trainer.cli.config_file import config_flags
+from msft_trainer.cli.parser import Parser
 from msft_trainer.data.named_sets import named_files
 from msft_trainer.data.output import holding
 from msft_trainer.data.table import ReadOptions, read_table
@@ -23,14 +21,12 @@ class InjectArguments:
 
 def main(argv: list[str]) -> None:
     kinds = [InjectArguments, PlantedCue, InjectOptions, ReadOptions]
-    parser = HfArgumentParser(
+    parser = Parser(
         kinds, prog="msft inject", usage="%(prog)s FILE [flags]", description="Plant a shortcut in clean data."
     )
     parser.add_argument("file", nargs="?", help="CSV, TSV, JSON Lines, Parquet or xlsx, with a text and a label.")
     parser.add_argument("--config", help="A flat YAML file of defaults for these flags.")
-    if config := parser.parse_args(argv).config:
-        argv = [*config_flags(Path(config), kinds), *argv]
-    args, cue, options, reading, positional = parser.parse_args_into_dataclasses(argv, look_for_args_file=False)
+    args, cue, options, reading, positional = parser.dataclasses(argv)
     if sum(source is not None for source in (positional.file, args.train_file, args.dataset_name)) != 1:
         raise UsageError("Give the clean data once: as a file before the flags, as --train_file or as --dataset_name.")
     if not args.output_dir:
