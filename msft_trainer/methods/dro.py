@@ -48,7 +48,7 @@ class Dro(Method[DroConfig]):
 
     def edit_losses(self, losses: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
         cells = self._cells[rows]
-        self._loss_sums.index_add_(0, cells, losses.detach())
+        self._loss_sums.index_add_(0, cells, losses.detach().to(self._loss_sums.dtype))
         return losses * self._weights[cells]
 
     def end_step(self) -> None:

@@ -12,7 +12,7 @@ from transformers import AutoConfig, PreTrainedModel
 from transformers.utils import cached_file, find_adapter_config_file
 
 from msft_trainer.errors import UsageError
-from msft_trainer.models.loading import explaining_faults, load_config, load_quietly
+from msft_trainer.models.loading import BORROWED_KEY, explaining_faults, has_head, load_config, load_quietly
 from msft_trainer.models.parts import head_module_names, separate_random_state
 
 logger = logging.getLogger(__name__)
@@ -35,10 +35,11 @@ def with_adapter(model: Any, config: PeftConfig) -> PeftModel:
     return get_peft_model(model, config)
 
 
-def save_base(model: PeftModel, folder: Path) -> None:
+def save_base(model: PeftModel, folder: Path, *, is_sharded: bool = False) -> None:
     """The base model's config, and a few values of each frozen weight, by which loading knows the same base."""
     model.config.save_pretrained(folder / BASE_CONFIG_FOLDER)
-    save_file(_frozen_sample(model), folder / BASE_CONFIG_FOLDER / _SAMPLE_FILE, {"format_version": "1"})
+    sample = {} if is_sharded else _frozen_sample(model)
+    save_file(sample, folder / BASE_CONFIG_FOLDER / _SAMPLE_FILE, {"format_version": "1"})
 
 
 def is_adapter(name_or_path: str) -> bool:
@@ -55,7 +56,7 @@ def load_adapter(name_or_path: str) -> Any:
         if not base:
             raise UsageError(f"The adapter {name_or_path} names no base model. Save it with merge_and_unload().")
         model, missing = load_quietly(
-            base, config=_base_config(name_or_path, base, weights), ignore_mismatched_sizes=True
+            base, config=_base_config(name_or_path, base, weights), ignore_mismatched_sizes=True, dtype=torch.float32
         )
         adapted = PeftModel.from_pretrained(model, name_or_path)
     unsaved = [name for name in sorted(missing) if f"base_model.model.{name}" not in weights]
@@ -82,7 +83,10 @@ def _base_config(name_or_path: str, base: str, weights: dict[str, torch.Tensor])
                 f"The adapter {name_or_path} has one output, and does not say whether that is a value or log-odds. "
                 f"Save the model's config, with its problem_type, in the adapter's folder {BASE_CONFIG_FOLDER}."
             ) from None
-        return config if config.num_labels == min(heads) else load_config(base, num_labels=min(heads))
+        if config.num_labels != min(heads):
+            config = load_config(base, num_labels=min(heads), problem_type=None)
+        setattr(config, BORROWED_KEY, not has_head(config) or config.num_labels != load_config(base).num_labels)
+        return config
 
 
 def _modules_not_in_checkpoint(model: Any) -> list[str]:

@@ -16,6 +16,8 @@ from msft_trainer.targets import Binary, MultiLabel, Regression, SingleLabel, Ta
 
 COLUMNS_KEY = "msft_columns"
 """Where `msft train` notes, in the model's config, how it read its file."""
+BORROWED_KEY = "msft_borrowed"
+"""Marks the config of an adapter that came without one, so that nothing in it describes the head."""
 
 _TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json", "vocab.txt", "vocab.json")
 
@@ -65,15 +67,16 @@ def has_head(config: Any) -> bool:
     return any(name.endswith("ForSequenceClassification") for name in config.architectures or [])
 
 
-def configured_target(config: Any) -> Target:
+def configured_target(config: Any, problem_type: str | None = None) -> Target:
     """As a transformers pipeline reads it: one logit is log-odds, unless the config says regression."""
+    problem_type = problem_type or config.problem_type
     names = [str(config.id2label[number]) for number in range(config.num_labels)]
-    if config.problem_type == Regression.kind:
+    if problem_type == Regression.kind:
         if len(names) > 1:
             raise UsageError(f"{config.name_or_path} is a regression on {len(names)} outputs. Give a model with one.")
         return Regression(names)
     if len(names) > 1:
-        return MultiLabel(names) if config.problem_type == MultiLabel.kind else SingleLabel(names)
+        return MultiLabel(names) if problem_type == MultiLabel.kind else SingleLabel(names)
     unnamed = ["0", "1"] if names == ["LABEL_0"] else [f"not {names[0]}", names[0]]
     return Binary(getattr(config, COLUMNS_KEY, {}).get("classes", unnamed))
 

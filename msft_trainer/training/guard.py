@@ -60,7 +60,9 @@ class Guard:
             if whole.value is None or removed.value is None or added.value is None or scale.value is None:
                 return True  # The loss does not use the term.
             size = removed.value.norm() + added.value.norm()
-            allowed = max(4 * whole.precision, 10 * _ROUNDING) * size + _ROUNDING * scale.value.norm() / len(logits)
+            # A probability near 1 is rounded by the same amount however small the gradient that is left.
+            floor = max(whole.precision / len(logits) ** 0.5, _ROUNDING / len(logits)) * scale.value.norm()
+            allowed = max(4 * whole.precision, 10 * _ROUNDING) * size + floor
             return not (whole.value.to(size.device) - added.value).norm() > allowed  # An overflow proves nothing.
 
         self.claim(was_there, message)

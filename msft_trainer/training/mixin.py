@@ -212,8 +212,10 @@ class MitigationMixin(_Base):
                 # During training, the run has saved the plan along with its own state.
                 if self.plan is not None and not (_internal_call and self._run is not None):
                     self.plan.save(folder)
-                if isinstance(self.model, PeftModel):
-                    save_base(self.model, folder)
+                # FSDP1 puts its wrapper in the model's place, and leaves each process a part of every weight.
+                adapted = self.model if isinstance(self.model, PeftModel) else getattr(self.model, "module", None)
+                if isinstance(adapted, PeftModel):
+                    save_base(adapted, folder, is_sharded=adapted is not self.model)
             super().save_model(output_dir, _internal_call)
 
     def _plan_for_evaluation(self) -> Plan:
