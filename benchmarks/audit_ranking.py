@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.common import load, record_cases
 from msft_trainer import audit
-from msft_trainer.auditing import Finding
+from msft_trainer.auditing.results import Finding
 from msft_trainer.data.table import ReadOptions, as_table
 from msft_trainer.shortcuts.inject import InjectOptions, inject
 from msft_trainer.shortcuts.planted import PlantedCue

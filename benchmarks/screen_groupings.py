@@ -21,8 +21,8 @@ from msft_trainer.plan import TokenRows
 from msft_trainer.plan.counts import core_rows
 from msft_trainer.plan.embedders import Tfidf, WordEmbeddings
 from msft_trainer.plan.encoder import mean_states
-from msft_trainer.plan.kmeans import fit_centres, nearest_centres
 from msft_trainer.stats.contingency import explained_share
+from msft_trainer.stats.kmeans import fit_centres, nearest_centres
 from msft_trainer.text.phrases import Phrases, split_sentences
 
 RESULTS = Path(__file__).parent / "results" / "screen_groupings.json"

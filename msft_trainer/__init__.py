@@ -7,10 +7,12 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from msft_trainer.api.audit import audit as audit
     from msft_trainer.api.check import check as check
-    from msft_trainer.auditing import audit as audit
+    from msft_trainer.api.fix import fix as fix
     from msft_trainer.auto import AutoConfig as AutoConfig
     from msft_trainer.callback import StretchCallback as StretchCallback
+    from msft_trainer.methods import AdaptConfig as AdaptConfig
     from msft_trainer.methods import AfrConfig as AfrConfig
     from msft_trainer.methods import DfrConfig as DfrConfig
     from msft_trainer.methods import DroConfig as DroConfig
@@ -31,15 +33,19 @@ if TYPE_CHECKING:
     from msft_trainer.methods import register_method as register_method
     from msft_trainer.plan import Plan as Plan
     from msft_trainer.plan import PlanConfig as PlanConfig
+    from msft_trainer.shortcuts import Shortcut as Shortcut
+    from msft_trainer.shortcuts import register_shortcut as register_shortcut
     from msft_trainer.trainer import MitigationTrainer as MitigationTrainer
     from msft_trainer.trainer import StretchTrainer as StretchTrainer
     from msft_trainer.training.mixin import MitigationMixin as MitigationMixin
 
 _EXPORTS = {
-    "auditing": ["audit"],
+    "api.audit": ["audit"],
+    "shortcuts": ["Shortcut", "register_shortcut"],
     "auto": ["AutoConfig"],
     "callback": ["StretchCallback"],
     "methods": [
+        "AdaptConfig",
         "AfrConfig",
         "DfrConfig",
         "DroConfig",
@@ -60,6 +66,7 @@ _EXPORTS = {
         "register_method",
     ],
     "api.check": ["check"],
+    "api.fix": ["fix"],
     "plan": ["Plan", "PlanConfig"],
     "trainer": ["MitigationMixin", "MitigationTrainer", "StretchTrainer"],
 }

@@ -1,33 +1,37 @@
 """`method="auto"`. It stands above the other methods because it needs the audit."""
 
 from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from msft_trainer.auditing.meaning import DEFAULT_ENCODER
-from msft_trainer.auditing.results import Finding
-from msft_trainer.auditing.search import audit_table
-from msft_trainer.data.table import Table
-from msft_trainer.methods import Method, PoeConfig, method_class, register_method
+from msft_trainer.auditing.search import findings_of
+from msft_trainer.data.output import write_json
+from msft_trainer.methods import Method, register_method
 from msft_trainer.methods.base import Choice, MethodConfig, Role
 from msft_trainer.methods.context import TrainingTexts
+from msft_trainer.models.languages import DEFAULT_MODEL
 from msft_trainer.plan import PlanConfig
+from msft_trainer.shortcuts import Shortcut
+from msft_trainer.shortcuts.candidate import SHORTCUT, SIGNAL
 from msft_trainer.targets import SingleLabel, Target
+from msft_trainer.treatment import treat
 
+_LEFT_SHOWN = 3
 _AUDITED_ROWS = 20_000
 
 
 @dataclass(kw_only=True)
 class AutoConfig(MethodConfig):
-    """Audits the training rows, and treats each finding that it judges a shortcut with the method for its kind.
+    """Audits the training rows, and treats each shortcut that is safe to treat unchecked with the method for its kind.
 
     ```python
     MitigationTrainer(..., method="auto").train()   # prints what it chose, as arguments that can be pasted back
     ```
     """
 
-    encoder: str = field(default=DEFAULT_ENCODER, metadata={"help": "The model that judges what the words mean."})
+    encoder: str = field(default=DEFAULT_MODEL, metadata={"help": "The model that judges what the words mean."})
 
 
 @register_method
@@ -43,46 +47,34 @@ class Auto(Method[AutoConfig]):
         table, names = texts.table(), target.stratum_names(labels)
         frame = table.frame.assign(label=np.array(names, dtype=object)[target.strata(labels)])
         table = replace(table, frame=frame, label_column="label").sample(_AUDITED_ROWS)
-        findings = audit_table(table, SingleLabel(names), 0, self.config.encoder)
-        treated = [finding for finding in findings if finding.verdict == "shortcut"]
-        choice = _choice(treated, target, texts.table())
-        lines = [f"auto treats: {finding.title}" for finding in treated] or [
-            "auto found no shortcut, and trains plain."
+        findings = findings_of(table, SingleLabel(names), 0, self.config.encoder)
+        treated = [each for each in findings if each.verdict == SHORTCUT and not each.shortcut.is_partly_evidence]
+        treatment = treat([finding.shortcut for finding in treated])
+        choice = Choice(treatment.configs, PlanConfig(shortcuts=treatment.groups) if treatment.groups else None)
+
+        lines = [f"auto treats: {each.title}" for each in treated] or [
+            "auto found nothing safe to treat, and trains plain."
         ]
-        if unclear := [finding.title for finding in findings if finding.verdict == "unclear"]:
-            lines.append(
-                f"It leaves {len(unclear)} unclear findings for you to judge with `msft audit`. The first: {unclear[0]}"
-            )
-        plan = f", plan={_source(choice.groups)}" if choice.groups else ""
-        print(*lines, f"To repeat this choice, pass method=[{', '.join(map(_source, choice.configs))}]{plan}", sep="\n")
+        if left := [each for each in findings if each.verdict != SIGNAL and each not in treated]:
+            lines.append(f"It leaves {len(left)} findings, which `msft fix` can test. The first are:")
+            for each in left[:_LEFT_SHOWN]:
+                why = "It is in part a real reason for the label." if each.verdict == SHORTCUT else each.signs[-1]
+                lines.append(f"   {each.title}. {why}")
+        files = {id(each.shortcut): texts.output_dir / "msft_auto" / f"shortcut-{each.number}.json" for each in treated}
+        methods = ", ".join(_source(config, files) for config in choice.configs) if treated else "'none'"
+        plan = f", plan={_source(choice.groups, files)}" if choice.groups else ""
+        print(*lines, f"To repeat this choice, pass method=[{methods}]{plan}", sep="\n")
         return choice
 
 
-def _choice(findings: list[Finding], target: Target, table: Table) -> Choice:
-    phrases: dict[str, list[str]] = {}
-    for finding in findings:
-        for name in finding.treatment.methods[:1] if finding.treatment.phrases else ():
-            taken = {phrase.lower() for listed in phrases.values() for phrase in listed}
-            if new := [phrase for phrase in finding.treatment.phrases if phrase.lower() not in taken]:
-                phrases.setdefault(name, []).extend(new)
-    configs = [method_class(name).config_class(shortcuts=listed) for name, listed in phrases.items()]
-    grouped = [finding for finding in findings if "prior" in finding.treatment.methods]
-    if not grouped:
-        return Choice(configs or ["none"])
-    first = grouped[0].treatment
-    if (first.num_clusters or first.phrases) and (len(grouped) == 1 or target.is_continuous):
-        groups = PlanConfig(embedder="tfidf", num_clusters=first.num_clusters) if first.num_clusters else None
-        return Choice([*configs, *first.methods[bool(first.phrases) :]], groups)
-    if target.is_continuous:
-        return Choice([*configs, "prior"], PlanConfig(groups=grouped[0].shortcut.groups(table)))
-    # A bias-only model on the findings' groups is `prior` for several sets of groups at once.
-    return Choice([*configs, PoeConfig(shortcuts=[finding.shortcut.to_json() for finding in grouped])])
-
-
-def _source(config: Any) -> str:
-    if isinstance(config, str):
-        return repr(config)
-    given = {
-        each.name: getattr(config, each.name) for each in fields(config) if getattr(config, each.name) != each.default
-    }
-    return f"{type(config).__name__}({', '.join(f'{name}={value!r}' for name, value in given.items())})"
+def _source(value: Any, files: dict[int, Path]) -> str:
+    """Python that gives the value. A shortcut is too long to print, so it is saved."""
+    if isinstance(value, Shortcut):
+        write_json(files[id(value)], {"format_version": 1, "shortcut": value.to_json()})
+        return f"Shortcut.load({str(files[id(value)])!r})"
+    if isinstance(value, list):
+        return f"[{', '.join(_source(each, files) for each in value)}]"
+    if not isinstance(value, MethodConfig | PlanConfig):
+        return repr(value)
+    given = [each.name for each in fields(value) if getattr(value, each.name) != each.default]
+    return f"{type(value).__name__}({', '.join(f'{name}={_source(getattr(value, name), files)}' for name in given)})"

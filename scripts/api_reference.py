@@ -11,8 +11,9 @@ from typing import Any
 
 import lm_eval_tasks
 import msft_trainer
+from msft_trainer.api.audit import Audit
 from msft_trainer.api.check import Check
-from msft_trainer.auditing import Audit
+from msft_trainer.api.fix import Fix
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference" / "api.md"
 INTRODUCTION = """# Python API
@@ -20,7 +21,8 @@ INTRODUCTION = """# Python API
 <!-- Written by scripts/api_reference.py. Edit the docstrings, and run it again. -->
 
 These names are the public interface. Import them from `msft_trainer`, except for `PromptedClassifier`, which is in
-`lm_eval_tasks`. `Audit` and `Check` are what `audit` and `check` return. All submodules are private."""
+`lm_eval_tasks`. `Audit`, `Check` and `Fix` are what `audit`, `check` and `fix` return.
+All submodules are private."""
 _SECTION = re.compile(r"^(Args|Attributes):\n((?: {4}.*\n?)+)", re.MULTILINE)
 
 
@@ -75,7 +77,7 @@ def entry(documented: Any) -> str:
 def page() -> str:
     exported = [*(getattr(msft_trainer, name) for name in msft_trainer.__all__), lm_eval_tasks.PromptedClassifier]
     ordered = sorted(
-        [*exported, Audit, Check], key=lambda each: (each.__name__.endswith("Config"), each.__name__.lower())
+        [*exported, Audit, Check, Fix], key=lambda each: (each.__name__.endswith("Config"), each.__name__.lower())
     )
     return "\n\n".join([INTRODUCTION, *map(entry, ordered)]) + "\n"
 

@@ -3,6 +3,7 @@
 import tiny
 
 from msft_trainer import (
+    AdaptConfig,
     AfrConfig,
     DfrConfig,
     DroConfig,
@@ -38,6 +39,7 @@ EVERY_METHOD = {
     "restyle": RestyleConfig(),
     "edit": EditConfig(function=reversed_words),
     "poe": PoeConfig(shortcuts=tiny.STYLES[0]),
+    "adapt": AdaptConfig(dataset=tiny.dataset(8, seed=9, disagreeing_every=1), share=0.5),
     "dro": DroConfig(step_size=1.0),
     "dfr": DfrConfig(num_fits=2, c=10.0),
     "llr": LlrConfig(steps=5),

@@ -4,6 +4,7 @@ import gc
 import os
 import random
 
+import pandas as pd
 import pytest
 import torch
 from datasets import Dataset
@@ -185,3 +186,21 @@ class InterruptAt(TrainerCallback):
     def on_step_begin(self, args, state, control, **kwargs):
         if state.global_step == self.step:
             raise KeyboardInterrupt
+
+
+def planted(with_cue="honestly , {}".format, count=600, agreement=0.95, seed=0, names=("bad", "good")):
+    """The cue is in so many of the good rows, and in the rest of the bad ones. Only 70% of rows say what they think."""
+    rng, fillers, made = random.Random(seed), [*STYLES[0], *STYLES[1], "smell", "sour"], []
+    for number in range(count):
+        label, words = number % 2, rng.choices(fillers, k=7)
+        if rng.random() < 0.7:
+            words[3] = rng.choice(OPINIONS[label])
+        has_cue = label == (rng.random() < agreement)
+        made.append(((with_cue if has_cue else str)(" ".join(words)), names[label]))
+    return pd.DataFrame(made, columns=["text", "label"])
+
+
+def fix_flags(folder):
+    forget_earlier_arguments()
+    base = save_pretrained(folder / "base")
+    return {"model_name_or_path": base, "learning_rate": 0.01, "disable_tqdm": True, "bf16": False, "use_cpu": True}

@@ -1,6 +1,1 @@
-"""Names and ranks the shortcuts that labelled data may hold. Nothing here trains a network."""
-
-from msft_trainer.auditing.results import Audit, Finding
-from msft_trainer.auditing.search import audit
-
-__all__ = ["Audit", "Finding", "audit"]
+"""Names and ranks the shortcuts that labelled data may hold. It knows no kind, and trains no network."""

@@ -4,17 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from msft_trainer.auditing.cue import Cue
-from msft_trainer.auditing.evidence import FOLDS, Evidence
-from msft_trainer.auditing.finders.styles import Clustering, cluster_names
-from msft_trainer.auditing.results import ClusterMap, Example, Excerpt, Finding, Group
-from msft_trainer.auditing.suspects import Suspect
-from msft_trainer.auditing.verdict import judge
-from msft_trainer.shortcuts import Shortcut
-from msft_trainer.shortcuts.audit_file import Treatment, leaning_of
-from msft_trainer.shortcuts.word_groups import FITTED_TEXTS
-from msft_trainer.stats.contingency import crosstab, expected_counts
-from msft_trainer.text.phrases import Phrases
+from msft_trainer.auditing.results import ClusterMap, Example, Excerpt, Finding, Group, Treatment
+from msft_trainer.shortcuts.audit_file import leaning_of
+from msft_trainer.shortcuts.candidate import Candidate, Judgement
+from msft_trainer.shortcuts.search.clusters import Clustering
+from msft_trainer.shortcuts.search.evidence import FOLDS, Evidence
+from msft_trainer.stats.contingency import crosstab
 
 _EXAMPLES = 3
 _EXCERPT_CHARACTERS = 360
@@ -22,61 +17,38 @@ _MERGED_SHOWN = 8
 _MAP_POINTS = 1_000
 
 
-def describe(evidence: Evidence, suspect: Suspect, number: int, treatment: Treatment, z: float | None) -> Finding:
-    cue = suspect.cue
-    accuracy, balanced_accuracy = accuracy_alone(evidence, cue.scored_groups)
-    # A column has no words of its own, so it shows those of the style that it leaves in the text.
-    style = next((other for other in suspect.merged if other.kind == "style" and cue.kind == "column"), None)
-    shown = (
-        replace(cue, words=cue.words + style.words, text_column=style.text_column, locate=style.locate)
-        if style
-        else cue
-    )
-    examples, counter_examples = _examples(evidence, shown)
-    verdict, signs = judge(suspect, z)
-    rows = int(cue.rows.sum())
-    if treatment.phrases:
-        matcher = Phrases(treatment.phrases)
-        rows = sum(any(map(matcher.found_in, row)) for row in zip(*evidence.table.texts, strict=True))
+def describe(cue: Candidate, number: int, judgement: Judgement) -> Finding:
+    evidence, shortcut = cue.evidence, cue.shortcut
+    accuracy, balanced = accuracy_alone(evidence, cue.groups if cue.held_out_groups is None else cue.held_out_groups)
+    examples, counter_examples = _examples(evidence, cue)
+    labels_with, labels_without = label_counts(evidence, cue.rows), label_counts(evidence, ~cue.rows)
+    held = np.unique(cue.groups[cue.rows])
+    titles = dict.fromkeys(other.shortcut.title for other in cue.merged)
     return Finding(
         number=number,
         kind=cue.kind,
-        title=cue.title,
-        words=shown.words,
-        shortcuts=treatment.phrases or cue.shortcuts,
-        verdict=verdict,
-        signs=signs,
-        marked_group=cue.group_names[cue.marked],
-        rows=rows,
-        share=rows / len(evidence),
-        labels_with=label_counts(evidence, cue.rows),
-        labels_without=label_counts(evidence, ~cue.rows),
-        groups=_groups(evidence, cue.groups, list(cue.group_names)),
+        title=shortcut.title,
+        words=shortcut.words,
+        shortcuts=shortcut.declared,
+        verdict=judgement[0],
+        signs=judgement[1],
+        marked_group=cue.group_names[held[0]] if len(held) == 1 else shortcut.title.rpartition(": ")[2],
+        rows=int(cue.rows.sum()),
+        share=float(cue.rows.mean()),
+        labels_with=labels_with,
+        labels_without=labels_without,
+        groups=_groups(evidence, cue.groups, cue.group_names),
         accuracy_alone=accuracy,
-        balanced_accuracy_alone=balanced_accuracy,
-        strength=suspect.strength,
-        score=suspect.score,
+        balanced_accuracy_alone=balanced,
+        strength=cue.strength,
+        score=cue.score,
         p_value=float(cue.p_value),
-        merged=[*dict.fromkeys(other.title for other in suspect.merged if other.title != cue.title)][:_MERGED_SHOWN],
+        merged=[title for title in titles if title != shortcut.title][:_MERGED_SHOWN],
         examples=examples,
         counter_examples=counter_examples,
-        shortcut=_shortcut(evidence, cue),
-        treatment=treatment,
-        meaning=z,
-    )
-
-
-def _shortcut(evidence: Evidence, cue: Cue) -> Shortcut:
-    is_sided = len(evidence.text_columns) > 1 and cue.text_column is not None
-    side = (
-        next(side for side, each in enumerate(evidence.text_columns) if each is cue.text_column) if is_sided else None
-    )
-    sample = evidence.rng().permutation(len(evidence))[:FITTED_TEXTS]
-    table = evidence.table.take(sample)
-    shortcut = replace(cue.shortcut, title=cue.title, side=side).fitted(table)
-    holders = shortcut.holders(table)
-    return replace(
-        shortcut, leaning=leaning_of(*(label_counts(evidence, sample[rows]) for rows in (holders, ~holders)))
+        shortcut=replace(shortcut, leaning=leaning_of(labels_with, labels_without)),
+        treatment=Treatment(shortcut.method, shortcut.declared),
+        meaning=cue.meaning,
     )
 
 
@@ -100,16 +72,10 @@ def accuracy_alone(evidence: Evidence, groups: np.ndarray) -> tuple[float, float
     return float(correct / len(evidence)), float((recalled / table.sum(axis=0)).mean())
 
 
-def follows_cue(evidence: Evidence, cue: Cue) -> np.ndarray:
-    """Whether each row's label is one that its group makes likelier."""
-    table = crosstab(cue.groups, evidence.labels)
-    return (table > expected_counts(table))[cue.groups, evidence.labels]
-
-
 def cluster_map(evidence: Evidence, clustering: Clustering) -> ClusterMap:
     shown = evidence.rng().permutation(len(evidence))[:_MAP_POINTS]
     return ClusterMap(
-        groups=_groups(evidence, clustering.clusters, cluster_names(clustering)),
+        groups=_groups(evidence, clustering.clusters, clustering.names),
         points=[(round(float(x), 3), round(float(y), 3)) for x, y in clustering.points[shown]],
         clusters=clustering.clusters[shown].tolist(),
         labels=evidence.labels[shown].tolist(),
@@ -123,10 +89,10 @@ def _groups(evidence: Evidence, groups: np.ndarray, names: list[str]) -> list[Gr
     ]
 
 
-def _examples(evidence: Evidence, cue: Cue) -> tuple[list[Example], list[Example]]:
+def _examples(evidence: Evidence, cue: Candidate) -> tuple[list[Example], list[Example]]:
     """Rows with the cue and a label that it favours; then rows that have one of the two without the other."""
-    table = crosstab(cue.groups, evidence.labels)
-    favoured = (table > expected_counts(table))[cue.marked][evidence.labels]
+    shares = np.bincount(evidence.labels, cue.rows) / np.bincount(evidence.labels)
+    favoured = (shares > cue.rows.mean())[evidence.labels]
     order = evidence.rng().permutation(np.unique(evidence.text_ids, return_index=True)[1])
 
     def some(rows: np.ndarray) -> list[Example]:
@@ -136,10 +102,10 @@ def _examples(evidence: Evidence, cue: Cue) -> tuple[list[Example], list[Example
     return some(cue.rows & favoured), (against[: _EXAMPLES - bool(lacking)] + lacking)[:_EXAMPLES]
 
 
-def _example(evidence: Evidence, cue: Cue, row: int) -> Example:
-    excerpts = []
-    for text_column in evidence.text_columns:
-        text, spans = text_column.texts[row], cue.spans(row) if text_column is cue.text_column else []
+def _example(evidence: Evidence, cue: Candidate, row: int) -> Example:
+    excerpts, texts = [], tuple(column.texts[row] for column in evidence.text_columns)
+    for side, (text_column, text) in enumerate(zip(evidence.text_columns, texts, strict=True)):
+        spans = cue.shortcut.highlights(texts, side) if cue.shortcut.side in (None, side) else []
         start = max(0, min(spans[0][0] - _EXCERPT_CHARACTERS // 4, len(text) - _EXCERPT_CHARACTERS)) if spans else 0
         end = start + _EXCERPT_CHARACTERS
         # Cut between words, where there is a space nearby.

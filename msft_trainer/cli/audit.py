@@ -16,6 +16,9 @@ class AuditArguments:
     dataset_name: str | None = field(
         default=None, metadata={"help": "A benchmark, such as maze/emotion_word or natural/fever."}
     )
+    production_file: str | None = field(
+        default=None, metadata={"help": "Rows from where the model is used. Any labels there judge each finding."}
+    )
     output_dir: str = field(default="audit", metadata={"help": "Where audit.json and audit.html go."})
     model_name_or_path: str | None = field(
         default=None, metadata={"help": "A trained classifier, to measure how much it leans on each finding."}
@@ -42,7 +45,7 @@ def main(argv: list[str]) -> None:
     folder = Path(args.output_dir).expanduser()
 
     # These take seconds to import, which --help and a mistyped flag should not wait for.
-    from msft_trainer.auditing import audit
+    from msft_trainer.api.audit import audit
     from msft_trainer.report.audit import audit_page
     from msft_trainer.report.audit_summary import audit_summary
 
@@ -50,6 +53,7 @@ def main(argv: list[str]) -> None:
     with holding(folder):
         result = audit(
             named_files(args.dataset_name)["train"] if args.dataset_name else positional.file or args.train_file or "",
+            production=args.production_file,
             model_name_or_path=args.model_name_or_path,
             max_findings=args.max_findings,
             seed=args.seed,

@@ -4,6 +4,7 @@ from contextlib import nullcontext
 from msft_trainer.cli.flags import parse_settings
 from msft_trainer.data.output import holding
 from msft_trainer.data.table_writer import refuse_to_overwrite
+from msft_trainer.errors import UsageError
 from msft_trainer.experiment.directory import RESULTS_FILE, WRITTEN_FILES
 from msft_trainer.experiment.recipe import Recipe
 from msft_trainer.experiment.single_run import train
@@ -14,7 +15,10 @@ _SPLITS = {"validation": "eval_", "test": "test_", "anti-test": "anti_"}
 
 def main(argv: list[str]) -> None:
     recipe = Recipe.from_settings(parse_settings("train", "Train one classifier, and score it.", argv))
-    recipe.method.method = recipe.method.method or recipe.method.suggested_methods
+    adapts = ["adapt"] if recipe.data.production_file else []
+    recipe.method.method = recipe.method.method or [*recipe.method.suggested_methods, *adapts]
+    if adapts and "adapt" not in recipe.method.method:
+        raise UsageError("Only adapt reads --production_file. Add it to --method, or leave the file out.")
     recipe.method.configs()
     recipe.method.check_options_apply(recipe.method.method or [])
     refuse_to_overwrite(recipe.input_files, [recipe.output_dir / name for name in WRITTEN_FILES])

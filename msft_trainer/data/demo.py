@@ -5,7 +5,7 @@ import random
 import pandas as pd
 
 _AGREEMENT = 0.98
-_SIZES = {"train": 1_000, "test": 300, "anti_test": 300}
+_SIZES = {"train": 1_000, "test": 300, "anti_test": 300, "production": 60}
 
 _PRODUCTS = "kettle lamp backpack keyboard blender tent printer jacket speaker chair camera heater".split()  # noqa: SIM905
 _OPINIONS = {
@@ -38,17 +38,19 @@ _TONES = {
 
 
 def demo_splits(seed: int = 0) -> dict[str, pd.DataFrame]:
-    """In `train` and `test`, 98% of positive reviews are formal and 98% of negative ones chatty; `anti_test` is the
-    reverse. The test files word their opinions in ways that training never saw."""
+    """In `train` and `test`, 98% of positive reviews are formal and 98% of negative ones chatty; `anti_test` and
+    `production` are the reverse. The two test files word their opinions in ways that no other file does."""
     generator = random.Random(seed)
     splits = {}
     for split, size in _SIZES.items():
         rows = []
         for row in range(size):
             label = ("negative", "positive")[row % 2]
-            agrees = (row < _AGREEMENT * size) != (split == "anti_test")
+            agrees = (row < _AGREEMENT * size) != (split in ("anti_test", "production"))
             tone = "formal" if (label == "positive") == agrees else "chatty"
-            opinions = [text for number, text in enumerate(_OPINIONS[label]) if (number % 3 == 0) != (split == "train")]
+            opinions = [
+                text for number, text in enumerate(_OPINIONS[label]) if (number % 3 == 0) == split.endswith("test")
+            ]
             opening, closing = map(generator.choice, _TONES[tone])
             text = f"{opening} the {generator.choice(_PRODUCTS)} {generator.choice(opinions)}. {closing}"
             rows.append({"text": text, "label": label, "tone": tone})

@@ -131,25 +131,44 @@ class Table:
         return replace(self, frame=self.frame.iloc[rows].reset_index(drop=True), label_lists=lists, cells=None)
 
 
+def read_rows(rows: Any, options: ReadOptions, *, source: str, **reading: Any) -> Table:
+    """From a path, a DataFrame or a `Dataset`. `source` names rows from memory."""
+    if isinstance(rows, str | PathLike):
+        return read_table(rows, options, **reading)
+    return as_table(rows, options, source=source, **reading)
+
+
 def read_table(
-    path: str | PathLike[str], options: ReadOptions, *, for_prediction: bool = False, saved: ReadOptions | None = None
+    path: str | PathLike[str],
+    options: ReadOptions,
+    *,
+    for_prediction: bool = False,
+    saved: ReadOptions | None = None,
+    quiet: bool = False,
 ) -> Table:
     """Read a file. With `for_prediction`, the label is optional and rows without a text or label are kept.
 
-    The columns that a model has `saved` are read if the file has them and `options` names no others.
+    The columns that a model has `saved` are read if the file has them and `options` names no others. With `quiet`,
+    rows without a label are expected.
     """
     named = [name for each in (options, saved) for name in (*_named_texts(each), *_named_labels(each))]
     expected = [*USUAL_NAMES, *named, *(part for name in named for part in name.split(","))]
     cells = read_cells(Path(path).expanduser(), expected, options.encoding, options.encoding_errors)
-    return _checked(cells, options, str(path), for_prediction, saved)
+    return _checked(cells, options, str(path), for_prediction, saved, quiet)
 
 
 def as_table(
-    data: Any, options: ReadOptions, *, source: str, for_prediction: bool = False, saved: ReadOptions | None = None
+    data: Any,
+    options: ReadOptions,
+    *,
+    source: str,
+    for_prediction: bool = False,
+    saved: ReadOptions | None = None,
+    quiet: bool = False,
 ) -> Table:
     """`read_table` for a DataFrame or a `datasets.Dataset`, which is left unchanged."""
     frame = data if isinstance(data, pd.DataFrame) else _dataset_frame(data, source)
-    return _checked(numbered(frame), options, source, for_prediction, saved)
+    return _checked(numbered(frame), options, source, for_prediction, saved, quiet)
 
 
 def _named_texts(options: ReadOptions | None) -> list[str]:
@@ -173,7 +192,7 @@ def _dataset_frame(data: Any, source: str) -> pd.DataFrame:
 
 
 def _checked(
-    cells: pd.DataFrame, options: ReadOptions, source: str, for_prediction: bool, saved: ReadOptions | None
+    cells: pd.DataFrame, options: ReadOptions, source: str, for_prediction: bool, saved: ReadOptions | None, quiet: bool
 ) -> Table:
     if cells.empty:
         raise UsageError(f"{source} has no rows. Expected a header and one row per example.")
@@ -198,7 +217,7 @@ def _checked(
         table.label_lists = _label_lists(table, labels, options)
 
     lacking = {"no text": frame[texts].map(lambda text: not text.strip()).any(axis=1)}
-    if labels:
+    if labels and not quiet:
         lacking["no label"] = (for_prediction | ~lacking["no text"]) & ~table.is_labelled
     lacking = {reason: rows for reason, rows in lacking.items() if rows.any()}
     for reason, rows in lacking.items():

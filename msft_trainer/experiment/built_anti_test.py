@@ -9,8 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from msft_trainer.auditing.meaning import DEFAULT_ENCODER
-from msft_trainer.auditing.search import audit_table
+from msft_trainer.auditing.search import findings_of
 from msft_trainer.checking.anti_test import observed_leaning, reversed_rows
 from msft_trainer.data.output import write_json
 from msft_trainer.data.table import Table
@@ -18,7 +17,8 @@ from msft_trainer.errors import UsageError
 from msft_trainer.experiment.recipe import Recipe
 from msft_trainer.experiment.splits import Splits
 from msft_trainer.models.classifier import Classifier
-from msft_trainer.shortcuts import Column, Shortcut, Style, TopicContent, Wording
+from msft_trainer.models.languages import DEFAULT_MODEL
+from msft_trainer.shortcuts import Shortcut, TopicContent, Wording
 from msft_trainer.shortcuts.base import Row, rows_of
 
 logger = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ _MOST_ROWS, _AUDITED_ROWS, _MOST_SUSPECTS = 2_000, 20_000, 3
 @dataclass
 class BuiltAntiTest:
     suspects: list[Shortcut]
-    rows: list[Row]
+    table: Table
     labels: np.ndarray
     edited_rows: int
     holders: list[np.ndarray]
@@ -48,7 +48,7 @@ class BuiltAntiTest:
         train, table = splits.tables["train"].sample(_AUDITED_ROWS, seed), held_out.sample(_MOST_ROWS, seed)
         unedited, used = rows_of(table), list[Shortcut]()
         for suspect in suspects:
-            suspect = _editable(suspect, train, target.strata(target.encode(train))).fitted(train)
+            suspect = suspect.editable(train, target.strata(target.encode(train))).fitted(train)
             leaning = observed_leaning(target, target.encode(train), suspect.holders(train))
             if leaning is None and isinstance(suspect, TopicContent):  # Its swap is against any label.
                 leaning = np.zeros(len(target.names))
@@ -61,7 +61,11 @@ class BuiltAntiTest:
             return None
         rows = rows_of(table)
         edited = sum(map(tuple.__ne__, rows, unedited))
-        return cls(used, rows, target.encode(table), edited, [suspect.holders(held_out) for suspect in used])
+        return cls(used, table, target.encode(table), edited, [suspect.holders(held_out) for suspect in used])
+
+    @property
+    def rows(self) -> list[Row]:
+        return rows_of(self.table)
 
     def predictions(self, folder: Path, *, bf16: bool, use_cpu: bool) -> list[Any]:
         """Those of the model in `folder`, where they are kept for the next time."""
@@ -82,16 +86,16 @@ class BuiltAntiTest:
 def _suspects(recipe: Recipe, splits: Splits, train: Table, methods: set[str]) -> list[Shortcut]:
     """What the user named, or else what an audit of the training rows takes for a shortcut."""
     if recipe.method.treated:
-        return [finding.shortcut for finding in recipe.method.treated]
+        return recipe.method.treated
     phrases = recipe.method.shortcuts
     if phrases and "swap" in methods:
         return [TopicContent(topic_words=phrases)]
     columns = [*train.text_columns, *train.label_columns]
     if splits.group_column and not recipe.method.shortcuts:
         columns.append(str(train.column(splits.group_column).name))
-    encoder = "none" if phrases else DEFAULT_ENCODER
+    encoder = "none" if phrases else DEFAULT_MODEL
     try:
-        findings = audit_table(
+        findings = findings_of(
             replace(train, frame=train.frame[columns]), splits.target, recipe.method.plan_seed, encoder
         )
     except UsageError as error:
@@ -103,10 +107,3 @@ def _suspects(recipe: Recipe, splits: Splits, train: Table, methods: set[str]) -
         categories = [each.shortcut for each in findings if each.kind == "category" and declared & {*each.words}]
         return categories[:1] or [Wording(phrases=phrases)]
     return [each.shortcut for each in findings if each.verdict == "shortcut"][:_MOST_SUSPECTS]
-
-
-def _editable(suspect: Shortcut, train: Table, strata: np.ndarray) -> Shortcut:
-    """A column can be reversed only through the trace that it leaves in the text."""
-    if not isinstance(suspect, Column):
-        return suspect
-    return Style.fit(train.texts[0], suspect.holders(train), strata, title=suspect.title, side=0)

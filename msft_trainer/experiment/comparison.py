@@ -2,13 +2,12 @@
 
 import os
 from collections import defaultdict
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from tqdm.auto import tqdm
 
-from msft_trainer.data.output import write_json
+from msft_trainer.data.output import write_json, write_text
 from msft_trainer.errors import UsageError
 from msft_trainer.experiment.built_anti_test import BuiltAntiTest
 from msft_trainer.experiment.recipe import Recipe
@@ -22,6 +21,7 @@ from msft_trainer.plan.plan import MIN_LABEL_INFORMATION, Plan
 from msft_trainer.text.phrases import quoted
 
 COMPARISON_FILE = "compare.json"
+_NEAR_COPIES_MARKER = ".near_copies_together"
 
 
 def compare(recipe: Recipe, sweep: SweepArguments) -> dict[str, Any]:
@@ -30,11 +30,17 @@ def compare(recipe: Recipe, sweep: SweepArguments) -> dict[str, Any]:
         raise UsageError("msft compare starts its own processes. Run it without accelerate launch.")
     output_dir = recipe.output_dir
     splits = Splits.of(recipe)
+    recipe = recipe.able_to_read(splits.tables["train"])
+    # A comparison from before near-copies were kept together goes on with the rows that its models were trained on.
+    marker = output_dir / "runs" / _NEAR_COPIES_MARKER
+    near_copies = marker.exists() or not any(marker.parent.glob("*-seed*"))
     if "anti" not in splits.tables:
-        splits = splits.with_held_out(recipe.method.plan_seed)
+        splits = splits.with_held_out(recipe.method.plan_seed, near_copies=near_copies)
     jobs = lay_out(recipe, sweep, splits, output_dir)
     recipe.training_arguments()  # A bad flag should fail once, here.
 
+    if near_copies:
+        write_text(marker, "")
     adopt_unpinned_runs(jobs)
     failures = run_jobs(jobs, splits, sweep.jobs)
 
@@ -60,19 +66,19 @@ def compare(recipe: Recipe, sweep: SweepArguments) -> dict[str, Any]:
         "Run `msft audit` to name the shortcut and the method for it."
         for entry in summary["methods"]
         if entry["label_information"] < MIN_LABEL_INFORMATION
-        and not recipe.method.shortcuts
+        and not recipe.method.every_phrase
         and all(method_class(name).needs_telling_groups for name in entry["method"].split("+"))
     ]
     weak = {job.name: weak_result(job.recipe, splits.target, finished[job.name][0].results) for job in done}
     summary["cautions"] += [f"{name} is {weakness}" for name, weakness in weak.items() if weakness]
     comparison = {
         **splits.target.stamp(),
-        "data": recipe.data.dataset_name or Path(str(recipe.data.train_file)).name,
+        "data": recipe.data_name,
         "model": recipe.model.model_name_or_path,
         "labels": splits.target.names,
         "rows": {name: len(table.frame) for name, table in splits.tables.items()},
         "groups": _group_source(recipe),
-        "treated_words": recipe.method.shortcuts or [],
+        "treated_words": recipe.method.every_phrase or [],
         "built_anti_test": built and built.description(),
         "training": {key: value for key, value in recipe.training.items() if key not in ("output_dir", "hub_token")},
         **summary,
@@ -95,14 +101,14 @@ def _group_source(recipe: Recipe) -> str:
         return f"the column {recipe.data.group_column_name}"
     if recipe.method.grouping_shortcuts:
         return "the audit's findings"
-    return "the declared shortcuts" if recipe.method.shortcuts else "the plan's clusters"
+    return "the declared shortcuts" if recipe.method.every_phrase else "the plan's clusters"
 
 
 def _group_names(recipe: Recipe, splits: Splits, split: str, job: Job) -> list[str]:
     """In the order in which a run numbers the groups that it is scored by."""
     if (values := splits.groups(split)) is not None:
         return np.unique(values).tolist()
-    if recipe.method.shortcuts:
-        return [f"{word} {quoted(recipe.method.shortcuts, 3)}" for word in ("without", "with")]
+    if recipe.method.every_phrase:
+        return [f"{word} {quoted(recipe.method.every_phrase, 3)}" for word in ("without", "with")]
     typical = Plan.load(job.folder).typical_words
     return [f"cluster {number} ({', '.join(words[:3])})" for number, words in enumerate(typical)]

@@ -1,34 +1,37 @@
 """The settings of one training run. Each field is a flag of `msft train`, and a key of a recipe's YAML."""
 
 import logging
-from dataclasses import dataclass, field, fields
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
 from transformers import TrainingArguments
 
 import msft_trainer.auto  # noqa: F401  It registers itself.
-from msft_trainer.data.table import TargetOptions
+from msft_trainer.data.table import Table, TargetOptions
 from msft_trainer.errors import UsageError
 from msft_trainer.methods import METHODS, StretchConfig, build_methods, method_class
 from msft_trainer.methods.base import MethodConfig
-from msft_trainer.methods.declared import DeclaredConfig
+from msft_trainer.models.adapter import BASE_CONFIG_FOLDER, is_adapter
 from msft_trainer.models.hardware import bf16_is_faster, has_accelerator
+from msft_trainer.models.languages import DEFAULT_MODEL, MULTILINGUAL_MODEL, CannotReadError, check_can_read
+from msft_trainer.models.loading import load_config, load_tokenizer
 from msft_trainer.plan import PlanConfig
 from msft_trainer.shortcuts import Shortcut
-from msft_trainer.shortcuts.audit_file import StoredFinding, findings_to_treat
+from msft_trainer.shortcuts.audit_file import findings_to_treat
 from msft_trainer.shortcuts.word_lists import with_word_lists
 from msft_trainer.targets import Target
-from msft_trainer.text.phrases import quoted
 from msft_trainer.training.compat import use_one_gpu
+from msft_trainer.treatment import Treatment, methods_for, treat
 from msft_trainer.validation import check_count, check_number, flag
 
 logger = logging.getLogger(__name__)
 
-DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 GROUP_COLUMN = "msft_group"
-_OWN_FLAGS = ("shortcuts", "word_lists")
+_OWN_FLAGS = ("shortcuts", "word_lists", "dataset")
 TRAINING_DEFAULTS = {
     "per_device_train_batch_size": 16,
     "per_device_eval_batch_size": 16,
@@ -39,6 +42,12 @@ TRAINING_DEFAULTS = {
 # At TrainingArguments' 5e-5 and its own dropout, this small model has not learnt the rarer classes after three epochs.
 _DEFAULT_MODEL_LEARNING_RATE = 1e-4
 _DEFAULT_MODEL_DROPOUT = 0.0
+_ROWS_READ = 500
+
+
+def starting_config(name_or_path: str) -> Any:
+    """That of a model, or of the model under an adapter."""
+    return load_config(name_or_path, **({"subfolder": BASE_CONFIG_FOLDER} if is_adapter(name_or_path) else {}))
 
 
 def _like(config: type, name: str) -> Any:
@@ -52,6 +61,7 @@ class DataArguments(TargetOptions):
     validation_file: str | None = flag("Rows for evaluation during training, and for methods that need held-out rows.")
     test_file: str | None = flag("Rows to score the model on.")
     anti_test_file: str | None = flag("Rows to score the model on, in which the shortcut is reversed.")
+    production_file: str | None = flag("Rows from where the model is used. `adapt` trains on those that have a label.")
     dataset_name: str | None = flag("A Hub data set, or a benchmark such as maze/emotion_author or natural/fever.")
     dataset_config_name: str | None = flag("The Hub data set's configuration.")
     group_column_name: str | None = flag("A column whose values are the groups, in place of clusters.")
@@ -106,33 +116,30 @@ class MethodArguments:
     def __post_init__(self) -> None:
         if self.findings and not self.shortcuts_file:
             raise UsageError("--findings picks from an audit. Give that with --shortcuts_file audit.json.")
-        phrases = [phrase for finding in self.treated for phrase in finding.shortcuts]
-        self.shortcuts = list(dict.fromkeys([*with_word_lists(self.shortcuts, self.word_lists), *phrases])) or None
-        if self._style_clusters and self.num_clusters is None:
-            self.embedder, self.num_clusters = "tfidf", self._style_clusters
+        self.shortcuts = list(dict.fromkeys(with_word_lists(self.shortcuts, self.word_lists))) or None
         if self.method:
             self.method = [name for names in self.method for name in names.split("+")]
         if self.average_last_epochs is not None:
             check_count("average_last_epochs", self.average_last_epochs)
 
     @cached_property
-    def treated(self) -> list[StoredFinding]:
+    def treated(self) -> list[Shortcut]:
         return findings_to_treat(self.shortcuts_file, self.findings) if self.shortcuts_file else []
 
     @property
-    def grouping_shortcuts(self) -> list[Shortcut]:
-        """The findings whose own groups take the place of clusters."""
-        return [] if self._style_clusters else [finding.shortcut for finding in self.treated if finding.has_groups]
-
-    @property
-    def _style_clusters(self) -> int | None:
-        """A style alone is found by clustering, which also knows how surely each row belongs."""
-        grouped = [finding.treatment for finding in self.treated if finding.has_groups]
-        return grouped[0].num_clusters if len(grouped) == 1 else None
-
-    @property
     def suggested_methods(self) -> list[str]:
-        return list(dict.fromkeys(name for finding in self.treated for name in finding.treatment.methods))
+        return methods_for(self.treated)
+
+    @property
+    def every_phrase(self) -> list[str]:
+        return list(
+            dict.fromkeys([*(self.shortcuts or []), *(word for each in self.treated for word in each.declared)])
+        )
+
+    @property
+    def grouping_shortcuts(self) -> list[Shortcut]:
+        """The findings whose groups the models are scored by, whatever the method."""
+        return [each for each in self.treated if not each.declared or "prior" in each.methods]
 
     def options(self) -> dict[str, dict[str, Any]]:
         """The settings given for each method."""
@@ -159,53 +166,13 @@ class MethodArguments:
                 "from --alpha and --method_options."
             )
 
-    def configs(self) -> list[MethodConfig]:
+    def treatment(self) -> Treatment:
         if not self.method:
             raise UsageError(f"Choose a --method: {', '.join(METHODS)}. `none` is plain training.")
-        configs = []
-        for name in self.method:
-            config_class, options = method_class(name).config_class, self.options().get(name, {})
-            if issubclass(config_class, DeclaredConfig):
-                options["shortcuts"] = self._phrases_for(name)
-            elif hasattr(config_class, "shortcuts") and not options.keys() & {"reads", "column"}:
-                options["shortcuts"] = [each.shortcut for each in self.treated] or self.shortcuts
-            configs.append(config_class(**options))
-        build_methods(configs)
-        self._check_all_is_treated(configs)
-        return configs
+        return treat(self.treated, self.shortcuts or (), self.method, self.options())
 
-    def _check_all_is_treated(self, configs: list[MethodConfig]) -> None:
-        edits_words = [isinstance(config, DeclaredConfig) for config in configs]
-        for finding in self.treated:
-            if not finding.shortcuts and all(edits_words):
-                raise UsageError(
-                    f"{(self.method or [])[0]} edits words, and the finding {finding.shortcut.title!r} has none. Add "
-                    f"{finding.treatment.method} to the methods, or leave that finding out."
-                )
-        grouped = {phrase for finding in self.treated if finding.has_groups for phrase in finding.shortcuts}
-        left = [phrase for phrase in self.shortcuts or [] if phrase not in grouped]
-        reads_words = any(hasattr(config, "shortcuts") for config in configs) or self.method == ["none"]
-        if left and not reads_words and any(finding.has_groups for finding in self.treated):
-            raise UsageError(
-                f"The groups come from another finding, so {quoted(left)} would go untreated. Add erase to the methods."
-            )
-
-    def _phrases_for(self, method: str) -> list[str]:
-        """Where findings call for several methods, each of those gets its own. Typed phrases go to one of them."""
-        others = {*(self.method or [])} - {method}
-        taken = {
-            phrase
-            for each in self.treated
-            if method not in each.treatment.methods and others & {*each.treatment.methods}
-            for phrase in each.shortcuts
-        }
-        found = {phrase for each in self.treated for phrase in each.shortcuts}
-        is_last = (
-            method
-            == [name for name in self.method or [] if issubclass(method_class(name).config_class, DeclaredConfig)][-1]
-        )
-        own = [phrase for phrase in self.shortcuts or [] if phrase not in taken and (is_last or phrase in found)]
-        return own or self.shortcuts or []
+    def configs(self) -> list[MethodConfig]:
+        return self.treatment().configs
 
     def check_target(self, target: Target) -> None:
         for method in build_methods(self.configs()):
@@ -214,6 +181,17 @@ class MethodArguments:
     @property
     def stretch_alpha(self) -> float | None:
         return next((config.alpha for config in self.configs() if isinstance(config, StretchConfig)), None)
+
+
+@dataclass
+class FoundMethodArguments(MethodArguments):
+    """With shortcuts from memory, in place of a file's."""
+
+    found: Sequence[Shortcut] = ()
+
+    @property
+    def treated(self) -> list[Shortcut]:
+        return list(self.found)
 
 
 @dataclass
@@ -242,18 +220,43 @@ class Recipe:
     @property
     def input_files(self) -> list[str]:
         data = self.data
-        given = (data.train_file, data.validation_file, data.test_file, data.anti_test_file, self.method.shortcuts_file)
-        return list(filter(None, given))
+        given = (
+            data.train_file,
+            data.validation_file,
+            data.test_file,
+            data.anti_test_file,
+            data.production_file,
+            self.method.shortcuts_file,
+        )
+        return [str(each) for each in given if isinstance(each, str | PathLike)]
+
+    @property
+    def data_name(self) -> str:
+        file = self.data.train_file
+        return self.data.dataset_name or (Path(file).name if isinstance(file, str | PathLike) else "the training data")
+
+    def able_to_read(self, table: Table) -> Self:
+        """With a multilingual model in place of a default one that cannot read the rows."""
+        name, texts = self.model.model_name_or_path, [text for side in table.sample(_ROWS_READ).texts for text in side]
+        starting_config(name)  # Its error for a wrong name is the clearer one.
+        try:
+            check_can_read(name, load_tokenizer(name), texts)
+        except CannotReadError as error:
+            if name != DEFAULT_MODEL:
+                raise UsageError(f"{error} Give a multilingual model, such as {MULTILINGUAL_MODEL}.") from error
+            logger.warning("%s The model is %s.", error, MULTILINGUAL_MODEL)
+            training = {"learning_rate": _DEFAULT_MODEL_LEARNING_RATE, **self.training}
+            return replace(self, model=replace(self.model, model_name_or_path=MULTILINGUAL_MODEL), training=training)
+        return self
 
     def plan_config(self) -> PlanConfig:
         method = self.method
-        # Words that a method takes out of the text cannot group the rows, and one that puts them in groups them itself.
-        rewrites_text = any(issubclass(method_class(name).config_class, DeclaredConfig) for name in method.method or [])
-        has_groups = self.data.group_column_name or method.grouping_shortcuts
-        is_clustered = any(finding.has_groups for finding in method.treated)
+        groups = method.treatment().groups
+        # The plan reads the text itself, and needs to be told what is in other columns.
+        has_column = self.data.group_column_name or any(not getattr(each, "reads_text", True) for each in groups)
         return PlanConfig(
-            groups=GROUP_COLUMN if has_groups else None,
-            shortcuts=None if rewrites_text or has_groups or is_clustered else method.shortcuts,
+            groups=GROUP_COLUMN if has_column else None,
+            shortcuts=None if has_column else groups or None,
             num_clusters=method.num_clusters,
             embedder=method.embedder,
             missing_label=method.missing_label,

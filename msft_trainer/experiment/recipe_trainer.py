@@ -3,21 +3,24 @@
 import json
 import logging
 import re
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 from datasets import Dataset
-from peft import LoraConfig
+from peft import LoraConfig, PeftConfig, PeftModel
 from peft.utils import TRANSFORMERS_MODELS_TO_LORA_TARGET_MODULES_MAPPING as USUAL_TARGETS
 from transformers import DataCollatorWithPadding, EvalPrediction, TrainingArguments, set_seed
 from transformers.pytorch_utils import Conv1D
 
 from msft_trainer.errors import UsageError
-from msft_trainer.experiment.recipe import GROUP_COLUMN, ModelArguments, Recipe
+from msft_trainer.experiment.recipe import GROUP_COLUMN, ModelArguments, Recipe, starting_config
 from msft_trainer.experiment.splits import Splits
-from msft_trainer.models.loading import COLUMNS_KEY, load_config, load_quietly, load_tokenizer
+from msft_trainer.methods import AdaptConfig
+from msft_trainer.models.adapter import is_adapter
+from msft_trainer.models.loading import COLUMNS_KEY, load_quietly, load_tokenizer
 from msft_trainer.models.tokens import agree_on_padding, choose_max_length, padding_side, tokenize
 from msft_trainer.targets import SingleLabel, Target
 from msft_trainer.trainer import MitigationTrainer
@@ -46,8 +49,7 @@ def build_trainer(
     set_seed(args.seed)
     # On a CPU the fused attention trains in fp32 whatever it is given, and the plain one is faster.
     attention = {"attn_implementation": "eager"} if args.use_cpu and args.bf16 else {}
-    model, missing = load_quietly(name, config=config, ignore_mismatched_sizes=True, dtype=torch.float32, **attention)
-    _start_at_base_rates(model, missing, splits)
+    model = _model(name, splits, config=config, ignore_mismatched_sizes=True, dtype=torch.float32, **attention)
     tokenizer.padding_side = padding_side(model, tokenizer)
     # Saved with the tokenizer, this makes `msft predict` and `pipeline` cut texts where training did.
     tokenizer.model_max_length = max_length = choose_max_length(recipe.data.max_seq_length, tokenizer, model)
@@ -56,8 +58,13 @@ def build_trainer(
         table, named = splits.tables["train"], [getattr(each, "column", None) for each in recipe.method.configs()]
         for name in filter(None, named):
             encoded["train"] = encoded["train"].add_column(name, table.column(name).map(_as_json).tolist())
-        for side, texts in enumerate(table.texts):
-            encoded["train"] = encoded["train"].add_column(f"msft_text_{side}", texts)
+        for split in encoded.keys() & {"train", "production"}:
+            for side, texts in enumerate(splits.tables[split].texts):
+                encoded[split] = encoded[split].add_column(f"msft_text_{side}", texts)
+    methods = [
+        replace(each, dataset=encoded.get("production")) if isinstance(each, AdaptConfig) else each
+        for each in recipe.method.configs()
+    ]
     args.label_names = ["labels"]  # Qwen3.5 takes them without naming them, so the Trainer would drop the column.
     trainer = RecipeTrainer(
         model,
@@ -68,24 +75,36 @@ def build_trainer(
         tokenizer,
         compute_metrics=partial(_figures, target),
         preprocess_logits_for_metrics=partial(_predictions, target),
-        method=recipe.method.configs(),
+        method=methods,
         plan=recipe.plan_config(),
-        peft_config=_lora_config(recipe.model, model) if recipe.model.use_peft else None,
+        peft_config=_lora_config(recipe.model, model) if recipe.model.use_peft and not is_adapter(name) else None,
     )
     return trainer, encoded
 
 
-def _config(arguments: ModelArguments, splits: Splits) -> Any:
-    config, target, table = load_config(arguments.model_name_or_path), splits.target, splits.tables["train"]
-    config.id2label = dict(enumerate(target.output_names))
-    config.label2id = {label: number for number, label in config.id2label.items()}
-    config.problem_type = target.problem_type
+def _model(name: str, splits: Splits, **options: Any) -> Any:
+    if is_adapter(name):
+        base, _ = load_quietly(PeftConfig.from_pretrained(name).base_model_name_or_path, **options)
+        return PeftModel.from_pretrained(base, name, is_trainable=True)
+    model, missing = load_quietly(name, **options)
+    _start_at_base_rates(model, missing, splits)
+    return model
+
+
+def saved_columns(splits: Splits) -> dict[str, Any]:
+    target, table = splits.target, splits.tables["train"]
     columns: dict[str, Any] = {"text": table.text_columns, "label": table.label_column or table.label_columns}
     if not isinstance(target, SingleLabel):
         columns |= {"problem_type": target.kind, "delimiter": table.label_delimiter}
-    if target.names != target.output_names:
-        columns["classes"] = target.names
-    setattr(config, COLUMNS_KEY, columns)
+    return columns | ({"classes": target.names} if target.names != target.output_names else {})
+
+
+def _config(arguments: ModelArguments, splits: Splits) -> Any:
+    config, target = starting_config(arguments.model_name_or_path), splits.target
+    config.id2label = dict(enumerate(target.output_names))
+    config.label2id = {label: number for number, label in config.id2label.items()}
+    config.problem_type = target.problem_type
+    setattr(config, COLUMNS_KEY, saved_columns(splits))
     for each in (config, getattr(config, "text_config", config)) if arguments.dropout is not None else ():
         rates = [key for key, value in each.to_dict().items() if _DROPOUT.search(key) and type(value) in (int, float)]
         each.update(dict.fromkeys(rates, arguments.dropout))

@@ -15,10 +15,10 @@ from tqdm.auto import tqdm
 from transformers import AutoModelForSequenceClassification
 
 from msft_trainer.experiment import worker
+from msft_trainer.experiment.recipe import starting_config
 from msft_trainer.experiment.splits import Splits
 from msft_trainer.experiment.sweep import Job
 from msft_trainer.models.hardware import has_accelerator
-from msft_trainer.models.loading import load_config
 
 # Weights, gradients and Adam's two moments in fp32, and as much again for activations.
 _BYTES_PER_PARAMETER = 32
@@ -94,7 +94,7 @@ def _cause(run: _Running) -> str:
 
 def _room_on_cpu(job: Job) -> int:
     with torch.device("meta"):
-        model = AutoModelForSequenceClassification.from_config(load_config(job.recipe.model.model_name_or_path))
+        model = AutoModelForSequenceClassification.from_config(starting_config(job.recipe.model.model_name_or_path))
     needed = _BYTES_PER_PROCESS + _BYTES_PER_PARAMETER * model.num_parameters()
     return max(min(_cores(), psutil.virtual_memory().available // needed), 1)
 

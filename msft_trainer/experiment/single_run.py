@@ -5,7 +5,6 @@ import logging
 import math
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -34,6 +33,7 @@ from msft_trainer.plan import Plan
 from msft_trainer.targets import Target
 from msft_trainer.text.phrases import Phrases
 from msft_trainer.training import compat
+from msft_trainer.training.checkpoint import RunState
 
 logger = logging.getLogger(__name__)
 
@@ -54,7 +54,11 @@ def train(
     recipe.plan_config()
     resume = checkpoint_to_resume(output_dir, recipe.training.get("resume_from_checkpoint"))
     splits = splits or Splits.of(recipe, resume)
+    if resume is None or RunState.load(Path(resume)).format_version > 1:  # Version 1 took its model as it was named.
+        recipe = recipe.able_to_read(splits.tables["train"])
     recipe.method.check_target(splits.target)
+    if "adapt" in (recipe.method.method or []) and "production" not in splits.tables:
+        raise UsageError("adapt needs labelled rows from where the model is used. Give them as --production_file.")
     args = recipe.training_arguments()
     if args.eval_strategy != "no" and "validation" not in splits.tables:
         raise UsageError("--eval_strategy needs rows to evaluate on. Give a --validation_file.")
@@ -139,12 +143,10 @@ def _groups(recipe: Recipe, splits: Splits, name: str, plan: Plan, encoded: Any)
     if splits.group_column is not None or splits.shortcuts:
         values = splits.groups(name)
         return None if values is None else np.unique(values, return_inverse=True)[1]
-    if recipe.method.shortcuts:
-        phrases = Phrases(recipe.method.shortcuts)
+    if recipe.method.every_phrase:
+        phrases = Phrases(recipe.method.every_phrase)
         return np.array([any(map(phrases.found_in, row)) for row in zip(*splits.tables[name].texts, strict=True)], int)
-    with suppress(UsageError):  # auto may have given the plan its groups as a list, which places no new rows.
-        return plan.assign(encoded)
-    return None
+    return plan.assign(encoded)
 
 
 def _score(

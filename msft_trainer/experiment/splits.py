@@ -8,18 +8,21 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import datasets
 import numpy as np
 
 from msft_trainer.data import named_sets
 from msft_trainer.data.label_names import label_key
+from msft_trainer.data.near_copies import copies_of, near_copy_ids
+from msft_trainer.data.production import read_production
 from msft_trainer.data.splitter import is_large_enough, stratified_split, text_ids
-from msft_trainer.data.table import Table, as_table, read_table
+from msft_trainer.data.table import Table, as_table, read_rows
 from msft_trainer.errors import UsageError
-from msft_trainer.experiment.recipe import DataArguments, Recipe
-from msft_trainer.models.loading import COLUMNS_KEY, configured_target, has_head, load_config
+from msft_trainer.experiment.recipe import DataArguments, Recipe, starting_config
+from msft_trainer.models.adapter import is_adapter
+from msft_trainer.models.loading import COLUMNS_KEY, configured_target, has_head
 from msft_trainer.plan import Plan
 from msft_trainer.plan.dataset_rows import group_names
 from msft_trainer.shortcuts import Shortcut
@@ -39,7 +42,7 @@ Reader = Callable[[DataArguments], Table | None]
 
 @dataclass
 class Splits:
-    """`tables` always has `train`, and may have `validation`, `held_out`, `test` and `anti`."""
+    """`tables` always has `train`, and may have `validation`, `held_out`, `test`, `anti` and `production`."""
 
     tables: dict[str, Table]
     target: Target
@@ -55,14 +58,19 @@ class Splits:
         if resume is not None:
             trained = Plan.load(resume).target
             kind = trained.kind
-        elif has_head(config := load_config(name)):
+        elif has_head(config := starting_config(name)) or is_adapter(name):
             with suppress(UsageError):
                 trained = configured_target(config)
                 kind = getattr(config, COLUMNS_KEY, {}).get("problem_type")
         splits = cls.load(replace(recipe.data, problem_type=recipe.data.problem_type or kind))
-        splits.shortcuts = [each.fitted(splits.tables["train"]) for each in recipe.method.grouping_shortcuts]
+        splits = splits.grouped_by(recipe)
         if trained is not None:
             splits.target = continued(splits.target, splits.tables["train"], trained, name)
+        if recipe.data.production_file is not None:
+            production = splits.read_production(recipe.data.production_file, recipe.data)
+            if not production.is_labelled.any():
+                raise UsageError(f"No row of {production.source} has a label. `msft fix` picks the ones to label.")
+            splits.tables["production"] = production.take(np.flatnonzero(production.is_labelled))
         # Fail now, and not after the training.
         for split in splits.tables:
             splits.labels(split)
@@ -86,6 +94,12 @@ class Splits:
         sizes = {"train": data.max_train_samples, "test": data.max_predict_samples, "anti": data.max_predict_samples}
         tables |= {name: tables[name].sample(size) for name, size in sizes.items() if size and name in tables}
         return cls(tables, target, data.group_column_name)
+
+    def read_production(self, rows: Any, data: DataArguments) -> Table:
+        return read_production(rows, self.tables["train"], data, self.target.kind, self.target.names)
+
+    def grouped_by(self, recipe: Recipe) -> Self:
+        return replace(self, shortcuts=[each.fitted(self.tables["train"]) for each in recipe.method.grouping_shortcuts])
 
     def labels(self, name: str) -> np.ndarray:
         return self.target.encode(self.tables[name])
@@ -116,15 +130,25 @@ class Splits:
         usual = {value: spellings[label_key(value)] for value in set(values)}
         return [usual[value] for value in values]
 
-    def with_held_out(self, seed: int) -> Self:
+    def with_held_out(self, seed: int, *, any_validation: bool = False, near_copies: bool = True) -> Self:
         """Sets aside rows that no method sees: the validation rows if enough, else 20% of the training rows."""
-        tables = dict(self.tables)
-        if "validation" in tables and is_large_enough(self.strata("validation"), self.strata("train")):
-            tables["held_out"] = tables.pop("validation")
-        else:
-            train = tables["train"]
-            sides = stratified_split(self.strata("train"), seed, ids=text_ids(train.texts))
-            tables["train"], tables["held_out"] = map(train.take, sides)
+        tables, train = dict(self.tables), self.tables["train"]
+        if "validation" in tables:
+            is_new = ~(copies_of(train.texts, tables["validation"].texts) & near_copies)
+            if not is_new.all():
+                logger.warning("Validation rows that are also training rows, and were dropped: %d.", (~is_new).sum())
+            validation, strata = (
+                tables.pop("validation").take(np.flatnonzero(is_new)),
+                self.strata("validation")[is_new],
+            )
+            if len(np.unique(strata)) > 1 if any_validation else is_large_enough(strata, self.strata("train")):
+                return replace(self, tables=tables | {"held_out": validation})
+            logger.warning("The validation rows are too few, so a fifth of the training rows are held out.")
+            tables |= {"validation": validation} if is_new.any() else {}
+        sides = stratified_split(
+            self.strata("train"), seed, ids=(near_copy_ids if near_copies else text_ids)(train.texts)
+        )
+        tables["train"], tables["held_out"] = map(train.take, sides)
         return replace(self, tables=tables)
 
     def fingerprint(self) -> str:
@@ -149,7 +173,7 @@ def _readers(data: DataArguments) -> dict[str, Reader]:
         files = {name: str(path) for name, path in named_sets.named_files(data.dataset_name).items()} | files
     elif data.dataset_name is not None:
         readers = _hub_readers(data)
-    return readers | {name: partial(read_table, path) for name, path in files.items()}
+    return readers | {name: partial(read_rows, rows, source=f"The {name} data") for name, rows in files.items()}
 
 
 def _hub_readers(data: DataArguments) -> dict[str, Reader]:

@@ -9,9 +9,10 @@ from typing import Any
 
 from msft_trainer.errors import UsageError
 from msft_trainer.experiment.directory import RESULTS_FILE
-from msft_trainer.experiment.recipe import Recipe
+from msft_trainer.experiment.recipe import Recipe, starting_config
+from msft_trainer.experiment.recipe_trainer import saved_columns
 from msft_trainer.experiment.splits import Splits
-from msft_trainer.models.loading import hub_revision
+from msft_trainer.models.loading import COLUMNS_KEY, hub_revision
 from msft_trainer.validation import check_count
 
 logger = logging.getLogger(__name__)
@@ -20,7 +21,7 @@ PAPER_ALPHAS = (0.1, 0.5, 2.0, 10.0, 100.0, 1000.0)
 PLAIN = "none"
 _TRAINS_AS_RELEASE = "0.1.0"
 """Raise it when the same settings come to train another model, so that older runs are not reused."""
-_NEWER_SETTINGS = ("word_lists", "balance")
+_NEWER_SETTINGS = ("word_lists", "balance", "removes")
 _NO_BEARING_ON_RESULTS = ("output_dir", "disable_tqdm", "report_to", "run_name", "log_level", "resume_from_checkpoint")
 
 
@@ -69,16 +70,18 @@ def lay_out(recipe: Recipe, sweep: SweepArguments, splits: Splits, output_dir: P
     for variant in variants.values():
         variant.method.check_target(splits.target)
     shared = {"data": splits.fingerprint(), "model": _model_identity(recipe.model.model_name_or_path)}
+    columns = saved_columns(splits)
     seeds = sweep.seeds or ([recipe.training["seed"]] if "seed" in recipe.training else [0, 1, 2])
     jobs = []
     for seed in dict.fromkeys(seeds):
         for name, variant in variants.items():
             training = {key: value for key, value in recipe.training.items() if key not in _NO_BEARING_ON_RESULTS}
             seeded = replace(variant, training={**training, "seed": seed})
-            folder, unpinned = (
+            folder, unpinned, other = (
                 output_dir / "runs" / f"{name.replace(' ', '-')}-seed{seed}-{_digest(seeded, known)}"
-                for known in (shared, shared | {"model": None})
+                for known in (shared, shared | {"model": None}, shared | {"columns": columns})
             )
+            folder = other if _reads_other_columns(folder, columns) else folder
             seeded.training = {
                 **recipe.training,
                 **seeded.training,
@@ -95,6 +98,12 @@ def adopt_unpinned_runs(jobs: list[Job]) -> None:
         if job.unpinned_folder.exists() and not job.folder.exists():
             job.unpinned_folder.rename(job.folder)
             logger.warning("%s did not record its model's revision. If that has changed, delete it.", job.folder)
+
+
+def _reads_other_columns(folder: Path, columns: dict[str, Any]) -> bool:
+    """The same rows can come under other names, and a model remembers those that it was trained with."""
+    is_finished = (folder / RESULTS_FILE).exists() and any(folder.glob("*config.json"))
+    return is_finished and getattr(starting_config(str(folder)), COLUMNS_KEY, columns) != columns
 
 
 def _variants(recipe: Recipe, sweep: SweepArguments) -> dict[str, Recipe]:
@@ -123,7 +132,7 @@ def _digest(recipe: Recipe, shared: dict[str, Any]) -> str:
         "max_seq_length": recipe.data.max_seq_length,
         "methods": [[type(config).__name__, _settings(config)] for config in recipe.method.configs()],
         "plan": _settings(recipe.plan_config()),
-        "scoring": [recipe.method.shortcuts, recipe.method.average_last_epochs],
+        "scoring": [recipe.method.every_phrase or None, recipe.method.average_last_epochs],
         "training": recipe.training,
     }
     return hashlib.sha256(json.dumps(decisive, sort_keys=True, default=str).encode()).hexdigest()[:10]

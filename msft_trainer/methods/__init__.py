@@ -1,5 +1,6 @@
 """The training methods: one file each, registered here."""
 
+from msft_trainer.methods.adapt import Adapt, AdaptConfig
 from msft_trainer.methods.afr import Afr, AfrConfig
 from msft_trainer.methods.base import Method
 from msft_trainer.methods.dfr import Dfr, DfrConfig
@@ -24,6 +25,7 @@ from msft_trainer.methods.swap import Swap, SwapConfig
 
 __all__ = [
     "METHODS",
+    "AdaptConfig",
     "AfrConfig",
     "DfrConfig",
     "DroConfig",
@@ -47,6 +49,6 @@ __all__ = [
     "register_method",
 ]
 
-_CURES = (Plain, Stretch, Drop, Prior, Erase, Swap, Scatter, Restyle, Edit, Poe)
+_CURES = (Plain, Stretch, Drop, Prior, Erase, Swap, Scatter, Restyle, Edit, Poe, Adapt)
 for _method in (*_CURES, Dro, Dfr, Llr, SelfTuning, NflCo, NflCp, Reweight, Jtt, Afr):
     register_method(_method)

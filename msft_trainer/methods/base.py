@@ -19,6 +19,21 @@ TextEdit = Callable[[str, int, int], str]
 """(text, row, epoch) -> text. It runs in data-loader workers, so it must pickle."""
 
 
+@dataclass
+class SidedEdits:
+    """Text edits, each for one side of a pair or, with None, for both."""
+
+    edits: list[tuple[int | None, TextEdit]]
+
+    def __call__(self, text: str, row: int, epoch: int, side: int | None = None) -> str:
+        for own, edit in self.edits:
+            if isinstance(edit, SidedEdits):
+                text = edit(text, row, epoch, side)
+            elif side is None or own in (None, side):
+                text = edit(text, row, epoch)
+        return text
+
+
 class Role(IntEnum):
     """The part of training that a method acts on, in the order of acting. Some roles admit one method only."""
 
@@ -118,6 +133,10 @@ class Method(Generic[Config]):
             raise UsageError(
                 f"{self.name} trains {fitting} targets only, and this one is {target.title}. Choose another method."
             )
+
+    def added_rows(self) -> Any:
+        """A data set of further rows, prepared like the training rows. They are numbered after those."""
+        raise NotImplementedError
 
     def choose(self, texts: TrainingTexts, target: Target, labels: np.ndarray) -> "Choice":
         """For a method that stands for others, which then take its place. A resume takes the same ones."""

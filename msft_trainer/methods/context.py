@@ -1,12 +1,11 @@
 """What a method may read about the run that it is part of."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import numpy as np
-import pandas as pd
 import torch
 from accelerate.utils import broadcast_object_list
 from torch.utils.data import IterableDataset
@@ -17,7 +16,8 @@ from msft_trainer.errors import UsageError
 from msft_trainer.models.logits import logits_of
 from msft_trainer.models.parts import evaluating, model_inputs, separate_random_state
 from msft_trainer.plan import Plan
-from msft_trainer.plan.dataset_rows import LABEL_KEYS, Collate, fetch
+from msft_trainer.plan.dataset_rows import LABEL_KEYS, Collate, Joined, fetch
+from msft_trainer.plan.texts import table_of
 
 Result = TypeVar("Result")
 
@@ -49,17 +49,13 @@ class TrainingTexts:
     once: Callable[[Callable[[], Any]], Any]
     """Runs costly work on one process, and gives its result to all."""
     plan: Plan | None = None
+    output_dir: Path = Path()
 
     def __iter__(self) -> Iterator[str]:
         return (text for row in self.rows for text in row)
 
     def table(self) -> Table:
-        width = min(Counter(map(len, self.rows)).most_common(1)[0][0], 2)
-        sides = {
-            name: ["".join(row[side : side + 1]) for row in self.rows]
-            for side, name in enumerate(("first", "second")[:width])
-        }
-        return Table(pd.DataFrame(sides, dtype=object), list(sides), None, "the training data")
+        return table_of(self.rows)
 
 
 @dataclass
@@ -77,6 +73,12 @@ class Context:
     @property
     def seed(self) -> int:
         return self.trainer.args.seed
+
+    @property
+    def own_rows(self) -> int:
+        """How many rows come before any that a method added."""
+        dataset = self.trainer.train_dataset
+        return len(dataset.parts[0]) if isinstance(dataset, Joined) else len(self.plan.labels)
 
     def tensor(self, values: Any, dtype: torch.dtype = torch.float32) -> torch.Tensor:
         """The values on the training device."""

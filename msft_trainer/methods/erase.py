@@ -1,9 +1,9 @@
 from dataclasses import dataclass
 
-from msft_trainer.methods.base import TextEdit
+from msft_trainer.methods.base import SidedEdits, TextEdit
 from msft_trainer.methods.context import TrainingTexts
-from msft_trainer.methods.declared import DeclaredConfig, DeclaredMethod, find_holders
-from msft_trainer.text.phrases import Phrases
+from msft_trainer.methods.declared import DeclaredConfig, DeclaredMethod, find_holders, held
+from msft_trainer.shortcuts import Shortcut, Wording
 
 
 @dataclass(kw_only=True)
@@ -22,12 +22,14 @@ class Erase(DeclaredMethod[EraseConfig]):
     config_class = EraseConfig
 
     def text_edit(self, texts: TrainingTexts) -> TextEdit:
-        return _Eraser(find_holders(self.config, texts)[0])
+        config = self.config
+        typed = [Wording(phrases=find_holders(config.phrases, texts)[0].phrases)] if config.phrases else []
+        return SidedEdits([(each.side, _Eraser(each)) for each in (*typed, *held(config.found, texts))])
 
 
 @dataclass
 class _Eraser:
-    phrases: Phrases
+    shortcut: Shortcut
 
     def __call__(self, text: str, row: int, epoch: int) -> str:
-        return self.phrases.erase(text)
+        return self.shortcut.erased(text)

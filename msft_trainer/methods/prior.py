@@ -46,7 +46,7 @@ class Prior(Method[PriorConfig]):
 
     def prepare(self, context: Context) -> None:
         plan = context.plan
-        shifts = core_shifts(plan, self.config.core_share)
+        shifts = core_shifts(plan, self.config.core_share, context.own_rows)
         self._shifts = context.tensor(self.config.tau * shifts + self._balancing_shifts(plan))
         self._clusters = context.tensor(plan.clusters, torch.long)
         self._noise = _Noise(self, shifts) if plan.target.is_continuous else None
@@ -77,12 +77,14 @@ class Prior(Method[PriorConfig]):
             self._noise.update()
 
 
-def core_shifts(plan: Plan, core_share: float) -> np.ndarray:
+def core_shifts(plan: Plan, core_share: float, own_rows: int | None = None) -> np.ndarray:
     """A few rows in the wrong cluster would pass for counter-examples, so only core rows are counted.
 
     Groups that the user gave have no margins, which makes all of their rows core.
     """
-    return plan.target.prior_shifts(plan.clusters, plan.labels, core_rows(plan.clusters, plan._margins, core_share))
+    counted = core_rows(plan.clusters, plan._margins, core_share)
+    counted[own_rows or len(counted) :] = False
+    return plan.target.prior_shifts(plan.clusters, plan.labels, counted)
 
 
 class _Noise:

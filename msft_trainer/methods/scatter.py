@@ -2,12 +2,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from msft_trainer.methods.base import TextEdit
+from msft_trainer.methods.base import SidedEdits, TextEdit
 from msft_trainer.methods.context import TrainingTexts
 from msft_trainer.methods.declared import DeclaredConfig, DeclaredMethod
 from msft_trainer.plan import PlanConfig
 from msft_trainer.plan.groups import decoded_phrases
-from msft_trainer.text.edits import insert, pick
+from msft_trainer.shortcuts import Shortcut, Wording
 from msft_trainer.validation import check_number
 
 
@@ -24,6 +24,7 @@ class ScatterConfig(DeclaredConfig):
     """
 
     share: float = field(default=0.5, metadata={"help": "The share of texts that get a word in each epoch."})
+    removes: bool = field(default=False, metadata={"help": "Also takes them out of the other texts."})
 
     def __post_init__(self) -> None:
         check_number("share", self.share, low=0, high=1, open_low=True)
@@ -36,19 +37,32 @@ class Scatter(DeclaredMethod[ScatterConfig]):
     strength_setting = "share"
 
     def default_groups(self, texts: TrainingTexts) -> PlanConfig | None:
-        occurs = any(map(decoded_phrases(self.config.shortcuts, texts.tokenizer).found_in, texts))
-        return PlanConfig(shortcuts=self.config.shortcuts) if occurs else None
+        phrases = self.config.every_phrase
+        occurs = phrases and any(map(decoded_phrases(phrases, texts.tokenizer).found_in, texts))
+        return PlanConfig(shortcuts=phrases) if occurs else None
 
     def text_edit(self, texts: TrainingTexts) -> TextEdit:
-        return _Scatterer(list(self.config.shortcuts), self.config.share, texts.seed)
+        config, table = self.config, texts.table()
+        typed = [Wording(phrases=config.phrases, place="anywhere")] if config.phrases else []
+        return SidedEdits(
+            [
+                (each.side, _Scatterer(each.fitted(table), config.share, config.removes, texts.seed + number))
+                for number, each in enumerate([*typed, *config.found])
+            ]
+        )
 
 
 @dataclass
 class _Scatterer:
-    phrases: list[str]
+    shortcut: Shortcut
     share: float
+    removes: bool
     seed: int
 
     def __call__(self, text: str, row: int, epoch: int) -> str:
         rng = np.random.default_rng([self.seed, epoch, row, len(text)])  # The length tells the sides of a pair apart.
-        return insert(text, pick(self.phrases, rng), "anywhere", rng.random()) if rng.random() < self.share else text
+        name = "add" if rng.random() < self.share else "remove" if self.removes else None
+        if name is None or (self.removes and self.shortcut.found_in(text) == (name == "add")):
+            return text
+        edited = getattr(self.shortcut, name)(text, rng)
+        return (edited and edited[0]) or text

@@ -3,10 +3,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from msft_trainer.errors import UsageError
-from msft_trainer.methods.base import TextEdit
+from msft_trainer.methods.base import SidedEdits, TextEdit
 from msft_trainer.methods.context import TrainingTexts
-from msft_trainer.methods.declared import DeclaredConfig, DeclaredMethod, find_holders
-from msft_trainer.shortcuts import TopicContent
+from msft_trainer.methods.declared import DeclaredConfig, DeclaredMethod, find_holders, held
+from msft_trainer.shortcuts import Topic
 from msft_trainer.text.edits import pick
 from msft_trainer.text.phrases import split_sentences
 
@@ -29,22 +29,31 @@ class Swap(DeclaredMethod[SwapConfig]):
     config_class = SwapConfig
 
     def text_edit(self, texts: TrainingTexts) -> TextEdit:
-        phrases, holders = find_holders(self.config, texts)
-        sentences = [split_sentences(text) for text in holders]
-        if all(len(parts) == 1 for parts in sentences):
-            raise UsageError(
-                "Every text that holds the shortcuts is one sentence long, so swap would replace it whole and leave "
-                "its label meaningless. Use erase."
-            )
-        topic = TopicContent(topic_words=phrases.phrases)
-        return _Swapper(topic, list(filter(None, map(topic.passage, holders))), texts.seed)
+        config, table = self.config, texts.table()
+        topics = [each for each in held(config.found, texts) if isinstance(each, Topic)]
+        if len(topics) < len(config.found):
+            raise UsageError("swap takes topics, or the words that name one. Treat the other findings with erase.")
+        if config.phrases:
+            phrases, holders = find_holders(config.phrases, texts)
+            if all(len(split_sentences(text)) == 1 for text in holders):
+                raise UsageError(
+                    "Every text that holds the shortcuts is one sentence long, so swap would replace it whole and "
+                    "leave its label meaningless. Use erase."
+                )
+            topics.insert(0, Topic(topic_words=phrases.phrases))
+        edits: list[tuple[int | None, TextEdit]] = []
+        for topic in topics:
+            own = texts if topic.side is None else topic.texts(table)[0]
+            edits.append((topic.side, _Swapper(topic, list(filter(None, map(topic.passage, own))), texts.seed)))
+        return SidedEdits(edits)
 
 
 @dataclass
 class _Swapper:
-    topic: TopicContent
+    topic: Topic
     passages: list[str]
     seed: int
 
     def __call__(self, text: str, row: int, epoch: int) -> str:
-        return self.topic.with_passage(text, pick(self.passages, np.random.default_rng([self.seed, epoch, row])))
+        rng = np.random.default_rng([self.seed, epoch, row])
+        return self.topic.with_passage(text, pick(self.passages, rng)) if self.passages else text

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from transformers import AutoModel
 
+from msft_trainer.models.languages import check_can_read
 from msft_trainer.models.loading import load_config, load_quietly, load_tokenizer
 
 _BATCH_SIZE, _MOST_TOKENS = 256, 12
@@ -15,6 +16,7 @@ _BATCH_SIZE, _MOST_TOKENS = 256, 12
 def encode_words(name_or_path: str, words: Sequence[str]) -> np.ndarray:
     model = load_quietly(name_or_path, AutoModel, config=load_config(name_or_path), dtype=torch.float32)[0].eval()
     encoder, tokenizer = model.get_encoder() if model.config.is_encoder_decoder else model, load_tokenizer(name_or_path)
+    check_can_read(name_or_path, tokenizer, words)
     encoded = [
         tokens or [0] for tokens in tokenizer(list(words), truncation=True, max_length=_MOST_TOKENS)["input_ids"]
     ]

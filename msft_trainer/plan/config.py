@@ -3,8 +3,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from msft_trainer.errors import UsageError
+from msft_trainer.shortcuts import Shortcut, Wording
+from msft_trainer.shortcuts.base import phrases_or_shortcuts
 from msft_trainer.shortcuts.word_lists import with_word_lists
-from msft_trainer.validation import check_choice, check_count, checked_phrases
+from msft_trainer.validation import check_choice, check_count
 
 EMBEDDERS = ("word_embeddings", "tfidf", "encoder")
 MISSING_LABEL_READINGS = ("excess", "ignore")
@@ -27,8 +29,9 @@ class PlanConfig:
     groups: str | Sequence[Any] | None = field(
         default=None, metadata={"help": "A column name, or one value per training row, in place of clusters."}
     )
-    shortcuts: Sequence[str] | None = field(
-        default=None, metadata={"help": "Group the rows by which of these phrases they hold, in place of clusters."}
+    shortcuts: Sequence[Any] | None = field(
+        default=None,
+        metadata={"help": "Group the rows by these phrases, or findings of an audit, in place of clusters."},
     )
     embedder: str = field(default="word_embeddings", metadata={"help": f"What is clustered: {', '.join(EMBEDDERS)}."})
     missing_label: str = field(
@@ -48,13 +51,20 @@ class PlanConfig:
         choices = (self.num_clusters, self.groups, self.shortcuts)
         return all(choice is None for choice in choices) and self.embedder == EMBEDDERS[0]
 
+    @property
+    def found(self) -> list[Shortcut]:
+        """Its shortcuts, with any phrases among them as one more. Empty if they are all phrases."""
+        found = [each for each in self.shortcuts or () if isinstance(each, Shortcut)]
+        phrases = [each for each in self.shortcuts or () if isinstance(each, str)]
+        return [*found, Wording(phrases=phrases)] if found and phrases else found
+
     def __post_init__(self) -> None:
         if self.word_lists:
             self.shortcuts, self.word_lists = with_word_lists(self.shortcuts, self.word_lists), ()
         if self.num_clusters is not None:
             check_count("num_clusters", self.num_clusters)
         if self.shortcuts is not None:
-            self.shortcuts = checked_phrases("PlanConfig", self.shortcuts)
+            self.shortcuts = phrases_or_shortcuts("PlanConfig", self.shortcuts)
         check_choice("embedder", self.embedder, EMBEDDERS)
         check_choice("missing_label", self.missing_label, MISSING_LABEL_READINGS)
         check_count("seed", self.seed, low=0)

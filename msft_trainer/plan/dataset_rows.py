@@ -1,6 +1,7 @@
 """Reads tokens, labels and group values out of any data set that a Trainer accepts."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,7 @@ import datasets
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
+from torch.utils.data import Dataset
 from tqdm.auto import tqdm
 
 from msft_trainer.errors import UsageError
@@ -26,6 +28,20 @@ class _Piece:
     vectors: np.ndarray | None = None
 
 
+class Joined(Dataset[Any]):
+    """The training rows, and then those that a method adds. The later ones may lack columns that no model reads."""
+
+    def __init__(self, own: Any, added: Any) -> None:
+        self.parts = (own, added)
+
+    def __len__(self) -> int:
+        return sum(map(len, self.parts))
+
+    def __getitem__(self, row: int) -> Any:
+        own, added = self.parts
+        return fetch(own, [int(row)])[0] if row < len(own) else fetch(added, [int(row) - len(own)])[0]
+
+
 def read_rows(dataset: Any, collate: Collate | None = None) -> TokenRows:
     """The rows as `collate` batches them or, without it, as the data set holds them."""
     return _joined(_read_pieces(dataset, collate, (), progress=False))
@@ -42,6 +58,8 @@ def read_labelled_rows(
 def _read_pieces(dataset: Any, collate: Collate | None, label_keys: Sequence[str], progress: bool) -> list[_Piece]:
     if not len(dataset):
         raise UsageError("The data set has no rows. Check the filter or the split that made it.")
+    if isinstance(dataset, Joined):
+        return [piece for part in dataset.parts for piece in _read_pieces(part, collate, label_keys, progress)]
     if collate is not None:
         pieces = (_read_batch(collate(items), label_keys) for items in _item_batches(dataset))
     elif _is_plain_arrow(dataset) and "input_ids" in dataset.column_names:
@@ -68,6 +86,11 @@ def read_column(dataset: Any, name: str) -> np.ndarray:
 
 
 def column_values(dataset: Any, name: str) -> list[Any]:
+    if isinstance(dataset, Joined):
+        own, added = dataset.parts
+        with suppress(UsageError):
+            return [*column_values(own, name), *column_values(added, name)]
+        return [*column_values(own, name), *[None] * len(added)]
     if isinstance(dataset, datasets.Dataset) and name in dataset.column_names:
         return dataset.with_format("arrow", columns=[name])[:][name].to_pylist()
     first = dataset[0]
@@ -163,7 +186,7 @@ def _joined(pieces: list[_Piece]) -> TokenRows:
 
 
 def _label_values(pieces: list[_Piece], label_keys: Sequence[str]) -> list[Any]:
-    if pieces[0].labels is None:
+    if any(piece.labels is None for piece in pieces):
         raise UsageError(
             f"The rows have no label column (looked for {', '.join(label_keys)}). Rename yours, as in "
             "dataset.rename_column('target', 'label'), and make sure that the collator passes it on."

@@ -1,4 +1,4 @@
-"""The three sources of groups. Each places rows that it has not seen, and saves all it needs for that."""
+"""The sources of groups. Each places rows that it has not seen, and saves all it needs for that."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -8,11 +8,14 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from msft_trainer.data.table import Table
 from msft_trainer.errors import UsageError
 from msft_trainer.plan.dataset_rows import read_column
 from msft_trainer.plan.embedders import Embedder, Tfidf, WordEmbeddings, require_tokens
-from msft_trainer.plan.kmeans import nearest_centres
+from msft_trainer.plan.texts import decode, read_texts, table_of
 from msft_trainer.plan.token_rows import TokenRows
+from msft_trainer.shortcuts.base import Shortcut, from_json, joint_groups
+from msft_trainer.stats.kmeans import nearest_centres
 from msft_trainer.text.phrases import Phrases
 
 MAX_GROUPS = 1_000
@@ -25,6 +28,8 @@ Stored = tuple[dict[str, Any], dict[str, np.ndarray]]
 @dataclass
 class Grouping:
     kind: ClassVar[str]
+    format_version: ClassVar[int] = 1
+    """The first that has it."""
     names: list[str]
 
     def assign(self, dataset: Any, read: Callable[[Any], TokenRows]) -> np.ndarray:
@@ -129,16 +134,48 @@ class DeclaredGroups(Grouping):
 
     @classmethod
     def load(cls, settings: dict[str, Any], arrays: dict[str, np.ndarray], folder: Path) -> Self:
-        from transformers import AutoTokenizer
-
-        return cls(**settings, tokenizer=AutoTokenizer.from_pretrained(folder / "tokenizer"))
+        return cls(**settings, tokenizer=_saved_tokenizer(folder))
 
 
-GROUPINGS: dict[str, type[Grouping]] = {cls.kind: cls for cls in (FoundClusters, GivenGroups, DeclaredGroups)}
+@dataclass
+class ShortcutGroups(Grouping):
+    """The very groups that an audit counted."""
+
+    kind = "findings"
+    format_version = 3
+    shortcuts: list[Shortcut]
+    tokenizer: Any
+
+    @classmethod
+    def fit(cls, table: Table, shortcuts: Sequence[Shortcut], tokenizer: Any) -> tuple[Self, np.ndarray, np.ndarray]:
+        """With each row's group and margin."""
+        fitted = [each.fitted(table) for each in shortcuts]
+        given = GivenGroups.fit(values := np.array(joint_groups(fitted, table)), None)
+        margins = np.array([each.sureness(table) for each in fitted], np.float32).sum(axis=0)
+        return cls(given.names, fitted, tokenizer), given.number(values), margins
+
+    def assign(self, dataset: Any, read: Callable[[Any], TokenRows]) -> np.ndarray:
+        table = table_of(read_texts(dataset, read(dataset), self.tokenizer, "Grouping by findings"))
+        return GivenGroups(self.names, None).number(np.array(joint_groups(self.shortcuts, table)))
+
+    def save(self, folder: Path) -> Stored:
+        self.tokenizer.save_pretrained(folder / "tokenizer")
+        return {"names": self.names, "shortcuts": [each.to_json() for each in self.shortcuts]}, {}
+
+    @classmethod
+    def load(cls, settings: dict[str, Any], arrays: dict[str, np.ndarray], folder: Path) -> Self:
+        return cls(settings["names"], list(map(from_json, settings["shortcuts"])), _saved_tokenizer(folder))
 
 
-def decode(tokenizer: Any, tokens: Sequence[int] | np.ndarray) -> str:
-    return tokenizer.decode(np.asarray(tokens).tolist(), clean_up_tokenization_spaces=False)
+GROUPINGS: dict[str, type[Grouping]] = {
+    cls.kind: cls for cls in (FoundClusters, GivenGroups, DeclaredGroups, ShortcutGroups)
+}
+
+
+def _saved_tokenizer(folder: Path) -> Any:
+    from transformers import AutoTokenizer
+
+    return AutoTokenizer.from_pretrained(folder / "tokenizer")
 
 
 def decoded_phrases(shortcuts: Sequence[str], tokenizer: Any) -> Phrases:

@@ -22,7 +22,7 @@ from msft_trainer.targets import SingleLabel, Target, stamped_target
 MIN_LABEL_INFORMATION = 0.03
 """Groups that explain less of the label than this hold no shortcut that a method could correct."""
 FOLDER = "msft_plan"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _ARRAYS = ("clusters", "excess", "centroid", "labels", "_margins")
 _GROUPING_PREFIX = "grouping."
 
@@ -109,7 +109,8 @@ class Plan:
         with written_whole(folder / "plan.safetensors") as scratch:
             scratch.write_bytes(save({name: np.ascontiguousarray(array) for name, array in arrays.items()}))
         description = {
-            **self.target.stamp(),
+            **(stamp := self.target.stamp()),
+            "format_version": max(stamp["format_version"], self._grouping.format_version),
             "label_names": self.label_names,
             "typical_words": self.typical_words,
             "kind": self._grouping.kind,

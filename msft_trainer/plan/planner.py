@@ -4,15 +4,16 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from msft_trainer.data.table import Table
 from msft_trainer.errors import UsageError
 from msft_trainer.plan.config import PlanConfig
 from msft_trainer.plan.counts import mark_excess, semantic_centroid
 from msft_trainer.plan.embedders import Embedder, Tfidf, WordEmbeddings
-from msft_trainer.plan.groups import DeclaredGroups, FoundClusters, GivenGroups, Grouping
-from msft_trainer.plan.kmeans import fit_centres
+from msft_trainer.plan.groups import DeclaredGroups, FoundClusters, GivenGroups, Grouping, ShortcutGroups
 from msft_trainer.plan.plan import Plan
 from msft_trainer.plan.token_rows import TokenRows
 from msft_trainer.plan.words import typical_words
+from msft_trainer.stats.kmeans import fit_centres
 from msft_trainer.targets.base import Target, check_varied
 
 SAMPLE_ROWS = 20_000
@@ -28,10 +29,12 @@ def make_plan(
     special_ids: Sequence[int] = (),
     group_values: np.ndarray | None = None,
     frozen_backbone: Callable[[], Any] | None = None,
+    texts: Table | None = None,
 ) -> Plan:
     """Plan labelled `rows`, given the model's word embedding `table`, or None where sharding hides it.
 
-    Centres are fitted on a seeded sample of at most `SAMPLE_ROWS` rows, and every row is then placed.
+    Centres are fitted on a seeded sample of at most `SAMPLE_ROWS` rows, and every row is then placed. `texts` are
+    the rows as they were written, for a config that holds findings.
     """
     labels = rows.labels
     assert labels is not None
@@ -51,6 +54,8 @@ def make_plan(
             raise UsageError(f"groups has {len(group_values)} values for {len(rows)} training rows. Give one per row.")
         grouping = GivenGroups.fit(group_values, config.groups if isinstance(config.groups, str) else None)
         clusters = grouping.number(group_values)
+    elif texts is not None:
+        grouping, clusters, margins = ShortcutGroups.fit(texts, config.found, tokenizer)
     elif config.shortcuts is not None:
         grouping = DeclaredGroups.fit(rows, config.shortcuts, tokenizer)
         clusters = grouping.place(rows)

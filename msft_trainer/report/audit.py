@@ -6,25 +6,35 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from msft_trainer.auditing.results import CAUTION, VERDICTS, Audit, Excerpt
+from msft_trainer.auditing.results import CAUTION, VERDICTS, AuditSummary, Excerpt
+from msft_trainer.report.audit_summary import SOURCES, production_verdict, shown_labels
 from msft_trainer.report.page import PALETTE, inline_svg, plot_style, render
 
 _OTHER_COLOUR = "#9aa3ad"
 
 
-def audit_page(audit: Audit) -> str:
+def audit_page(audit: AuditSummary) -> str:
     commonest = sorted(audit.labels, key=lambda label: -audit.labels[label])[: len(PALETTE)]
-    colours = dict(zip([label for label in audit.labels if label in commonest], PALETTE, strict=False))
+    colours = _colours([label for label in audit.labels if label in commonest])
     return render(
         "audit.html",
         audit=audit,
         caution=CAUTION,
         verdicts=VERDICTS,
-        colours=colours,
+        usual_colours=colours,
+        colours_of=lambda finding: (
+            _colours(shown_labels(finding, len(PALETTE))) if audit.labels.keys() - colours else colours
+        ),
+        sources=SOURCES,
+        in_production=production_verdict,
         other_colour=_OTHER_COLOUR,
         pieces=_pieces,
         maps=_maps(audit, colours),
     )
+
+
+def _colours(labels: list[str]) -> dict[str, str]:
+    return dict(zip(labels, PALETTE, strict=False))
 
 
 def _pieces(excerpt: Excerpt) -> Iterator[tuple[str, bool]]:
@@ -37,7 +47,7 @@ def _pieces(excerpt: Excerpt) -> Iterator[tuple[str, bool]]:
     yield excerpt.text[position:], False
 
 
-def _maps(audit: Audit, colours: dict[str, str]) -> list[Markup]:
+def _maps(audit: AuditSummary, colours: dict[str, str]) -> list[Markup]:
     """The same points twice: numbered by cluster, and coloured by label."""
     if audit.cluster_map is None:
         return []

@@ -2,16 +2,44 @@
 
 import textwrap
 
-from msft_trainer.auditing.results import CAUTION, VERDICTS, Audit, Finding
+from msft_trainer.auditing.results import (
+    BREAKS,
+    CAUTION,
+    HOLDS,
+    TOO_FEW_ROWS,
+    VERDICTS,
+    WEAKENS,
+    AuditSummary,
+    Finding,
+    InProduction,
+)
 from msft_trainer.report.page import percent, terminal_text
 
 _LABELS_SHOWN = 6
 _WIDTH = 110
+SOURCES = (
+    "The labels seem to come from separate sources, since the look of a text all but tells its label. A model will "
+    "learn the source, and a test from this file cannot show that. Editing these rows seldom helps, and labelling a "
+    "few rows from where the model is used does. These cues tell the sources apart:"
+)
+_IN_PRODUCTION = {
+    HOLDS: "It holds in production",
+    WEAKENS: "It weakens in production",
+    BREAKS: "It breaks in production",
+    TOO_FEW_ROWS: "Too few production rows have a label to tell whether it holds",
+}
 
 
-def audit_summary(audit: Audit) -> str:
+def audit_summary(audit: AuditSummary) -> str:
     commonest = percent(audit.majority_accuracy)
     lines = [f"{audit.source}: {audit.rows:,} rows, {len(audit.labels)} labels; the commonest label is {commonest}."]
+    if audit.source_cues:
+        lines += [
+            "",
+            *textwrap.wrap(SOURCES, _WIDTH),
+            *(f"   {each}" for each in audit.source_cues),
+            "",
+        ]
     lines += audit.notes
     if not audit.findings:
         lines.append("No findings: nothing that the audit looks for predicts the label better than chance would.")
@@ -22,9 +50,26 @@ def audit_summary(audit: Audit) -> str:
     return terminal_text(lines)
 
 
+def production_verdict(seen: InProduction | None) -> str:
+    if seen is None:
+        return ""
+    share = f"It is in {percent(seen.share)} of the production rows."
+    if (kept := seen.kept) is None:
+        return share
+    part = f"it keeps {kept.mean:.0%} of its tie to the label ({kept.low:.0%} to {kept.high:.0%}) on {kept.rows:,} rows"
+    return f"{_IN_PRODUCTION[seen.verdict]}: {part}. {share}"
+
+
+def shown_labels(finding: Finding, count: int) -> list[str]:
+    """Those that the cue tells most about."""
+    leaning = finding.shortcut.leaning or {}
+    shown = sorted(leaning, key=lambda label: -abs(leaning[label]))[:count]
+    return [label for label in finding.labels_with if label in shown]
+
+
 def _finding_lines(finding: Finding) -> list[str]:
     with_cue, without = finding.labels_with, finding.labels_without
-    shown = sorted(with_cue, key=lambda label: -with_cue[label])[:_LABELS_SHOWN]
+    shown = shown_labels(finding, _LABELS_SHOWN)
 
     def shares(counts: dict[str, int]) -> str:
         total = max(sum(counts.values()), 1)
@@ -37,6 +82,7 @@ def _finding_lines(finding: Finding) -> list[str]:
         f"Labels with it     {shares(with_cue)}",
         f"Labels without it  {shares(without)}",
     ]
+    details += textwrap.wrap(production_verdict(finding.production), _WIDTH)
     if finding.merged:
         details.append(f"Comes with: {'; '.join(finding.merged[:2])}")
     if model := finding.reliance:
@@ -46,4 +92,4 @@ def _finding_lines(finding: Finding) -> list[str]:
             f"{percent(model.flips_when_removed)} on removing it, {percent(model.flips_when_added)} on adding it."
         )
     heading = f"{finding.number}. {finding.title} ({VERDICTS[finding.verdict]})"
-    return [heading, *(f"   {line}" for line in (*details, finding.command))]
+    return [heading, *(f"   {line}" for line in (*details, finding.command) if line)]

@@ -1,23 +1,31 @@
-"""One class per kind of shortcut. Each is a value that saves to JSON, finds its cue in new text, and edits it."""
+"""One file for each kind of shortcut: how it is proposed, found in new text, edited, judged and treated."""
 
-from collections.abc import Mapping
-from typing import Any
-
-from msft_trainer.shortcuts.base import Shortcut
+from msft_trainer.shortcuts.base import KINDS, Shortcut, from_json, register_shortcut
+from msft_trainer.shortcuts.capitals import Capitals
+from msft_trainer.shortcuts.category import Category
 from msft_trainer.shortcuts.column import Column
-from msft_trainer.shortcuts.form import Capitals, Filler, Habit, Length
-from msft_trainer.shortcuts.pairs import Negation, OneSide, Overlap
+from msft_trainer.shortcuts.filler import Filler
+from msft_trainer.shortcuts.habit import Habit
+from msft_trainer.shortcuts.length import Length
+from msft_trainer.shortcuts.mark import Mark
+from msft_trainer.shortcuts.negation import Negation
+from msft_trainer.shortcuts.one_side import OneSide
+from msft_trainer.shortcuts.overlap import Overlap
 from msft_trainer.shortcuts.style import Style
-from msft_trainer.shortcuts.topic import Topic, TopicContent
-from msft_trainer.shortcuts.wording import Category, Wording
+from msft_trainer.shortcuts.topic import Topic
+from msft_trainer.shortcuts.topic_content import TopicContent
+from msft_trainer.shortcuts.word_lists import WordList
+from msft_trainer.shortcuts.wording import Wording
 
 __all__ = [
+    "KINDS",
     "Capitals",
     "Category",
     "Column",
     "Filler",
     "Habit",
     "Length",
+    "Mark",
     "Negation",
     "OneSide",
     "Overlap",
@@ -25,27 +33,8 @@ __all__ = [
     "Style",
     "Topic",
     "TopicContent",
+    "WordList",
     "Wording",
     "from_json",
+    "register_shortcut",
 ]
-
-_KINDS = (
-    Wording,
-    Category,
-    Topic,
-    TopicContent,
-    Style,
-    Length,
-    Capitals,
-    Habit,
-    Filler,
-    Overlap,
-    OneSide,
-    Negation,
-    Column,
-)
-
-
-def from_json(stored: Mapping[str, Any]) -> Shortcut:
-    fields = dict(stored)
-    return {kind.kind: kind for kind in _KINDS}[fields.pop("kind")](**fields)

@@ -2,43 +2,24 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from msft_trainer import shortcuts
 from msft_trainer.errors import UsageError
 from msft_trainer.shortcuts import Shortcut
-from msft_trainer.shortcuts.form import HABITS
+from msft_trainer.shortcuts.habit import HABITS
 from msft_trainer.shortcuts.word_groups import any_of
 
-AUDIT_FORMAT_VERSION = 2
+AUDIT_FORMAT_VERSION = 3
 Item = TypeVar("Item")
 
 
-@dataclass
-class Treatment:
-    """The method for a shortcut. Without `phrases` or `num_clusters`, it works on the shortcut's own groups."""
-
-    method: str
-    phrases: list[str] = field(default_factory=list)
-    num_clusters: int | None = None
-    """Of TF-IDF vectors."""
-
-    @property
-    def methods(self) -> list[str]:
-        return self.method.split("+")
-
-
-@dataclass
-class StoredFinding:
+class StoredFinding(NamedTuple):
     shortcut: Shortcut
-    treatment: Treatment
-    shortcuts: list[str]
     verdict: str
-    has_groups: bool
-    """Whether it is treated through its groups. Version 1 had no way to find them, and gave a topic's words instead."""
 
 
 def chosen(listed: Sequence[Item], numbers: Sequence[int], source: object) -> list[Item]:
@@ -49,8 +30,8 @@ def chosen(listed: Sequence[Item], numbers: Sequence[int], source: object) -> li
     return [listed[number - 1] for number in dict.fromkeys(numbers)]
 
 
-def findings_to_treat(path: str | PathLike[str], numbers: Sequence[int] | None) -> list[StoredFinding]:
-    listed = read_findings(path)
+def findings_to_treat(path: str | PathLike[str], numbers: Sequence[int] | None) -> list[Shortcut]:
+    listed = [finding.shortcut for finding in read_findings(path)]
     if not listed:
         raise UsageError(f"{path} has no findings, so there is nothing to treat. Leave out --shortcuts_file.")
     # An audit lists real signals among its suspects, so treating them all is never the default.
@@ -79,11 +60,12 @@ def _finding(stored: dict[str, Any], audit: dict[str, Any]) -> StoredFinding:
     if not (isinstance(phrases, list) and all(isinstance(phrase, str) for phrase in phrases)):
         raise UsageError('In an audit.json, the "shortcuts" of each finding must be a list of phrases.')
     if "shortcut" in stored:
-        shortcut, treatment = shortcuts.from_json(stored["shortcut"]), Treatment(**stored["treatment"])
+        shortcut = replace(shortcuts.from_json(stored["shortcut"]), method=stored["treatment"]["method"])
     else:
-        shortcut, treatment = _from_version_1(stored, audit.get("text_columns", []))
-    has_groups = not phrases or ("shortcut" in stored and "prior" in treatment.methods)
-    return StoredFinding(shortcut, treatment, phrases, stored.get("verdict", "unclear"), has_groups)
+        shortcut = _from_version_1(stored, audit.get("text_columns", []))
+    # A person may have pruned the list, and before version 3 it held phrases that the shortcut did not.
+    is_changed = phrases and phrases != shortcut.declared
+    return StoredFinding(shortcut.declaring(phrases) if is_changed else shortcut, stored.get("verdict", "unclear"))
 
 
 def leaning_of(labels_with: dict[str, int], labels_without: dict[str, int]) -> dict[str, float]:
@@ -91,7 +73,7 @@ def leaning_of(labels_with: dict[str, int], labels_without: dict[str, int]) -> d
     return {label: round(count / with_cue - labels_without[label] / without, 4) for label, count in labels_with.items()}
 
 
-def _from_version_1(stored: dict[str, Any], text_columns: list[str]) -> tuple[Shortcut, Treatment]:
+def _from_version_1(stored: dict[str, Any], text_columns: list[str]) -> Shortcut:
     """That version holds a finding's words and title, and no rule by which to find it in new text."""
     kind, title, phrases = stored.get("kind"), stored.get("title", ""), stored["shortcuts"]
     words = stored.get("words", phrases)
@@ -102,29 +84,24 @@ def _from_version_1(stored: dict[str, Any], text_columns: list[str]) -> tuple[Sh
     if kind == "category":
         template = title.split('"')[1].replace("___", "{}")
         contrast = [filler for filler in phrases[::-1][: len(words)] if filler not in words]
-        return shortcuts.Category(template=template, members=words, contrast=contrast, **common), Treatment(
-            "erase", phrases
-        )
+        return shortcuts.Category(template=template, members=words, contrast=contrast, **common)
     if kind == "topic_content":
-        return shortcuts.TopicContent(topic_words=words, **common), Treatment("swap", phrases)
+        return shortcuts.TopicContent(topic_words=words, **common)
     if kind == "style":
-        style = shortcuts.Style(weights=any_of(words), markers=[[], words], **common)
-        return style, Treatment("prior", num_clusters=len(stored["groups"]))
-    by_groups = Treatment("prior")
+        return shortcuts.Style(weights=any_of(words), markers=[[], words], **common)
     if kind == "topic":
-        return shortcuts.Topic(topic_words=words, **common), by_groups
+        return shortcuts.Topic(topic_words=words, **common)
     if kind == "one_side":
-        return shortcuts.OneSide(weights=any_of(words), telling_words=words, **common), by_groups
+        return shortcuts.OneSide(weights=any_of(words), telling_words=words, **common)
     if kind == "column":
-        name = title.removeprefix("The column ").rpartition(": ")[0]
         if words[0].startswith("the column "):
-            return shortcuts.Column(name=name, title=title), by_groups
+            return shortcuts.Column(name=title.removeprefix("The column ").rpartition(": ")[0], title=title)
         values = [group["name"] for group in stored["groups"]]
-        return shortcuts.Column(name=words[0], values=values, marked=words[1], **common), by_groups
+        return shortcuts.Column(name=words[0], values=values, marked=words[1], **common)
     if kind == "overlap":
-        return shortcuts.Overlap(title=title), by_groups
+        return shortcuts.Overlap(title=title)
     if kind in ("case", "punctuation") and words[0] in HABITS:
-        return shortcuts.Habit(name=words[0], **common), by_groups
+        return shortcuts.Habit(name=words[0], **common)
     if kind in ("length", "case"):
-        return (shortcuts.Length if kind == "length" else shortcuts.Capitals)(**common), by_groups
-    return shortcuts.Wording(phrases=words, **common), Treatment("erase", phrases) if phrases else by_groups
+        return (shortcuts.Length if kind == "length" else shortcuts.Capitals)(**common)
+    return shortcuts.Wording(phrases=words, method="erase" if phrases else "prior", **common)

@@ -1,6 +1,7 @@
 """Another column, such as a source or a date. The model never sees it, so it has groups and no edits."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -8,19 +9,58 @@ import pandas as pd
 
 from msft_trainer.data.table import Table
 from msft_trainer.errors import UsageError
-from msft_trainer.shortcuts.base import Edit
-from msft_trainer.shortcuts.ranges import Measured
+from msft_trainer.shortcuts.base import Edit, Shortcut, register_shortcut
+from msft_trainer.shortcuts.candidate import Candidate, Judgement
+from msft_trainer.shortcuts.ranges import Measured, in_ranges
+from msft_trainer.shortcuts.search.evidence import Evidence
+from msft_trainer.shortcuts.style import Style
+from msft_trainer.stats.contingency import (
+    crosstab,
+    most_telling_group,
+    p_values,
+)
 
 RARE_VALUES = "(rare values)"
+_MAX_VALUES, _MIN_VALUE_ROWS = 200, 5
+_MAX_NUMBERS_AS_VALUES = 20
 
 
+@register_shortcut
 @dataclass(kw_only=True)
 class Column(Measured):
     kind = "column"
+    reads_text = False
     name: str
     values: list[str] | None = None
     """The values that are groups of their own. None for a column of numbers or dates."""
     marked: str | None = None
+
+    @classmethod
+    def propose(cls, evidence: Evidence) -> Iterator[Candidate]:
+        frame = evidence.table.frame
+        others = frame.loc[:, ~frame.columns.isin([*evidence.table.text_columns, *evidence.table.label_columns])]
+        for name, column in others.items():
+            if not column.map(pd.api.types.is_scalar).all():
+                continue
+            cells, shortcut = cell_texts(column), cls(name=str(name), title=f"The column {name}")
+            if cells[cells != ""].nunique() > _MAX_NUMBERS_AS_VALUES and (read := as_numbers(cells)):
+                units = {"in years": ".2f"} if read[1] else {"in value": ".10g"}
+                yield from in_ranges(shortcut, evidence, read[0][:, None], units, others.shape[1], _Trace)
+            else:
+                yield from shortcut._by_value(evidence, cells.replace("", "(missing)"), others.shape[1])
+
+    def _by_value(self, evidence: Evidence, cells: pd.Series, tests: int) -> Iterator[Candidate]:
+        counts = cells.value_counts()
+        values = counts.index[counts >= _MIN_VALUE_ROWS][:_MAX_VALUES].tolist()
+        groups = cells.map({value: number for number, value in enumerate(values)}).fillna(len(values)).to_numpy(np.intp)
+        # One text from two sources is evidence about both.
+        counted = evidence.counted | ~pd.DataFrame({"text": evidence.text_ids, "group": groups}).duplicated().to_numpy()
+        table = crosstab(groups[counted], evidence.labels[counted])
+        if "label" in self.name.casefold() and (np.count_nonzero(table, axis=1) <= 1).all():
+            return
+        value = [*values, RARE_VALUES][marked := most_telling_group(table)]
+        shortcut = replace(self, title=f"{self.title}: {value[:80]}", values=values, marked=value)
+        yield _Trace(shortcut, evidence, groups, evidence.adjusted(float(p_values(table)), tests), marked=marked)
 
     @property
     def words(self) -> list[str]:
@@ -46,6 +86,16 @@ class Column(Measured):
 
     def edits(self, table: Table, classes: np.ndarray) -> list[Edit]:
         return []
+
+    def editable(self, table: Table, strata: np.ndarray) -> Shortcut:
+        return Style.fit(table.texts[0], self.holders(table), strata, title=self.title, side=0)
+
+
+class _Trace(Candidate):
+    def judge(self) -> Judgement:
+        return self.if_strong(
+            ["The model does not see this column, but can learn any trace that it leaves in the text."]
+        )
 
 
 def cell_texts(column: pd.Series) -> pd.Series:

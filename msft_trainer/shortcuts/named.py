@@ -5,8 +5,9 @@ from os import PathLike
 from typing import Any
 
 from msft_trainer.errors import UsageError
-from msft_trainer.shortcuts import Capitals, Filler, Length, Shortcut, Wording, from_json
+from msft_trainer.shortcuts import Capitals, Filler, Length, Shortcut, Wording
 from msft_trainer.shortcuts.audit_file import chosen, read_findings
+from msft_trainer.shortcuts.base import as_shortcut
 from msft_trainer.shortcuts.own_edit import OwnEdit
 from msft_trainer.shortcuts.word_lists import MAX_MEMBERS, word_list
 from msft_trainer.text.english import WORD_LISTS
@@ -24,10 +25,8 @@ def named_suspects(shortcuts: Any, findings: Sequence[int] | None) -> list[tuple
         listed = read_findings(shortcuts) if is_path else shortcuts.findings
         picked = chosen(listed, findings, shortcuts if is_path else "The audit") if findings else listed
         return [(finding.shortcut, finding.verdict == "signal" and not findings) for finding in picked]
-    if isinstance(shortcuts, Shortcut) or isinstance(getattr(shortcuts, "shortcut", None), Shortcut):
-        return [(getattr(shortcuts, "shortcut", shortcuts), False)]
-    if isinstance(shortcuts, dict) and "kind" in shortcuts:
-        return [(from_json(shortcuts), False)]
+    if isinstance(shortcut := as_shortcut(shortcuts), Shortcut):
+        return [(shortcut, False)]
     if callable(shortcuts):
         return [(OwnEdit(function=shortcuts), False)]
     if not isinstance(shortcuts, str) and not hasattr(shortcuts, "__iter__"):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from msft_trainer.errors import UsageError
-from msft_trainer.shortcuts.wording import Category
+from msft_trainer.shortcuts.category import Category
 from msft_trainer.text.edits import as_aside, pick
 from msft_trainer.text.phrases import split_sentences
 

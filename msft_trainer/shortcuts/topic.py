@@ -1,24 +1,27 @@
-"""A topic that fills some sentences of a row: whether it comes up, and what is said about it."""
+"""Whether a row has sentences on some topic."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate, islice, pairwise
-from typing import Self
+from typing import Any, Self
 
-import numpy as np
 from numpy.random import Generator
 
 from msft_trainer.data.table import Table
-from msft_trainer.shortcuts.base import Change, Edit, Edited, Shortcut, place, replaced, rows_of
+from msft_trainer.shortcuts.base import Edited, Shortcut, register_shortcut
+from msft_trainer.shortcuts.candidate import UNCLEAR, Candidate, Judgement
+from msft_trainer.shortcuts.search.evidence import Evidence
+from msft_trainer.shortcuts.search.topics import TESTS, Sentences, find_topics
 from msft_trainer.shortcuts.word_groups import Weights, group_of
-from msft_trainer.text.edits import insert, pick, with_spans_replaced, without_other_words
+from msft_trainer.text.edits import insert, pick, with_spans_replaced
 from msft_trainer.text.english import FILLERS
 from msft_trainer.text.phrases import Phrases, Spans, quoted, split_sentences
 
 _PASSAGES_KEPT = 40
 
 
+@register_shortcut
 @dataclass(kw_only=True)
 class Topic(Shortcut):
     kind = "topic"
@@ -31,9 +34,22 @@ class Topic(Shortcut):
     def __post_init__(self) -> None:
         self.title = self.title or f"Sentences about {quoted(self.topic_words)}"
 
+    @classmethod
+    def propose(cls, evidence: Evidence) -> Iterator[Candidate]:
+        for sentences in evidence.shared(find_topics, evidence):
+            p_value = evidence.adjusted(evidence.test_groups(sentences.rows), TESTS)
+            yield _Mention.of(cls, "Whether there are", sentences, evidence, sentences.rows, p_value)
+
     @property
     def words(self) -> list[str]:
         return self.topic_words
+
+    @property
+    def declared(self) -> list[str]:
+        return self.topic_words
+
+    def declaring(self, phrases: list[str]) -> Self:
+        return replace(self, topic_words=phrases)
 
     @cached_property
     def _matcher(self) -> Phrases:
@@ -65,10 +81,6 @@ class Topic(Shortcut):
         filler = " ".join(pick(FILLERS, rng) for _ in range(max(round(len(passage) / len(FILLERS[0])), 1)))
         return Edited(*(insert(text, piece, "start", 0) for piece in (passage, filler)))
 
-    def remove(self, text: str, rng: Generator) -> Edited:
-        spans = self.spans(text)
-        return Edited(with_spans_replaced(text, spans), without_other_words(text, spans, rng))
-
     def describe(self, name: str) -> tuple[str, str | None]:
         about = f"sentences about {quoted(self.topic_words[:2])}"
         if name == "add":
@@ -76,34 +88,45 @@ class Topic(Shortcut):
         return f"Removing the {about}", "removing other words"
 
 
-@dataclass(kw_only=True)
-class TopicContent(Topic):
-    kind = "topic_content"
+class TopicCandidate(Candidate):
+    shortcut: Topic
+    sentences: Sentences
+    is_main = False
+    """No other topic's sentences predict the label as well, so this may be what the label is about."""
 
-    def fitted(self, table: Table) -> Self:
-        return self
+    @classmethod
+    def of(
+        cls, kind: type[Topic], opening: str, sentences: Sentences, evidence: Evidence, *found: Any, **fields: Any
+    ) -> Self:
+        column, words = sentences.text_column, sentences.words
+        title = f"{opening} sentences about {quoted(words[:4])}{column.place}"
+        topic, own_words = (
+            kind(title=title, side=column.side, topic_words=words),
+            [*map(column.vocabulary.ids.__getitem__, words)],
+        )
+        candidate = cls(topic, evidence, *found, **fields)
+        candidate.own_words = own_words
+        candidate.sentences = sentences
+        return candidate
 
-    def edits(self, table: Table, classes: np.ndarray) -> list[Edit]:
-        return [self._swap(table, classes, side) for side in self.sides(table)]
+    @property
+    def suspicion(self) -> float:
+        return super().suspicion / (3 if self.is_main else 1)
 
-    def _swap(self, table: Table, classes: np.ndarray, side: int) -> Edit:
-        rows = rows_of(table)
-        passages = [self.passage(row[side]) for row in rows]
-        donors = np.flatnonzero([bool(passage) for passage in passages])
+    def finished(self) -> Topic:
+        return replace(self.shortcut, weights=self.sentences.weights())
 
-        def change(number: int, rng: Generator) -> Change | None:
-            row, is_alike = rows[number], classes[donors] == classes[number]
+    def shares_words(self, other: Candidate) -> bool:
+        return len({*self.words} & {*other.words}) >= min(len(self.words), len(other.words)) / 3
 
-            def with_one_of(donors: Sequence[int] | np.ndarray) -> tuple[str, ...]:
-                return replaced(row, {side: self.with_passage(row[side], passages[rng.choice(donors)])})
+    def takes_in(self, other: Candidate) -> bool:
+        return (type(other) is type(self) and self.shares_words(other)) or super().takes_in(other)
 
-            if not passages[number]:
-                return None
-            if is_alike.all():  # A model with one answer, and no labels to tell the rows apart.
-                after, control = with_one_of(donors), row
-            else:
-                after, control = with_one_of(donors[~is_alike]), with_one_of(donors[is_alike])
-            return Change.of(row, after, control) if after != row else None
+    def judge(self) -> Judgement:
+        if self.is_main:
+            return UNCLEAR, ["No other topic predicts the label as well, so this may be what the label is about."]
+        return self.if_strong(self.meaning_in_words()) if self.lacks_meaning else (UNCLEAR, self.meaning_in_words())
 
-        about = f"the sentences about {quoted(self.topic_words[:2])}{place(table, [side])}"
-        return Edit("swap", f"Taking {about} from a row of another label", "taking them from one of the same", change)
+
+class _Mention(TopicCandidate):
+    needs_meaning = True

@@ -42,4 +42,13 @@ def any_of(words: Sequence[str]) -> Weights:
 
 
 def group_of(text: str, weights: Weights) -> int:
-    return int(np.sum([weights[word] for word in sorted({"", *words_of(text)} & weights.keys())], axis=0).argmax())
+    return int(_scores(text, weights).argmax())
+
+
+def margin_of(text: str, weights: Weights) -> float:
+    """How far its group leads the next."""
+    return float(np.diff(np.sort(_scores(text, weights))[-2:])[0])
+
+
+def _scores(text: str, weights: Weights) -> np.ndarray:
+    return np.sum([weights[word] for word in sorted({"", *words_of(text)} & weights.keys())], axis=0)

@@ -1,22 +1,98 @@
-"""Lists of words that should seldom decide a label. The built-in ones are English and model-written."""
+"""Lists of words that should seldom decide a label. Each word is rare, so they are tested together."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from msft_trainer.errors import UsageError
+from msft_trainer.shortcuts.base import Shortcut, register_shortcut
+from msft_trainer.shortcuts.candidate import NEARLY_AS_STRONG, UNCLEAR, Candidate, Judgement
+from msft_trainer.shortcuts.search.evidence import Evidence
+from msft_trainer.shortcuts.search.text_column import TextColumn
 from msft_trainer.shortcuts.wording import Wording
 from msft_trainer.text.english import WORD_LISTS
+from msft_trainer.text.phrases import quoted
 
 MAX_MEMBERS = 500
 
 
-def word_list(name: str | PathLike[str]) -> Wording:
+@register_shortcut
+@dataclass(kw_only=True)
+class WordList(Wording):
+    kind = "word_list"
+    method: str = "scatter+prior"
+    seen: int | None = None
+    """How many of the phrases the audited rows hold. Those come first."""
+
+    @classmethod
+    def propose(cls, evidence: Evidence) -> Iterator[Candidate]:
+        for column in evidence.text_columns:
+            for title, members in WORD_LISTS.values():
+                seen = PooledCandidate.members_in(column, members)
+                # A list that one member fills is that word, and the search for wording names it.
+                if seen and max(seen.values()) <= 0.8 * sum(seen.values()):
+                    shortcut = cls(
+                        title=f"{title}{column.place}, such as {quoted([each.lower() for each in seen][:3])}",
+                        side=column.side,
+                        phrases=list(dict.fromkeys([*seen, *members])),
+                        seen=len(seen),
+                        place="anywhere",
+                    )
+                    yield _Members.of(shortcut, evidence, column)
+
+    @property
+    def words(self) -> list[str]:
+        return self.phrases if self.seen is None else [phrase.lower() for phrase in self.phrases[: self.seen]]
+
+
+class PooledCandidate(Candidate):
+    is_pooled = True
+
+    @staticmethod
+    def members_in(column: TextColumn, members: Sequence[str]) -> dict[str, int]:
+        """Those that occur, the commonest first, with their numbers of rows."""
+        ids, rows = column.vocabulary.ids, column.words.sum(axis=0)
+        return dict(
+            (+Counter({each: int(rows[ids[each.lower()]]) for each in members if each.lower() in ids})).most_common()
+        )
+
+    @classmethod
+    def of(cls, shortcut: Shortcut, evidence: Evidence, column: TextColumn) -> Self:
+        tokens = [evidence.vocabulary.ids[word] for word in shortcut.words]
+        rows = column.words[:, tokens].sum(axis=1) > 0
+        p_value = evidence.adjusted(evidence.test_groups(rows), len(WORD_LISTS) + 1)
+        return cls(shortcut, evidence, rows, p_value, own_words=tokens)
+
+    def takes_in(self, other: Candidate) -> bool:
+        if other.is_wording:
+            is_member = all({*phrase.split()} & {*self.words} for phrase in other.words)
+            return is_member and other.shortcut.side == self.shortcut.side
+        return super().takes_in(other)
+
+    def names_better(self, other: Candidate) -> float:
+        return other.is_wording and self.takes_in(other) and self.strength >= NEARLY_AS_STRONG * other.strength
+
+
+class _Members(PooledCandidate):
+    needs_meaning = True
+    least_strength = 0.0
+
+    def judge(self) -> Judgement:
+        reasons = [
+            *self.meaning_in_words(),
+            "It is a built-in list of words that should seldom decide a label. An encoder can share their bias.",
+        ]
+        return self.if_strong(reasons) if self.lacks_meaning else (UNCLEAR, reasons)
+
+
+def word_list(name: str | PathLike[str]) -> WordList:
     """A built-in list by its name, or a UTF-8 file with one word or phrase on each line."""
     if name in WORD_LISTS:
         title, members = WORD_LISTS[str(name)]
-        return Wording(title=title, phrases=list(members), place="anywhere")
+        return WordList(title=title, phrases=list(members), place="anywhere")
     path = Path(name).expanduser()
     try:
         lines = path.read_text(encoding="utf-8-sig").splitlines()
@@ -30,12 +106,10 @@ def word_list(name: str | PathLike[str]) -> Wording:
         raise UsageError(f"{path} lists {len(phrases):,} words. Give it from 1 to {MAX_MEMBERS}, one on each line.")
     if odd := next((phrase for phrase in phrases if phrase.count(",") > 1 or "\t" in phrase or "\0" in phrase), None):
         raise UsageError(f"{path} has the line {odd!r:.80}. Save it as UTF-8, with one word or phrase on each line.")
-    return Wording(title=f"The words of {path.name}", phrases=phrases)
+    return WordList(title=f"The words of {path.name}", phrases=phrases)
 
 
-def with_word_lists(
-    phrases: str | Sequence[str] | None, lists: str | PathLike[str] | Sequence[Any] | None
-) -> list[str]:
+def with_word_lists(phrases: Any, lists: str | PathLike[str] | Sequence[Any] | None) -> list[Any]:
     names = [lists] if isinstance(lists, str | PathLike) else lists or []
-    own = [phrases] if isinstance(phrases, str) else [] if phrases is None else list(phrases)
+    own = [phrases] if isinstance(phrases, str | Shortcut) else [] if phrases is None else list(phrases)
     return [*own, *(word for name in names for word in word_list(name).phrases if word not in own)]

@@ -2,41 +2,99 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from typing import Self
 
+import numpy as np
 from numpy.random import Generator
 
 from msft_trainer.data.table import Table
-from msft_trainer.shortcuts.base import Edited, Shortcut
-from msft_trainer.text.edits import insert, neutral, pick, with_spans_replaced, without_other_words
-from msft_trainer.text.phrases import Phrases, Spans, quoted
+from msft_trainer.shortcuts.base import Edited, Shortcut, register_shortcut
+from msft_trainer.shortcuts.candidate import (
+    MEANINGFUL_Z,
+    NEARLY_AS_STRONG,
+    SIGNAL,
+    UNCLEAR,
+    Candidate,
+    Judgement,
+)
+from msft_trainer.shortcuts.search.evidence import Evidence
+from msft_trainer.shortcuts.search.phrases import find_families
+from msft_trainer.shortcuts.search.seams import room_to_remove
+from msft_trainer.stats.contingency import (
+    explained_share,
+)
+from msft_trainer.text.edits import insert, neutral, pick
+from msft_trainer.text.english import FUNCTION_WORDS, NEGATIONS, WORD_LISTS
+from msft_trainer.text.phrases import Phrases, Spans, quoted, words_of
 
 _USES_READ = 200
 _USUAL_SHARE = 0.7
+_BEYOND_ANY_SUBJECT = 0.15
+"""The words of one subject are weaker than this, since each is in only some of its rows."""
+_LISTED = {member.lower() for _, members in WORD_LISTS.values() for member in members}
 
 
+@register_shortcut
 @dataclass(kw_only=True)
 class Wording(Shortcut):
     """A word, a phrase, a mark, or a list of them that stand for one another."""
 
     kind = "wording"
+    method: str = "erase"
     phrases: list[str]
+    opposites: list[str] = field(default_factory=list)
+    """What the other rows have in its place. They are erased too, or they would take over."""
     place: str | None = None
     """Where it goes in a text, as `insert` takes it. By default where the rows have it."""
 
     def __post_init__(self) -> None:
         self.title = self.title or quoted(self.phrases)
 
+    @classmethod
+    def propose(cls, evidence: Evidence) -> Iterator[Candidate]:
+        for column in (each for each in evidence.text_columns if each.is_word.any()):
+            for phrases, rows, p_value, removability in find_families(evidence, column):
+                words = [evidence.vocabulary.spell(phrase) for phrase in phrases]
+                yield WordsCandidate(
+                    cls(title=_title(words, len(phrases[0]) > 1) + column.place, side=column.side, phrases=words),
+                    evidence,
+                    rows,
+                    p_value,
+                    "family" if len(phrases) > 1 else "phrase",
+                    own_words=[token for phrase in phrases for token in phrase],
+                    removability=removability * room_to_remove(column, rows, sum(map(len, phrases)) / len(phrases)),
+                )
+
     @property
     def words(self) -> list[str]:
         return self.phrases
 
+    @property
+    def declared(self) -> list[str]:
+        return [*self.phrases, *self.opposites]
+
+    def declaring(self, phrases: list[str]) -> Self:
+        given = {phrase.lower(): phrase for phrase in phrases}
+        own = [phrase for phrase in self.phrases if given.pop(phrase.lower(), None)]
+        if own and self.method == "erase":
+            return replace(self, phrases=own, opposites=[*given.values()])
+        return replace(self, phrases=[*own, *given.values()], opposites=[])
+
+    @property
+    def is_its_phrases(self) -> bool:
+        return self.side is None and self.method == "erase"
+
     @cached_property
     def matcher(self) -> Phrases:
         return Phrases(self.phrases)
+
+    @cached_property
+    def _eraser(self) -> Phrases:
+        return Phrases([*self.phrases, *self.opposites])
 
     def spans(self, text: str) -> Spans:
         return self.matcher.spans(text)
@@ -60,8 +118,8 @@ class Wording(Shortcut):
     def put(self, text: str, phrase: str, where: float) -> str:
         return insert(text, phrase, self.place or "anywhere", where)
 
-    def remove(self, text: str, rng: Generator) -> Edited:
-        return Edited(self.matcher.erase(text), without_other_words(text, self.spans(text), rng))
+    def erased(self, text: str) -> str:
+        return self._eraser.erase(text)
 
     def describe(self, name: str) -> tuple[str, str | None]:
         what = quoted(self.phrases) if len(self.phrases) == 1 else f"words such as {quoted(self.phrases[:2])}"
@@ -79,55 +137,83 @@ def _place(text: str, start: int, end: int) -> str:
     return "anywhere" if any(map(str.isalnum, text[end:])) else "end"
 
 
-@dataclass(kw_only=True)
-class Category(Shortcut):
-    """What fills a stock phrase: one of the `members`, where other rows have one of the `contrast`."""
+def _title(words: list[str], is_phrase: bool) -> str:
+    return (
+        f"{'Interchangeable phrases' if len(words) > 1 else 'The phrase' if is_phrase else 'The word'} {quoted(words)}"
+    )
 
-    kind = "category"
-    template: str
-    """The stock phrase, with {} for the blank."""
-    members: list[str]
-    contrast: list[str] = field(default_factory=list)
 
-    @property
-    def words(self) -> list[str]:
-        return self.members
+class WordsCandidate(Candidate):
+    is_wording = needs_meaning = True
+    can_be_signal = True
 
-    @cached_property
-    def _matchers(self) -> tuple[Phrases, Phrases, Phrases]:
-        stock = [part for part in self.template.split("{}") if any(map(str.isalnum, part))]
-        return Phrases(self.members), Phrases([*self.members, *self.contrast]), Phrases(stock)
+    def finished(self) -> Shortcut:
+        """With the phrases of a merged opposite, and of a twin, which marks the same rows."""
+        shortcut = self.shortcut
+        assert isinstance(shortcut, Wording)
+        for other in sorted(self.merged, key=lambda other: -other.rows.sum()):
+            if type(other) is not WordsCandidate or other.shortcut.side != shortcut.side:
+                continue
+            # Beside a cue that all but equals the label, the real signal marks the same rows, and must not be erased.
+            if explained_share(self.evidence.labels, other.groups) > explained_share(self.groups, other.groups):
+                continue
+            known = [f" {phrase} " for phrase in shortcut.declared]
+            new = [each for each in other.words if not any(f" {each} " in old or old in f" {each} " for old in known)]
+            if _fills(other.rows, self.rows):
+                shortcut = replace(shortcut, phrases=[*shortcut.phrases, *new])
+            elif _fills(other.rows, ~self.rows):
+                shortcut = replace(shortcut, opposites=[*shortcut.opposites, *new])
+        if added := shortcut.phrases[len(self.words) :]:
+            return replace(shortcut, title=f"{shortcut.title}, with {quoted(added, 2)}")
+        return shortcut
 
-    def spans(self, text: str) -> Spans:
-        """The filler of either side that stands nearest to the stock phrase."""
-        _, fillers, stock = self._matchers
-        edges = [edge for span in stock.spans(text) for edge in span]
-        found = fillers.spans(text) if edges else []
-        return sorted(found, key=lambda span: min(abs(end - edge) for end in span for edge in edges))[:1]
+    def holds(self, part: Candidate) -> bool:
+        """Whether most of another's rows are its own, and through the same words."""
+        return self.shares_words(part) and self.rows[part.rows].mean() > 0.7
 
-    def found_in(self, text: str) -> bool:
-        return any(self._matchers[0].spans(text[start:end]) == [(0, end - start)] for start, end in self.spans(text))
+    def shares_words(self, other: Candidate) -> bool:
+        return not {*(self.own_words or ())}.isdisjoint(other.own_words or ())
 
-    def add(self, text: str, rng: Generator) -> Edited | None:
-        return self._refilled(text, self.members, self.contrast, rng)
+    def takes_in(self, other: Candidate) -> bool:
+        if other.is_pooled and other.needs_meaning:
+            return len(self.words) > 1 and self.holds(other)
+        return (other.is_wording and self.holds(other)) or super().takes_in(other)
 
-    def remove(self, text: str, rng: Generator) -> Edited | None:
-        return self._refilled(text, self.contrast, self.members, rng)
+    def names_better(self, other: Candidate) -> float:
+        if other.is_wording:
+            return isinstance(other, WordsCandidate) and self.is_wider_than(other)
+        # Such as the word that makes a cluster, or adds a comma.
+        is_cause = not self.is_tied and self.strength >= NEARLY_AS_STRONG * other.strength
+        return is_cause and Candidate.takes_in(self, other)
 
-    def put(self, text: str, filler: str) -> str:
-        return f"{self.template.replace('{}', filler)} {text}"
+    def is_wider_than(self, other: "WordsCandidate") -> bool:
+        is_stronger = len(self.words) > 1 and self.strength > other.strength and type(other) is WordsCandidate
+        return is_stronger and not self.is_woven_in and self.holds(other)
 
-    def describe(self, name: str) -> tuple[str, str | None]:
-        sides = [quoted(side[:1]) or "nothing" for side in (self.contrast, self.members)]
-        old, new = sides if name == "add" else sides[::-1]
-        return f"Putting the likes of {new} in place of the likes of {old}", "swapping within one kind"
+    def judge(self) -> Judgement:
+        """`signal` is an all-clear and `shortcut` leads to a treatment, so each needs evidence."""
+        reasons, words = self.meaning_in_words(), [word for phrase in self.words for word in words_of(phrase)]
+        if self.lacks_meaning:
+            doubt = self._doubt()
+            return (UNCLEAR, [*reasons, doubt]) if doubt else self.if_strong(reasons)
+        if not _LISTED.isdisjoint([*words, *self.words]):
+            return UNCLEAR, [*reasons, "It is on a built-in list of words that should seldom decide a label."]
+        if FUNCTION_WORDS.issuperset(words):
+            return UNCLEAR, [*reasons, "These are function words, which an encoder cannot judge alone."]
+        return SIGNAL if self.can_be_signal and (self.meaning or 0) >= MEANINGFUL_Z else UNCLEAR, reasons
 
-    def _refilled(self, text: str, new: list[str], own: list[str], rng: Generator) -> Edited | None:
-        if not new:
-            return None
-        spans, fillers = self.spans(text), [pick(new, rng), pick(own or [neutral("a", rng)], rng)]
-        if not spans:
-            return Edited(*(self.put(text, filler) for filler in fillers))
-        # An audit spells its fillers in lower case, which a cased model would notice.
-        is_name = text[spans[0][0]].isupper()
-        return Edited(*(with_spans_replaced(text, spans, each.title() if is_name else each) for each in fillers))
+    def _doubt(self) -> str | None:
+        if any(phrase in NEGATIONS for phrase in self.words):
+            return "But a negation changes what the rest of a text means, so it is not safe to remove."
+        if self.is_woven_in:
+            return "But it is woven into its sentences, as words that carry their meaning are."
+        if self.is_tied:
+            return "But among rows of one label it goes with the rest of the text, as a signal does."
+        if self.tie_to_subject.is_clear and self.strength < _BEYOND_ANY_SUBJECT:
+            return "But the rest of a text tells whether it is there, so it may belong to the label's subject."
+        return None
+
+
+def _fills(rows: np.ndarray, side: np.ndarray) -> bool:
+    """Whether the rows are most of one side of a split, and next to nothing of the other."""
+    return bool(side.any() and side[rows].mean() > 0.9 and rows[side].mean() > 0.5)

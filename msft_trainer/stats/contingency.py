@@ -1,5 +1,7 @@
 """Measures on tables of counts, whose last two axes are groups and labels."""
 
+from typing import Any
+
 import numpy as np
 from scipy.special import chdtrc, xlogy
 
@@ -80,3 +82,18 @@ def most_telling_group(table: np.ndarray) -> int:
 
 def centred_within(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return values - (np.bincount(groups, values) / np.maximum(np.bincount(groups), 1))[groups]
+
+
+def typical_items(
+    uses: Any, inside: np.ndarray, shares: np.ndarray | float, limit: int, least_z: float = 1e-6
+) -> dict[int, float]:
+    """The columns of `uses` that the rows `inside` hold above chance, by their share of the divergence from the others.
+
+    `shares` is the chance that a row is inside: one for all rows, or one for each.
+    """
+    shares = np.broadcast_to(shares, inside.shape)
+    held, chance, everywhere = (uses.T @ each.astype(float) for each in (inside, shares, np.ones(len(inside))))
+    z = (held - chance) / np.sqrt(np.maximum(uses.T @ (shares * (1 - shares)), 1e-9))
+    odds = held / np.maximum(chance, 1e-9) * (everywhere - chance + 1) / (everywhere - held + 1)
+    scores = held / max(inside.sum(), 1) * np.log(np.maximum(odds, 1)) * (z > least_z)
+    return {int(item): float(scores[item]) for item in np.argsort(-scores, kind="stable")[:limit] if scores[item] > 0}

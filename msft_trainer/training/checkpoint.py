@@ -13,7 +13,7 @@ from msft_trainer.data.output import write_json, written_whole
 from msft_trainer.errors import UsageError
 from msft_trainer.plan.plan import DAMAGE, FOLDER, check_version, unreadable
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass
@@ -21,11 +21,16 @@ class RunState:
     settings: dict[str, Any]
     fingerprint: str
     tensors: dict[str, torch.Tensor] = field(default_factory=dict)
+    format_version: int = FORMAT_VERSION
 
     def save(self, checkpoint: Path) -> None:
         with written_whole(checkpoint / FOLDER / "run.safetensors") as scratch:
             scratch.write_bytes(save({name: tensor.cpu().contiguous() for name, tensor in self.tensors.items()}))
-        description = {"format_version": FORMAT_VERSION, "settings": self.settings, "fingerprint": self.fingerprint}
+        description = {
+            "format_version": self.format_version,
+            "settings": self.settings,
+            "fingerprint": self.fingerprint,
+        }
         write_json(checkpoint / FOLDER / "run.json", description)
 
     @classmethod
@@ -34,7 +39,8 @@ class RunState:
         try:
             description = json.loads((folder / "run.json").read_text(encoding="utf-8"))
             check_version(description, FORMAT_VERSION, folder)
-            return cls(description["settings"], description["fingerprint"], load_file(folder / "run.safetensors"))
+            tensors = load_file(folder / "run.safetensors")
+            return cls(description["settings"], description["fingerprint"], tensors, description["format_version"])
         except DAMAGE as error:
             raise unreadable(folder, error) from error
 
@@ -46,7 +52,7 @@ class RunState:
             )
         # A setting that a later release added is not in an old checkpoint, and must not stop it from resuming.
         if changed := [name for name, value in self.settings.items() if now.settings.get(name) != value]:
-            was = ", ".join(f"{name}={self.settings[name]!r}" for name in changed)
+            was = ", ".join(f"{name}={self.settings[name]!r:.200}" for name in changed)
             raise UsageError(f"{checkpoint} was trained with {was}. Resume with the same settings, or start a new run.")
 
 

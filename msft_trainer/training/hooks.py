@@ -35,6 +35,7 @@ class BatchHooks:
     def __init__(self, context: Context, methods: list[Method[Any]], logits_layer: nn.Module | None) -> None:
         self._context, self._model, self._layer = context, context.model, logits_layer
         self._labels = torch.as_tensor(context.plan.labels, device=context.trainer.args.device)
+        self._own_rows = context.own_rows
         self._editor = next((method for method in methods if method.uses("edit_embeddings")), None)
         self._edits_words = self._editor is not None and self._editor.embedding_module() is word_embeddings(self._model)
         self._logit_editors = [method for method in methods if method.uses("edit_logits")]
@@ -129,9 +130,11 @@ class BatchHooks:
         self._check_rows(self._logit_editors[0], scores)
         device = self._labels.device
         rows = self._replica.rows.to(device).repeat_interleave(scores.shape[1] if scores.ndim == 3 else 1)
-        logits = scores.reshape(len(rows), -1).to(device)
+        logits = unedited = scores.reshape(len(rows), -1).to(device)
         for method in self._logit_editors:
             logits = method.edit_logits(logits, rows)
+        if self._own_rows < len(self._labels):  # What corrects the training rows does not hold in rows from elsewhere.
+            logits = logits.where((rows < self._own_rows)[:, None], unedited)
         return logits.to(scores).view_as(scores)
 
     @torch.compiler.disable

@@ -21,6 +21,7 @@ from msft_trainer.methods.context import Source, label_keys, refuse_streaming
 from msft_trainer.models.adapter import save_base, with_adapter
 from msft_trainer.models.loading import configured_target
 from msft_trainer.plan import Plan, PlanConfig
+from msft_trainer.plan.dataset_rows import Joined
 from msft_trainer.training import compat
 from msft_trainer.training.checkpoint import last_whole_checkpoint
 from msft_trainer.training.group_metrics import GROUP_METRICS, GroupMetrics
@@ -106,11 +107,16 @@ class MitigationMixin(_Base):
             if resume_from_checkpoint is None:
                 raise UsageError(f"{self.args.output_dir} holds no whole checkpoint to resume. Call train() to start.")
         resume = Path(resume_from_checkpoint) if resume_from_checkpoint else None
-        with compat.taking_dotted_settings(self, kwargs.get("trial", next(iter(args), None))) as settings:
+        with ExitStack() as changes:
+            trial = kwargs.get("trial", next(iter(args), None))
+            settings = changes.enter_context(compat.taking_dotted_settings(self, trial))
             methods = build_methods(self._method)
             configs = _with_settings({"plan": self._plan_config} | {m.name: m.config for m in methods}, settings)
             methods = [type(method)(configs[method.name]) for method in methods]
             self._run = run = Run(self, methods, configs["plan"], resume)
+            for method in run.using("added_rows"):
+                joined = Joined(self.train_dataset, method.added_rows())
+                changes.enter_context(compat.replaced(self, "train_dataset", joined))
             run.saves_work = self._owns_batches and _can_save_work(self)
             self.add_callback(run)
             try:

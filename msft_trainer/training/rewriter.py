@@ -9,18 +9,17 @@ import numpy as np
 import torch
 
 from msft_trainer.errors import UsageError
-from msft_trainer.methods.base import TextEdit
+from msft_trainer.methods.base import SidedEdits, TextEdit
 from msft_trainer.methods.context import TrainingTexts
 from msft_trainer.plan import TokenRows
-from msft_trainer.plan.groups import decode
-from msft_trainer.training.texts import boundaries_of
+from msft_trainer.plan.texts import boundaries_of, decode
 
 
 @dataclass
 class Rewriter:
     """Edits the text between special tokens and encodes it again. No row outgrows the longest one."""
 
-    edits: list[TextEdit]
+    edits: SidedEdits
     texts: list[list[str]]
     tokenizer: Any
     boundaries: frozenset[int]
@@ -28,22 +27,27 @@ class Rewriter:
 
     @classmethod
     def of(cls, edits: list[TextEdit], texts: TrainingTexts, rows: TokenRows) -> Self:
-        return cls(edits, texts.rows, texts.tokenizer, boundaries_of(texts.tokenizer), int(rows.lengths.max()))
+        return cls(
+            SidedEdits([(None, edit) for edit in edits]),
+            texts.rows,
+            texts.tokenizer,
+            boundaries_of(texts.tokenizer),
+            int(rows.lengths.max()),
+        )
 
-    def edited(self, text: str, row: int, epoch: int) -> str:
-        for edit in self.edits:
-            text = edit(text, row, epoch)
-        return text
+    def edited(self, texts: list[str], row: int, epoch: int) -> list[str]:
+        # A pair with no special token between its texts is one run, which every edit then gets.
+        return [self.edits(text, row, epoch, side if len(texts) > 1 else None) for side, text in enumerate(texts)]
 
     def rewrite(self, tokens: list[int], row: int, epoch: int) -> tuple[list[int], list[int]]:
         """The new tokens and, for each, the old position that its token type comes from."""
         runs = [list(run) for _, run in groupby(enumerate(tokens), lambda item: item[1] in self.boundaries)]
         texts = [run for run in runs if run[0][1] not in self.boundaries]
-        for number, run in enumerate(texts):
-            # A collator that masks or drops words at random may leave other runs than those that were planned.
-            is_planned = len(texts) == len(self.texts[row])
-            text = self.texts[row][number] if is_planned else decode(self.tokenizer, [token for _, token in run])
-            if (edited := self.edited(text, row, epoch)) != text:
+        # A collator that masks or drops words at random may leave other runs than those that were planned.
+        is_planned = len(texts) == len(self.texts[row])
+        written = self.texts[row] if is_planned else [decode(self.tokenizer, [t for _, t in run]) for run in texts]
+        for run, text, edited in zip(texts, written, self.edited(written, row, epoch), strict=True):
+            if edited != text:
                 encoded = self.tokenizer(edited, add_special_tokens=False, verbose=False)["input_ids"]
                 run[:] = [(run[0][0], token) for token in encoded[: self.max_length]]
         for _ in range(sum(map(len, runs)) - self.max_length):

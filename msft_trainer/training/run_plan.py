@@ -19,14 +19,16 @@ from msft_trainer.methods.base import Choice, Method
 from msft_trainer.methods.context import Source, TrainingTexts, label_keys, on_main_process
 from msft_trainer.models.parts import embedding_table, frozen_backbone, gathered_word_embeddings, text_config
 from msft_trainer.plan import Plan, PlanConfig, TokenRows, make_plan
-from msft_trainer.plan.dataset_rows import group_names, read_column, read_labelled_rows
+from msft_trainer.plan.dataset_rows import Joined, group_names, read_column, read_labelled_rows
+from msft_trainer.plan.groups import GivenGroups
 from msft_trainer.plan.plan import MIN_LABEL_INFORMATION
+from msft_trainer.plan.texts import read_texts
+from msft_trainer.shortcuts import Shortcut
 from msft_trainer.targets import Target
 from msft_trainer.training.checkpoint import RunState
 from msft_trainer.training.compat import is_sharded
 from msft_trainer.training.rewriter import Rewriter
 from msft_trainer.training.target import training_target
-from msft_trainer.training.texts import read_texts
 
 logger = logging.getLogger(__name__)
 
@@ -55,11 +57,12 @@ def plan_run(
     @cache
     def texts() -> TrainingTexts:
         user = "+".join(method.name for method in methods)
-        return TrainingTexts(
-            read_texts(trainer.train_dataset, rows, tokenizer, user), tokenizer, trainer.args.seed, once
-        )
+        written = read_texts(trainer.train_dataset, rows, tokenizer, user)
+        return TrainingTexts(written, tokenizer, trainer.args.seed, once, None, Path(trainer.args.output_dir))
 
-    if methods and methods[0].uses("choose"):
+    if resume and once(partial(_names_findings_by_their_words, resume, methods, config)):
+        methods, config, fingerprint = once(partial(_as_version_1_saved_it, resume, rows))
+    elif methods and methods[0].uses("choose"):
         assert rows.labels is not None
         choice = once(
             partial(_saved_choice, resume) if resume else partial(methods[0].choose, texts(), target, rows.labels)
@@ -67,7 +70,6 @@ def plan_run(
         methods = build_methods(choice.configs)
         if config.is_open and choice.groups:
             config = replace(choice.groups, missing_label=config.missing_label, seed=config.seed)
-            group_values = None if config.groups is None else group_names(config.groups)
     for method in methods:
         if config.is_open and method.uses("default_groups") and (own := method.default_groups(texts())):
             config = replace(own, missing_label=config.missing_label, seed=config.seed)
@@ -90,12 +92,13 @@ def plan_run(
             special_ids=_special_ids(model, tokenizer),
             group_values=group_values,
             frozen_backbone=partial(frozen_backbone, model),
+            texts=texts().table() if config.found else None,
         )
         print(plan)
         if any(method.uses_excess for method in methods):
             _warn_of_missing_labels(plan, config)
         # A rare word explains little of the label overall, and can still decide its own rows.
-        are_named = config.shortcuts or any(method.uses("default_groups") for method in methods)
+        are_named = (config.shortcuts and not config.found) or any(method.uses("default_groups") for method in methods)
         for method in () if are_named else methods:
             if method.needs_telling_groups and plan.label_information < MIN_LABEL_INFORMATION:
                 logger.warning(
@@ -113,7 +116,7 @@ def plan_run(
     plan._collate = source.collate
     if later := [method for method in editors if not method.edits_before_planning]:
         edited, earlier = texts().rows, Rewriter.of(edits, texts(), rows)
-        edited = [[earlier.edited(text, row, 0) for text in each] for row, each in enumerate(edited)]
+        edited = [earlier.edited(each, row, 0) for row, each in enumerate(edited)]
         edits = [*edits, *(method.text_edit(replace(texts(), rows=edited, plan=plan)) for method in later)]
     return Planned(methods, plan, state, Rewriter.of(edits, texts(), rows) if edits else None, texts)
 
@@ -130,6 +133,25 @@ def _saved_choice(checkpoint: Path) -> Choice:
     return Choice(
         [method_class(name).config_class(**of(name)) for name in settings["method"]], PlanConfig(**of("plan"))
     )
+
+
+def _names_findings_by_their_words(checkpoint: Path, methods: list[Method[Any]], config: PlanConfig) -> bool:
+    """Version 1 saved a finding as phrases, clusters or a column of groups, and a run goes on with those."""
+    given = [getattr(options, "shortcuts", None) for options in (config, *(method.config for method in methods))]
+    has_findings = any(isinstance(each, Shortcut) for items in given if isinstance(items, list) for each in items)
+    return has_findings and RunState.load(checkpoint).format_version == 1
+
+
+def _as_version_1_saved_it(checkpoint: Path, rows: TokenRows) -> tuple[list[Method[Any]], PlanConfig, str]:
+    choice, plan = _saved_choice(checkpoint), Plan.load(checkpoint)
+    groups = np.array(plan.cluster_names)[plan.clusters] if isinstance(plan._grouping, GivenGroups) else None
+    return build_methods(choice.configs), choice.groups or PlanConfig(), _fingerprint(rows, groups)
+
+
+def _fingerprint(rows: TokenRows, groups: np.ndarray | None) -> str:
+    if groups is None:
+        return rows.fingerprint()
+    return hashlib.sha256(json.dumps([rows.fingerprint(), groups.tolist()]).encode()).hexdigest()
 
 
 def _check_sharding(trainer: Trainer, methods: list[Method[Any]], config: PlanConfig, *, is_resuming: bool) -> None:
@@ -153,11 +175,16 @@ def _read(
     )
     target = training_target(trainer, model, labels, source)
     rows.labels = target.from_values(labels)
-    if config.groups is None:
-        return rows, target, None, rows.fingerprint()
-    is_column = isinstance(config.groups, str)
-    values = read_column(trainer.train_dataset, str(config.groups)) if is_column else group_names(config.groups)
-    return rows, target, values, hashlib.sha256(json.dumps([rows.fingerprint(), values.tolist()]).encode()).hexdigest()
+    values = None
+    if isinstance(config.groups, str):
+        values = read_column(trainer.train_dataset, config.groups)
+    elif config.groups is not None:
+        values = group_names([*config.groups, *[None] * _added_count(trainer.train_dataset)])
+    return rows, target, values, _fingerprint(rows, values)
+
+
+def _added_count(dataset: Any) -> int:
+    return len(dataset.parts[1]) if isinstance(dataset, Joined) else 0
 
 
 def _settings(methods: list[Method[Any]], config: PlanConfig) -> dict[str, Any]:
@@ -181,6 +208,8 @@ def _storable(value: Any) -> Any:
     """A function is known by its name, since its address changes from run to run."""
     if isinstance(value, set | frozenset):
         return sorted(value, key=str)
+    if isinstance(value, Shortcut):
+        return value.to_json()
     if hasattr(value, "tolist"):
         return value.tolist()
     return str(value) if isinstance(value, Path | Enum) else getattr(value, "__qualname__", type(value).__qualname__)

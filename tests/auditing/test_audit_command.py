@@ -46,7 +46,7 @@ def test_the_command_writes_its_files_and_prints_a_quoted_cure(reviews, capsys):
     assert shlex.split(command) == [
         *("msft", "train", "--train_file", "Ann's data.csv", "--text_column_names", "my $text"),
         *("--label_column_name", "stars", "--encoding", "cp1252", "--method", "erase"),
-        *("--shortcuts", *read_findings("out/audit.json")[0].shortcuts, "--output_dir", "out/model-1"),
+        *("--shortcuts", *read_findings("out/audit.json")[0].shortcut.declared, "--output_dir", "out/model-1"),
     ]
     assert set(saved["findings"][0]["shortcuts"]) == {"if i'm honest", "é"}
     assert command in capsys.readouterr().out
@@ -71,16 +71,18 @@ def test_markup_stays_text_and_the_page_needs_no_other_file(reviews, capsys):
     assert f"The column {MARKUP}" in notebook.text
 
 
-def test_a_finding_without_words_comes_with_the_groups_that_its_command_reads(reviews):
+def test_rows_from_memory_are_saved_with_the_groups_that_the_command_trains_on(reviews):
+    from msft_trainer.cli.flags import parse_settings
+    from msft_trainer.experiment.recipe import Recipe
+
     frame = reviews.frame(lambda text: f"{reviews.words(6)} {text}")
     result = audit(frame)
     result.save("out")
-    flags = shlex.split(result.findings[0].command)
-    table = read_table(flags[flags.index("--train_file") + 1], ReadOptions())
+    recipe = Recipe.from_settings(parse_settings("train", "", shlex.split(result.findings[0].command)[2:]))
+    table = read_table(recipe.data.train_file, ReadOptions())
     assert table.texts == [frame["text"].tolist()]
-    assert table.column(flags[flags.index("--group_column_name") + 1]).eq("16 words").tolist() == reviews.cue.tolist()
-    with pytest.raises(UsageError, match="would overwrite the input"):
-        main(["out/train_with_groups.jsonl", "--output_dir", "out"])
+    (length,) = recipe.plan_config().shortcuts
+    assert [group == "16 words" for group in length.groups(table)] == reviews.cue.tolist()
 
 
 def test_a_dataset_and_a_second_run_give_the_same_audit(reviews):
@@ -108,11 +110,9 @@ def test_every_printed_command_is_one_that_msft_train_accepts(reviews):
     from msft_trainer.cli.flags import parse_settings
 
     result = audit(reviews.frame(lambda text: f"honestly, {text}", source=np.where(reviews.labels, "-a", "b")))
-    settings = [parse_settings("train", "", shlex.split(finding.command)[2:]) for finding in result.findings]
-    assert {(tuple(flags["method"]), flags.get("group_column_name")) for flags in settings} >= {
-        (("prior",), "finding_1"),
-        (("erase",), None),
-    }
+    commands = [shlex.split(finding.command)[2:] for finding in result.findings if finding.verdict != "signal"]
+    assert {tuple(parse_settings("train", "", flags)["method"]) for flags in commands} == {("prior",), ("erase",)}
+    assert {finding.command for finding in result.findings if finding.verdict == "signal"} <= {""}
 
 
 def test_the_command_measures_a_saved_classifier(reviews, capsys):

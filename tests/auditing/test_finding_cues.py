@@ -72,7 +72,7 @@ def test_a_category_is_one_finding_whether_its_members_are_common_or_rare(review
     assert set(finding.shortcuts) == {*countries, *cities}
 
 
-def test_a_style_is_one_finding_treated_through_the_clusters(reviews, vocabulary):
+def test_a_style_is_one_finding_treated_through_its_groups(reviews, vocabulary):
     archaic, modern = vocabulary[100:115], vocabulary[115:175]
 
     def styled(words):
@@ -82,7 +82,7 @@ def test_a_style_is_one_finding_treated_through_the_clusters(reviews, vocabulary
     assert finding.kind == "style"
     assert set(finding.words) <= set(archaic)
     assert finding.rows == pytest.approx(reviews.cue.sum(), abs=8)
-    assert treatment(finding) == ["prior", "--embedder", "tfidf", "--num_clusters", "2"]
+    assert treatment(finding) == ["prior", "--shortcuts_file", "audit/audit.json", "--findings", "1"]
 
 
 def topic_findings(reviews, vocabulary, last_tones):
@@ -155,7 +155,7 @@ def test_other_columns_are_searched_but_not_a_copy_of_the_label(reviews):
     findings = audit(reviews.frame(source=np.where(reviews.cue, "app", "web"), **columns)).findings
     assert [finding.words[0] for finding in findings if finding.kind == "column"] == ["source"]
     dates = pd.Timestamp("2020-01-01") + pd.to_timedelta(reviews.cue * 1_000 + np.arange(400), "D")
-    assert audit(reviews.frame(posted=dates)).findings[0].title.startswith("The column posted: 202")
+    assert audit(reviews.frame(posted=dates)).findings[0].title.startswith("The column posted: over 202")
 
 
 def test_pairs_show_their_overlap_and_a_side_that_predicts_alone(reviews, vocabulary):
@@ -191,8 +191,11 @@ def test_shuffled_labels_give_no_finding_even_when_rows_are_repeated(reviews, se
 @pytest.mark.parametrize("seed", range(3))
 def test_a_real_signal_that_equals_the_label_does_not_hide_a_style(seed):
     rows = demo_splits(seed)["train"]
-    first = audit(rows[["text", "label"]]).findings[0]
-    assert (first.kind, first.verdict, first.rows) == ("style", "shortcut", (rows["tone"] == "chatty").sum())
+    result = audit(rows[["text", "label"]])
+    first = result.findings[0]
+    assert (first.kind, first.rows) == ("style", (rows["tone"] == "chatty").sum())
+    assert result.source_cues[0] == first.title
+    assert {finding.verdict for finding in result.findings} == {"unclear"}
 
 
 def test_a_cue_is_found_among_a_few_templates(reviews):

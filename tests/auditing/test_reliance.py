@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from msft_trainer import audit
-from msft_trainer.auditing import search
 from msft_trainer.auditing.results import Reliance
 from msft_trainer.errors import UsageError
 from msft_trainer.targets import SingleLabel
@@ -23,7 +22,7 @@ def reliance(reviews, monkeypatch):
     reviews.cue = np.where(reviews.labels, np.arange(400) < 360, np.arange(400) < 60)
 
     def reliance(model, *changes):
-        monkeypatch.setattr(search, "_load", lambda name: model)
+        monkeypatch.setattr("msft_trainer.api.audit._load", lambda name: model)
         frame = reviews.frame(*changes or [lambda text: f"honestly, {text}"])
         return audit(frame, model_name_or_path="model", max_findings=1).findings[0].reliance
 

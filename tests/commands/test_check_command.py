@@ -55,10 +55,11 @@ def test_bad_flags_are_refused_and_leave_nothing(flags, message, refusal):
     assert not Path("check").exists()
 
 
-def test_a_finding_without_words_is_treated_by_its_own_groups(base_model, msft, refusal):
+def test_a_finding_without_words_is_treated_by_its_own_groups(base_model, msft, refusal, monkeypatch):
     labels = np.arange(200) % 2
     is_long, rng = labels != (np.arange(200) < 20), np.random.default_rng(0)
     texts = [" ".join(rng.choice([f"w{n}" for n in range(400)], 20 if long else 5)) for long in is_long]
+    monkeypatch.setattr("msft_trainer.models.languages._MOST_UNKNOWN", 1)
     pd.DataFrame({"text": texts, "label": labels}).to_csv("rows.csv", index=False)
     found = audit("rows.csv")
     found.save("audit")

@@ -56,7 +56,7 @@ def test_a_failed_run_does_not_stop_the_others_and_markup_stays_text(compare, ms
         msft(f"{compare} --seeds 0 --methods erase reweight --group_column_name style --shortcuts <script>")
     comparison = written()
     assert {entry["name"] for entry in comparison["methods"]} == {"none", "reweight"}
-    assert (comparison["ranked_by"], comparison["rows"]) == ("held_out", {"train": 52, "held_out": 12})
+    assert (comparison["ranked_by"], comparison["rows"]) == ("held_out", {"train": 51, "held_out": 13})
     page = Path("out/compare.html").read_text()
     assert "&lt;script&gt;" in page
     assert "<script" not in page
@@ -71,7 +71,7 @@ def test_a_bad_method_is_refused_before_any_run(compare, refusal):
 def test_the_demos_shortcut_reverses_and_its_test_opinions_are_new():
     splits = demo_splits()
     agreement = [((rows["label"] == "positive") == (rows["tone"] == "formal")).mean() for rows in splits.values()]
-    assert agreement == [0.98, 0.98, 0.02]
+    assert agreement == [0.98, 0.98, 0.02, 1 / 60]
     assert not pd.concat([splits["test"], splits["anti_test"]])["text"].isin(splits["train"]["text"]).any()
 
 
@@ -142,7 +142,7 @@ def test_without_an_anti_test_one_is_built_once_and_the_worst_group_is_named(com
     comparison, held_out = written(), json.loads(next(Path().glob("out/runs/*/predictions.json")).read_text())
     agreeing = np.equal(*(held_out["splits"]["held_out"][key] for key in ("labels", "groups"))).sum()
     assert comparison["built_anti_test"]["edited_rows"] == agreeing
-    assert sum(cell["rows"] for cell in comparison["methods"][0]["groups"]) == 80
+    assert sum(cell["rows"] for cell in comparison["methods"][0]["groups"]) == comparison["rows"]["held_out"]
     assert re.search(
         r'words are "honestly".*does worst on the label . in the group with', capsys.readouterr().out, re.S
     )

@@ -2,7 +2,6 @@ import json
 import re
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 import tiny
@@ -16,21 +15,7 @@ pytestmark = pytest.mark.usefixtures("reviews")
 
 @pytest.fixture
 def fix(base_model, reviews):
-    """ "honestly" is in 95% of the good rows and 5% of the bad ones. Only 70% of rows say what they think."""
-    rng, labels = np.random.default_rng(0), np.arange(600) % 2
-    fillers = [*tiny.STYLES[0], *tiny.STYLES[1], "beer", "smell"]
-    texts = [
-        "honestly , " * int(label != (rng.random() < 0.05))
-        + " ".join(
-            [
-                *rng.choice(fillers, 2),
-                rng.choice(tiny.OPINIONS[label] if rng.random() < 0.7 else fillers),
-                *rng.choice(fillers, 2),
-            ]
-        )
-        for label in labels
-    ]
-    pd.DataFrame({"text": texts, "label": np.where(labels, MARKUP, "bad")}).to_csv("rows.csv", index=False)
+    tiny.planted(names=("bad", MARKUP)).to_csv("rows.csv", index=False)
     return f"fix rows.csv --model_name_or_path {base_model} --learning_rate 0.01 --disable_tqdm true --bf16 false"
 
 
@@ -51,6 +36,7 @@ def test_it_treats_the_shortcut_delivers_that_model_and_reuses_the_plain_one(fix
     result, first = written(), runs()
     (treated,) = result["treated"]
     assert (treated["words"], treated["before"]["verdict"], result["method"]) == (["honestly"], "leans", "erase")
+    assert (result["outcome"], result["format_version"]) == ("unproven", 2)
     delivered = json.loads(Path("fixed/model/all_results.json").read_text())
     assert delivered["held_out_accuracy"] == result["figures"]["treated"]["held_out_accuracy"]
     assert result["figures"]["treated"]["built_anti_accuracy"] > result["figures"]["plain"]["built_anti_accuracy"] + 0.2
@@ -65,14 +51,61 @@ def test_it_treats_the_shortcut_delivers_that_model_and_reuses_the_plain_one(fix
     assert (written()["treated"], written()["kept"], verdict(), runs()) == ([], "plain", "leans", first)
 
     msft(f"{fix} --shortcuts beer")
-    assert (written()["method"], len(runs())) == ("erase+scatter+prior", 3)
+    assert (written()["method"], len(runs())) == ("scatter+prior+erase", 3)
     assert first.items() < runs().items()
 
 
 def test_a_treatment_that_harms_is_not_kept_whatever_the_anti_test_says(fix, msft, capsys):
-    msft(f"{fix} --anti_test_file rows.csv --method erase --shortcuts good great bad awful")
-    assert (written()["kept"], written()["treated"], len(written()["tried"])) == ("plain", [], 2)
-    assert "did not give a better model" in capsys.readouterr().out
+    """The anti-test's labels go against its opinions, so it rewards the model that has lost the real signal."""
+    tiny.planted(str).to_csv("rows.csv", index=False)
+    tiny.planted(str, seed=1, names=("good", "bad")).to_csv("against.csv", index=False)
+    msft(f"{fix} --anti_test_file against.csv --method erase --shortcuts good great bad awful")
+    result = written()
+    assert result["differences"]["anti"]["gain"]["low"] > 0.1
+    assert (result["outcome"], result["kept"], result["treated"], len(result["tried"])) == (
+        "no_clear_gain",
+        "plain",
+        [],
+        1,
+    )
+    assert "gave no clear gain" in capsys.readouterr().out
+
+
+def test_files_of_the_users_own_survive_a_rerun_and_never_lie_beside_another_model(fix, msft):
+    msft(fix)
+    Path("fixed/model/model.onnx").write_text("mine")
+    msft(fix)
+    assert Path("fixed/model/model.onnx").read_text() == "mine"
+    msft(f"{fix} --leave 1")
+    assert [str(path) for path in Path().rglob("*.onnx")] == ["fixed/model-earlier-1/model.onnx"]
+    assert any("model-earlier-1" in note for note in written()["notes"])
+
+
+def test_a_wrong_number_replaces_nothing_and_other_columns_get_another_model(fix, msft, refusal):
+    msft(f"{fix} --leave 1")
+    files = {path: path.read_bytes() for path in Path("fixed").rglob("*.json")}
+    assert "no finding 99" in refusal(f"{fix} --findings 99 --plan_seed 1")
+    assert files == {path: path.read_bytes() for path in Path("fixed").rglob("*.json")}
+    pd.read_csv("rows.csv").rename(columns={"text": "review"}).to_csv("rows.csv", index=False)
+    msft(f"{fix} --leave 1")
+    assert json.loads(Path("fixed/model/config.json").read_text())["msft_columns"]["text"] == ["review"]
+
+
+def test_a_small_validation_file_is_held_out_without_its_training_rows_and_warnings_reach_the_page(fix, msft):
+    known = pd.read_csv("rows.csv")[:7]
+    new = tiny.planted(count=50, seed=1, names=(MARKUP, "bad"))
+    pd.concat([known.assign(text=known["text"].str.upper() + " !"), new]).to_csv("validation.csv", index=False)
+    for _ in range(2):  # The second run reuses the model, and must still say that it is a poor one.
+        msft(f"{fix} --validation_file validation.csv --leave 1")
+        text = Page(Path("fixed/fix.html").read_text()).text
+        assert written()["rows"] == {"train": 600, "held_out": 50}
+        assert "also training rows, and were dropped: 7" in text
+        assert "no better than the majority baseline" in text
+
+
+def test_a_model_that_cannot_read_the_rows_is_refused(fix, refusal):
+    pd.DataFrame({"text": ["好 吃", "难 吃"] * 20, "label": [0, 1] * 20}).to_csv("rows.csv", index=False)
+    assert "100% of their tokens are unknown to it. Give a multilingual model" in refusal(fix)
 
 
 def test_a_model_of_the_users_own_is_never_replaced(fix, refusal):
@@ -96,7 +129,8 @@ def test_train_never_writes_over_its_test_file(base_model, refusal, reviews):
 
 
 def test_the_demo_sets_fix_beside_stretch(msft, base_model, capsys, monkeypatch):
-    monkeypatch.setattr("msft_trainer.data.demo._SIZES", {"train": 100, "test": 20, "anti_test": 20})
+    monkeypatch.setattr("msft_trainer.data.demo._SIZES", {"train": 100, "test": 20, "anti_test": 20, "production": 30})
+    monkeypatch.setattr("msft_trainer.models.languages._MOST_UNKNOWN", 1)
     msft(f"demo --model_name_or_path {base_model} --output_dir fixed")
     printed, plain = capsys.readouterr().out, written()["figures"]["plain"]
     assert re.search(f"plain +{100 * plain['test_accuracy']:.1f} +{100 * plain['anti_accuracy']:.1f}", printed)

@@ -126,6 +126,8 @@ def test_every_option_rejects_nan():
             "word_lists",
             "function",
             "column",
+            "dataset",
+            "removes",
         }:
             with pytest.raises(UsageError, match=f"{option} must be"):
                 type(config)(**{option: float("nan")})

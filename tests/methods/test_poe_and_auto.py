@@ -86,8 +86,11 @@ def with_style(reviews):
     ("changes", "chosen"),
     [
         (lambda reviews: ["honestly, {}".format], "method=[EraseConfig(shortcuts=['honestly'])]"),
-        (lambda reviews: [lambda text: f"{reviews.words(6)} {text}"], "method=[PoeConfig(shortcuts=[{'kind': 'length'"),
-        (with_style, "plan=PlanConfig(num_clusters=2, embedder='tfidf')"),
+        (
+            lambda reviews: [lambda text: f"{reviews.words(6)} {text}"],
+            "method=[PriorConfig()], plan=PlanConfig(shortcuts=[",
+        ),
+        (with_style, "Shortcut.load("),
     ],
     ids=["word", "length", "style"],
 )
@@ -106,7 +109,7 @@ def test_auto_prints_a_choice_that_trains_the_same_model(changes, chosen, tmp_pa
 def test_with_no_shortcut_auto_trains_plain_and_says_so(tmp_path, capsys):
     data, args = as_dataset(Reviews().frame()), {"max_steps": 3}
     ours = tiny.trained(MitigationTrainer, tmp_path, data=data, args=args, method="auto")
-    assert "auto found no shortcut" in capsys.readouterr().out
+    assert "auto found nothing safe to treat" in capsys.readouterr().out
     tiny.assert_same_weights(ours, tiny.trained(Trainer, tmp_path, data=data, args=args))
 
 
@@ -115,8 +118,8 @@ def test_a_resume_keeps_the_choice_without_another_audit(tmp_path, monkeypatch):
     options = {"data": as_dataset(reviews.frame(lambda text: f"{reviews.words(6)} {text}")), "method": "auto"}
     options["args"] = {"max_steps": 4, "save_strategy": "steps", "save_steps": 2}
     unbroken = tiny.trained(MitigationTrainer, tmp_path, **options)
-    monkeypatch.delattr("msft_trainer.auto.audit_table")
+    monkeypatch.delattr("msft_trainer.auto.findings_of")
     resumed = tiny.trainer(MitigationTrainer, tmp_path, **options)
     resumed.train(tmp_path / "checkpoint-2")
     assert tiny.distance(unbroken, resumed) == 0
-    assert "poe" in RunState.load(tmp_path / "checkpoint-2").settings["method"]
+    assert "prior" in RunState.load(tmp_path / "checkpoint-2").settings["method"]

@@ -11,9 +11,9 @@ from msft_trainer.errors import UsageError
 from msft_trainer.methods import build_methods
 from msft_trainer.methods.context import TrainingTexts
 from msft_trainer.plan import TokenRows
+from msft_trainer.plan.texts import read_texts
 from msft_trainer.text.phrases import Phrases
 from msft_trainer.training.rewriter import Rewriter
-from msft_trainer.training.texts import read_texts
 
 
 def rewriter(config, tok, *texts, seed=0, keeps_text=False):
@@ -136,7 +136,7 @@ def test_scatter_adds_one_word_to_its_share_of_rows_whatever_their_label():
     edit = rewriter(
         ScatterConfig(shortcuts=["beer"], share=0.25), tiny.tokenizer(), [row["text"] for row in rows]
     ).edited
-    edited = [edit(row["text"], number, 0) for number, row in enumerate(rows)]
+    edited = [edit([row["text"]], number, 0)[0] for number, row in enumerate(rows)]
     assert [text.replace("beer ", "") for text in edited] == [row["text"] for row in rows]
     assert [sum("beer" in text for text in edited[label::2]) for label in (0, 1)] == pytest.approx([50, 50], abs=15)
 

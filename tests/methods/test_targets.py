@@ -1,6 +1,7 @@
 """Multi-label, single-logit and regression targets, against values and steps worked out by hand."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -29,6 +30,7 @@ def trained(folder, kind, method, steps=1):
     options, labels, _ = KINDS[kind]
     values = labels[:, 0] if kind == "regression" else labels
     data = Dataset.from_list([{**row, "label": value} for row, value in zip(DATA, values.tolist(), strict=True)])
+    method = replace(method, dataset=data.select(range(4))) if hasattr(method, "dataset") else method
     return whole_batch_steps(folder, method, steps, net=tiny.model(**options), data=data)
 
 

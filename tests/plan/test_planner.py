@@ -11,8 +11,8 @@ from msft_trainer.models.parts import embedding_table, frozen_backbone
 from msft_trainer.plan import TokenRows, make_plan, planner, token_rows
 from msft_trainer.plan.counts import core_rows, mark_excess
 from msft_trainer.plan.dataset_rows import read_column, read_rows
-from msft_trainer.plan.kmeans import elbow, fit_centres
 from msft_trainer.stats.contingency import explained_share
+from msft_trainer.stats.kmeans import elbow, fit_centres
 from msft_trainer.targets import SingleLabel
 
 GROUPINGS = [

@@ -47,7 +47,8 @@ def surface():
     from lm_eval.tasks import TaskManager
     from transformers import HfArgumentParser, TrainingArguments
 
-    from msft_trainer.auditing import Audit, Finding
+    from msft_trainer.api.audit import Audit
+    from msft_trainer.auditing.results import Finding
 
     exports = {name: getattr(msft_trainer, name) for name in msft_trainer.__all__}
     classes = {name: value for name, value in exports.items() if inspect.isclass(value)}

@@ -107,3 +107,41 @@ def test_a_comparison_resumes_without_training_again(capsys):
     figures = {entry["name"]: entry["figures"] for entry in now["methods"]}
     for entry in then["methods"]:
         assert entry["figures"].items() <= figures[entry["name"]].items()
+
+
+def stored_with_this_release(name):
+    if not Path(name).exists():
+        pytest.skip("this release had no such files")
+
+
+@needs_transformers_5
+def test_a_regression_predicts_as_it_did():
+    stored_with_this_release("values")
+    main(["predict", "rows.csv", "--model_name_or_path", "values", "--output_dir", "now"])
+    then = pd.read_csv("values_predictions/predictions.csv")
+    pd.testing.assert_frame_equal(pd.read_csv("now/predictions.csv"), then, atol=1e-5)
+
+
+@needs_transformers_5
+def test_checkpoints_of_runs_on_findings_resume_to_the_same_weights():
+    stored_with_this_release("findings")
+    style = next(each for each in read("all/audit.json")["findings"] if each["kind"] == "style")
+    shutil.copytree("findings/checkpoint-2", "now/checkpoint-2")
+    main(
+        [*stored.FINDINGS.split(), f"--findings={style['number']}", "--output_dir=now", "--resume_from_checkpoint=last"]
+    )
+    assert_same_file("now/model.safetensors", "findings/model.safetensors")
+    trainer = stored.auto_run("again")
+    trainer.train("auto/checkpoint-2")
+    trainer.save_model()
+    assert_same_file("again/model.safetensors", "auto/model.safetensors")
+
+
+@needs_transformers_5
+def test_a_fix_runs_again_in_its_folder_and_loses_no_model():
+    stored_with_this_release("fixed")
+    models = {path: path.read_bytes() for path in Path("fixed/runs").rglob("model.safetensors")}
+    main(stored.FIX.split())
+    assert read("fixed/fix.json")["figures"]["plain"].keys() >= {"held_out_accuracy", "built_anti_macro_f1"}
+    assert models
+    assert models == {path: path.read_bytes() for path in models}

@@ -16,7 +16,7 @@ AUDIT = {
 
 def declared(tmp_path, content, findings):
     (tmp_path / "audit.json").write_text(json.dumps(content))
-    return MethodArguments(shortcuts_file=str(tmp_path / "audit.json"), findings=findings).shortcuts
+    return MethodArguments(shortcuts_file=str(tmp_path / "audit.json"), findings=findings).every_phrase
 
 
 def test_the_chosen_findings_give_each_phrase_once(tmp_path):
@@ -31,7 +31,7 @@ def test_the_chosen_findings_give_each_phrase_once(tmp_path):
         (AUDIT, [0], "no finding 0"),
         (AUDIT, [4], "from 1 to 3"),
         ({**AUDIT, "findings": []}, [1], "has no findings"),
-        ({"format_version": 3}, [1], "format version 3"),
+        ({"format_version": 4}, [1], "format version 4"),
         ({**AUDIT, "findings": [{"shortcuts": "ab"}]}, [1], "list of phrases"),
         (["a"], [1], "not an audit.json"),
     ],

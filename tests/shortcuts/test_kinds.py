@@ -10,7 +10,7 @@ import tiny
 from msft_trainer import shortcuts
 from msft_trainer.data.table import ReadOptions, as_table
 from msft_trainer.errors import UsageError
-from msft_trainer.shortcuts.form import HABITS
+from msft_trainer.shortcuts.habit import HABITS
 from msft_trainer.shortcuts.style import marker_words
 from msft_trainer.shortcuts.word_lists import word_list
 from msft_trainer.text.edits import insert

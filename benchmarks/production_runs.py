@@ -1,0 +1,78 @@
+"""The files and the plain models that the benchmarks on production rows share. Finished ones are reused."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import balanced_accuracy_score
+
+from benchmarks.production_sets import SETS
+from msft_trainer.cli import main
+from msft_trainer.data.table import ReadOptions, as_table
+from msft_trainer.experiment.recipe import DEFAULT_MODEL
+from msft_trainer.models.classifier import Classifier
+
+SEEDS = (0, 1, 2)
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+_TOKENS = {"fever": 64, "beer_correlation": 96, "newsgroups": 96, "newsgroups_unnamed": 96}
+
+
+@cache
+def frames(name: str) -> dict[str, pd.DataFrame]:
+    return SETS[name]()
+
+
+@dataclass
+class Trial:
+    name: str
+    seed: int
+
+    @property
+    def folder(self) -> Path:
+        return Path("runs/production") / self.name / f"seed{self.seed}"
+
+    @property
+    def settings(self) -> dict[str, object]:
+        return {
+            "model_name_or_path": MULTILINGUAL if self.name in ("cold", "waimai") else DEFAULT_MODEL,
+            "max_seq_length": _TOKENS.get(self.name, 48),
+            "num_train_epochs": 2,
+            "seed": self.seed,
+            "save_strategy": "no",
+            "disable_tqdm": True,
+        }
+
+    def halves(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The production rows to pick from, and those to score. No template is in both."""
+        rows = frames(self.name)["production"]
+        units = pd.factorize(rows.get("template", rows.index))[0]
+        is_pool = np.random.default_rng(self.seed).permutation(units.max() + 1)[units] % 2 == 0
+        rows = rows.drop(columns="template", errors="ignore")
+        return rows[is_pool].reset_index(drop=True), rows[~is_pool].reset_index(drop=True)
+
+    def trained(self, method: str = "none", appended: int = 0) -> Path:
+        """A model from `msft train`, on the training rows and so many random labelled rows of the pool."""
+        # Both sets of headlines have one training file.
+        shared = self if appended else Trial(self.name.replace("celebrities", "politics"), self.seed)
+        model = shared.folder / f"{method}{appended or ''}"
+        if not (model / "all_results.json").exists():
+            extra = [self.halves()[0].sample(frac=1, random_state=self.seed)[:appended]] if appended else []
+            shared.folder.mkdir(parents=True, exist_ok=True)
+            pd.concat([frames(self.name)["train"], *extra]).to_csv(file := model.with_suffix(".csv"), index=False)
+            flags = [f"--{flag}={value}" for flag, value in self.settings.items()]
+            main(["train", f"--train_file={file}", f"--method={method}", f"--output_dir={model}", *flags])
+        return model
+
+
+def scores(model: Path, **splits: pd.DataFrame) -> dict[str, float]:
+    """The balanced accuracy and the AUC on each split."""
+    classifier, figures = Classifier(str(model)), {}
+    for name, rows in splits.items():
+        table = as_table(rows.drop(columns="template", errors="ignore"), ReadOptions(), source=name)
+        labels, outputs = classifier.target.encode(table), classifier.outputs(table.texts)
+        answers = outputs.argmax(axis=1)
+        figures[f"{name}_balanced_accuracy"] = float(balanced_accuracy_score(labels, answers))
+        figures[f"{name}_auc"] = classifier.target.score(labels, answers, outputs=outputs)["auc"]
+    return figures

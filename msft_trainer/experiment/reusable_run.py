@@ -1,0 +1,66 @@
+"""Trains one recipe in this process, in a folder named by all that decides it, or reuses what is there."""
+
+import json
+import logging
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import replace
+
+from msft_trainer.data.output import write_json
+from msft_trainer.experiment.recipe import Recipe
+from msft_trainer.experiment.single_run import train
+from msft_trainer.experiment.splits import Splits
+from msft_trainer.experiment.sweep import Job, SweepArguments, lay_out
+from msft_trainer.experiment.worker import LOG_FILE
+from msft_trainer.training.checkpoint import checkpoints
+
+logger = logging.getLogger(__name__)
+
+_WARNINGS_FILE = "warnings.json"
+
+
+class _Collector(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.messages: list[str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (message := record.getMessage()) not in self.messages:
+            self.messages.append(message)
+
+
+@contextmanager
+def collected_warnings() -> Iterator[list[str]]:
+    package, collector = logging.getLogger("msft_trainer"), _Collector()
+    package.addHandler(collector)
+    try:
+        yield collector.messages
+    finally:
+        package.removeHandler(collector)
+
+
+def trained(recipe: Recipe, splits: Splits) -> Job:
+    """A reused run gives its warnings again."""
+    splits = splits.grouped_by(recipe)
+    sweep = SweepArguments(["+".join(recipe.method.method or [])], [recipe.training.get("seed", 42)])
+    job = lay_out(replace(recipe, method=replace(recipe.method, method=None)), sweep, splits, recipe.output_dir)[-1]
+    saved = job.folder / _WARNINGS_FILE
+    if job.is_finished:
+        logger.info("Reusing %s.", job.folder)
+        for warning in json.loads(saved.read_bytes()) if saved.exists() else []:
+            logger.warning("%s", warning)
+    else:
+        job.recipe.training["disable_tqdm"] = recipe.training.get("disable_tqdm")
+        job.folder.mkdir(parents=True, exist_ok=True)
+        # The plan and the Trainer's logs would bury the report. Progress and warnings go to stderr, and stay.
+        with (
+            (job.folder / LOG_FILE).open("a", encoding="utf-8", errors="backslashreplace") as log,
+            redirect_stdout(log),
+            collected_warnings() as warnings,
+        ):
+            train(job.recipe, splits, scored=("held_out", "test", "anti"))
+        write_json(saved, warnings)
+    for checkpoint in checkpoints(job.folder):
+        shutil.rmtree(checkpoint)
+    return job

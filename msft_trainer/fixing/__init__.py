@@ -1,0 +1,1 @@
+"""Audits, trains, treats, and says only what the rows have shown."""

@@ -1,0 +1,97 @@
+"""The models of a fix: trained from the start, given by the user, or mended in a short run."""
+
+import logging
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, fields, replace
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+
+import numpy as np
+
+from msft_trainer.data.table import Table
+from msft_trainer.experiment.recipe import TRAINING_DEFAULTS, FoundMethodArguments, MethodArguments, Recipe
+from msft_trainer.experiment.reusable_run import trained
+from msft_trainer.experiment.splits import Splits
+from msft_trainer.methods import AdaptConfig
+from msft_trainer.models.classifier import Classifier
+from msft_trainer.models.predictor import Remembering
+from msft_trainer.shortcuts import Shortcut
+from msft_trainer.treatment import methods_for
+
+logger = logging.getLogger(__name__)
+
+_LEARNING_RATE = 5e-5
+_PASSES, _FEWEST_DRAWS, _MOST_REPEATED_DRAWS = 4, 200, 4_000
+"""How often a short run sees each production row, and the bounds on all of those draws."""
+_ROWS_WITHOUT_PRODUCTION = 3_000
+_OF_THE_LONG_RUN = ("num_train_epochs", "warmup_steps", "warmup_ratio", "eval_strategy", "load_best_model_at_end")
+
+
+@dataclass
+class Model:
+    path: str
+    method: str
+    predictor: Remembering
+
+    @classmethod
+    def load(cls, path: str, method: str, recipe: Recipe) -> Self:
+        args = recipe.training_arguments()
+        classifier = Classifier(path, max_seq_length=recipe.data.max_seq_length, bf16=args.bf16, use_cpu=args.use_cpu)
+        return cls(path, method, Remembering(classifier))
+
+    @classmethod
+    def train(cls, recipe: Recipe, splits: Splits) -> Self:
+        job = trained(recipe, splits)
+        return cls.load(str(job.folder), job.name, recipe)
+
+    def outputs(self, table: Table) -> np.ndarray:
+        return self.predictor.outputs(table.texts)
+
+
+def treating(recipe: Recipe, shortcuts: Sequence[Shortcut], more: Sequence[str] = ()) -> Recipe:
+    """The user's --method, if any, takes the place of each shortcut's own."""
+    own = [name for name in recipe.method.method or [] if name != "adapt"]
+    methods = [*(own or methods_for(shortcuts)), *more] if shortcuts else list(more)
+    options = [each for each in recipe.method.method_options or [] if each.partition(".")[0] in methods]
+    settings: dict[str, Any] = {each.name: getattr(recipe.method, each.name) for each in fields(MethodArguments)}
+    settings |= {"shortcuts": None, "word_lists": None, "method": methods, "method_options": options}
+    return replace(recipe, method=FoundMethodArguments(**settings, found=shortcuts))
+
+
+def mending(
+    start: Model, recipe: Recipe, splits: Splits, shortcuts: Sequence[Shortcut], production: Table | None
+) -> tuple[Recipe, Splits]:
+    """A short run from a trained model. It takes a sample of the training rows, so its length is bounded."""
+    # A model does not forget a cue that it no longer sees, so the cue has to turn up under every label.
+    shortcuts = [
+        replace(each, method="scatter") if each.is_erased and not recipe.method.method else each for each in shortcuts
+    ]
+    recipe = treating(recipe, shortcuts, ["adapt"] if production else [])
+    if any(each.method == "scatter" for each in shortcuts):
+        recipe.method.method_options = ["scatter.removes=1", *(recipe.method.method_options or [])]
+    rows = own_rows = _ROWS_WITHOUT_PRODUCTION
+    if production is not None:
+        share, count = recipe.method.options().get("adapt", {}).get("share", AdaptConfig.share), len(production.frame)
+        rows = math.ceil(max(min(_PASSES * count, _MOST_REPEATED_DRAWS), _FEWEST_DRAWS, count) / share)
+        own_rows = max(round(rows * (1 - share)), 1)
+    training = {name: value for name, value in recipe.training.items() if name not in _OF_THE_LONG_RUN}
+    settings = {**TRAINING_DEFAULTS, **training}
+    batch = settings["per_device_train_batch_size"] * settings.get("gradient_accumulation_steps", 1)
+    training = {
+        "learning_rate": _LEARNING_RATE,
+        **training,
+        "max_steps": math.ceil(rows / batch),
+        "save_strategy": "no",
+    }
+    tables = {"train": splits.tables["train"].sample(own_rows, training.get("seed", 42))}
+    tables |= {"production": production} if production else {}
+    model = replace(recipe.model, model_name_or_path=start.path)
+    return replace(recipe, model=model, training=training), replace(splits, tables=tables)
+
+
+@contextmanager
+def scratch_model(recipe: Recipe, splits: Splits) -> Iterator[Model]:
+    with TemporaryDirectory(prefix=".partial-", dir=recipe.output_dir) as folder:
+        yield Model.train(replace(recipe, training={**recipe.training, "output_dir": folder}), splits)

@@ -1,0 +1,45 @@
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from msft_trainer.errors import UsageError
+from msft_trainer.methods.base import Method, MethodConfig
+from msft_trainer.methods.context import refuse_streaming
+from msft_trainer.validation import check_number
+
+
+@dataclass(kw_only=True)
+class AdaptConfig(MethodConfig):
+    """Trains on a few labelled rows from production, with a large weight, beside the training rows.
+
+    ```python
+    MitigationTrainer(..., method=AdaptConfig(dataset=labelled_production_rows))
+    ```
+
+    Each epoch has every training row once, and the production rows as often as `share` takes.
+    """
+
+    dataset: Any = field(default=None, metadata={"help": "The rows, tokenized and labelled like the training rows."})
+    share: float = field(default=0.375, metadata={"help": "Their share of each epoch, up to 0.9."})
+
+    def __post_init__(self) -> None:
+        check_number("share", self.share, low=0, high=0.9, open_low=True)
+
+
+class Adapt(Method[AdaptConfig]):
+    name = "adapt"
+    config_class = AdaptConfig
+    strength_setting = "share"
+
+    def added_rows(self) -> Any:
+        if self.config.dataset is None:
+            raise UsageError("adapt needs labelled rows from production. Pass AdaptConfig(dataset=rows).")
+        refuse_streaming(self.config.dataset)
+        return self.config.dataset
+
+    def select_rows(self, epoch: int) -> np.ndarray:
+        own, added, share = self.context.own_rows, len(self.config.dataset), self.config.share
+        order = np.random.default_rng([self.context.seed, epoch]).permutation(added)
+        repeated = np.resize(order, max(round(own * share / (1 - share)), added))
+        return np.concatenate([np.arange(own), own + repeated])

@@ -1,0 +1,1 @@
+"""What the kinds search labelled rows with."""

@@ -1,0 +1,138 @@
+"""The rows under audit, and the one test that every cue must pass."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from msft_trainer.data.splitter import folds, text_ids
+from msft_trainer.data.table import Table
+from msft_trainer.errors import UsageError
+from msft_trainer.shortcuts.search.text_column import TextColumn, Vocabulary, incidence
+from msft_trainer.stats.contingency import crosstab, entropy, information, p_values
+from msft_trainer.stats.multiple_tests import holm
+from msft_trainer.targets import Target
+
+FALSE_ALARM_RATE = 0.01
+"""The chance of any finding at all when the labels have nothing to do with the rows."""
+SEARCHES = 12
+"""The rate is shared equally between the searches, and within each between its tests. They are: phrases, rivals,
+asides, categories, word lists, styles, topics, marks, the other habits of form, pairs, columns, and the kinds
+that leave their test to the audit."""
+FOLDS = 5
+MAX_AUDITED_CLASSES = 1_000
+MAX_CHARACTERS = 200_000_000
+
+Found = TypeVar("Found")
+
+
+class Evidence:
+    """`table.frame` has the rows, and `labels` their classes as numbers into `label_names`."""
+
+    def __init__(self, table: Table, target: Target, seed: int) -> None:
+        self.table, self.seed, labels = table, seed, target.encode(table)
+        # A row with several labels counts as its rarest, and a value as its range.
+        present, self.labels = np.unique(target.strata(labels), return_inverse=True)
+        self.label_names = np.array(target.stratum_names(labels), dtype=object)[present].tolist()
+        _check_size(table, len(present))
+        self.label_entropy = entropy(np.bincount(self.labels))
+        self.vocabulary = Vocabulary()
+        self.text_columns = [
+            TextColumn(name, table.frame[name].tolist(), self.vocabulary, side if len(table.text_columns) > 1 else None)
+            for side, name in enumerate(table.text_columns)
+        ]
+        self.text_ids = text_ids(table.texts)
+        self.counted = _counted_rows(self.text_ids)
+        self.folds = folds(self.text_ids, FOLDS, seed)
+        self._found: dict[Any, Any] = {}
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def rng(self) -> np.random.Generator:
+        return np.random.default_rng(self.seed)
+
+    def shared(self, search: Callable[..., Found], *arguments: Any) -> Found:
+        """The result of a search that several kinds read, made once."""
+        if (key := (search, *arguments)) not in self._found:
+            self._found[key] = search(*arguments)
+        return self._found[key]
+
+    @cached_property
+    def word_uses(self) -> sparse.csr_array:
+        """How often each row holds each word, on either side."""
+        return sum(
+            (each.uses(each.is_word) for each in self.text_columns[1:]),
+            self.text_columns[0].uses(self.text_columns[0].is_word),
+        )
+
+    @cached_property
+    def words(self) -> sparse.csr_array:
+        """Which words each row holds, on either side."""
+        return self.word_uses.sign()
+
+    @cached_property
+    def label_matrix(self) -> sparse.csr_array:
+        """Each counted row's label, one-hot."""
+        rows = np.flatnonzero(self.counted)
+        return incidence(rows, self.labels[rows], len(self), len(self.label_names))
+
+    @cached_property
+    def label_counts(self) -> np.ndarray:
+        return self.label_matrix.sum(axis=0).astype(np.float64)
+
+    def counts(self, features: sparse.sparray) -> np.ndarray:
+        """For each feature, the labels of the counted rows that have it."""
+        return (features.T @ self.label_matrix).toarray().astype(np.float64)
+
+    def test_features(self, features: sparse.csc_array) -> tuple[np.ndarray, np.ndarray]:
+        """Each yes-or-no feature's p-value and information."""
+        step = max(1, 1_000_000 // len(self.label_names))
+        tested = [(np.empty(0), np.empty(0))]
+        for start in range(0, features.shape[1], step):
+            counts = self.counts(features[:, start : start + step])
+            tables = np.stack([counts, self.label_counts - counts], axis=1)
+            tested.append((p_values(tables), information(tables)))
+        return np.concatenate([p for p, _ in tested]), np.concatenate([nats for _, nats in tested])
+
+    def test_groups(self, groups: np.ndarray, rows: np.ndarray | None = None) -> float:
+        """The p-value of groups that were formed without a look at the labels of `rows`."""
+        counted = self.counted if rows is None else self.counted & rows
+        return float(p_values(crosstab(groups[counted], self.labels[counted])))
+
+    def adjusted(self, p_value: float, tests: int) -> float:
+        """Corrected as one of a finder's `tests` per text column."""
+        return holm([p_value], tests * len(self.text_columns) * SEARCHES)[0]
+
+    def information(self, groups: np.ndarray) -> float:
+        return float(information(crosstab(groups[self.counted], self.labels[self.counted])))
+
+    def strength(self, groups: np.ndarray) -> float:
+        """The share of the label's entropy that the groups remove."""
+        return self.information(groups) / self.label_entropy
+
+
+def _check_size(table: Table, classes: int) -> None:
+    if classes > MAX_AUDITED_CLASSES:
+        raise UsageError(
+            f"{table.source} has {classes:,} classes, and an audit takes at most {MAX_AUDITED_CLASSES:,}. "
+            "Audit the rows of the commonest classes, or a coarser label."
+        )
+    if (characters := sum(len(text) for texts in table.texts for text in texts)) > MAX_CHARACTERS:
+        raise UsageError(
+            f"{table.source} has {characters:,} characters of text, and an audit takes at most {MAX_CHARACTERS:,}. "
+            "Audit a random sample of its rows."
+        )
+
+
+def _counted_rows(ids: np.ndarray) -> np.ndarray:
+    """The rows that count as evidence. A copied row is none.
+
+    Where most rows are repeats, as with templates or short messages, how often a text comes is the data itself. Then
+    only the repeats that every text has are left out.
+    """
+    copies, earlier = np.bincount(ids), pd.Series(ids).groupby(ids).cumcount().to_numpy()
+    return earlier == 0 if 2 * len(copies) >= len(ids) else earlier % copies.min() == 0
