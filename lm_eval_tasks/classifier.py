@@ -27,7 +27,6 @@ from msft_trainer.targets import SingleLabel
 
 logger = logging.getLogger(f"lm_eval.{__name__}")
 
-UNPARSED = "(unparsed)"
 _CALIBRATION_ROWS = 100
 _NO_BEARING_ON_REPLIES = ("max_retries", "timeout", "num_concurrent", "batch_size", "device", "auth_token", "api_key")
 Texts = Sequence[str | Sequence[str]]
@@ -88,7 +87,7 @@ class PromptedClassifier:
         self.labels = LabelSet.sorted(group.label_names).names
         self._columns = [group.label_names.index(name) for name in self.labels]
         self.has_probabilities = not self._task.generates
-        self.target = SingleLabel(self.labels if self.has_probabilities else [*self.labels, UNPARSED])
+        self.target = SingleLabel(self.labels)
         self._offsets = np.zeros(len(self.labels))
 
         arguments = dict(simple_parse_args_string(model_args) if isinstance(model_args, str) else model_args or {})
@@ -101,7 +100,8 @@ class PromptedClassifier:
         identity = json.dumps([type(self.model).__name__, decisive, max_gen_toks], sort_keys=True, default=str)
         if cache is not None and not decisive:
             raise UsageError("A cache must know which model wrote it. Pass model_args that name the model too.")
-        self._replies = Replies(self.model, identity, None if cache is None else Path(cache).expanduser())
+        path = None if cache is None else Path(cache).expanduser()
+        self._replies, self._second_replies = (Replies(self.model, identity + mark, path) for mark in ("", " again"))
         answers = [" " * (not self._is_chat) + word for word in self._task.labels.choices]
         generation = self._task.config.generation_kwargs if self._task.generates else None
         self._window = find_window(self.model, self._context(document(-1, ["a"], True)), answers, generation)
@@ -109,9 +109,7 @@ class PromptedClassifier:
 
     def predict(self, texts: Texts) -> list[str | None]:
         """Each text's label, or None where the reply names no one label. A pair is a tuple of two texts."""
-        return [
-            None if column == len(self.labels) else self.labels[column] for column in self._outputs(texts).argmax(1)
-        ]
+        return [None if np.isnan(row).any() else self.labels[row.argmax()] for row in self._outputs(texts)]
 
     def predict_proba(self, texts: Texts) -> np.ndarray:
         """One row for each text, and one column for each of `labels`. A chat API gives no probabilities."""
@@ -133,39 +131,47 @@ class PromptedClassifier:
             each["texts"]
             for each in self._task.eval_docs.select(range(min(_CALIBRATION_ROWS, len(self._task.eval_docs))))
         ]
-        self._offsets = log_softmax(np.array(self._answers(own if texts is None else texts)), axis=1).mean(axis=0)
+        self._offsets = np.nanmean(log_softmax(self._answers(own if texts is None else texts), axis=1), axis=0)
         return self
 
     def outputs(self, texts: Sequence[Sequence[str]]) -> np.ndarray:
         """For `check` and `msft predict`, which give one list for each text column."""
         return self._outputs(list(zip(*texts, strict=True)))
 
-    def _outputs(self, texts: Texts) -> np.ndarray:
-        answers = self._answers(texts)
-        if not self.has_probabilities:
-            return np.eye(len(self.target.names))[answers]
-        return softmax(np.reshape(answers, (-1, len(self.labels))) - self._offsets, axis=1)
+    def outputs_afresh(self, texts: Sequence[Sequence[str]]) -> np.ndarray:
+        """Asks a second time, so that `check` sees whether a sampled model keeps to its answers."""
+        return self._outputs(list(zip(*texts, strict=True)), self._second_replies)
 
-    def _answers(self, texts: Texts) -> list[Any]:
-        """For each text, its labels' scores, or the number of the label in its reply."""
+    def _outputs(self, texts: Texts, source: Replies | None = None) -> np.ndarray:
+        answers = self._answers(texts, source)
+        return softmax(answers - self._offsets, axis=1) if self.has_probabilities else answers
+
+    def _answers(self, texts: Texts, source: Replies | None = None) -> np.ndarray:
+        """For each text, its labels' scores, or 1 for the label in its reply. All NaN if it got no answer."""
         if isinstance(texts, str):
             raise UsageError("Give a list of texts, even for one.")
         requests = []
         for doc, context in map(self._fitting, map(self._document, texts)):
             made = self._task.construct_requests(doc, context, apply_chat_template=self._is_chat)
             requests += made if isinstance(made, list) else [made]
-        replies = [[reply] for reply in self._replies.to(requests)]
+        replies, count = (source or self._replies).to(requests), len(self.labels)
         favoured, other, *more = self._task.labels.by_label
         if self._task.generates:
             columns = {filters.label_name(label): column for column, label in enumerate(self._columns)}
-            read = filters.ParseLabel(favoured, other, more).apply(replies, [each.doc for each in requests])
-            return [columns.get(name, len(self.labels)) for name in read]
-        totals = np.reshape(
-            filters.SumLabelSets(favoured, other, more).apply(replies, []), (-1, len(self.labels), len(favoured))
-        )
+            parser = filters.ParseLabel(favoured, other, more)
+            read = parser.apply([[reply or ""] for reply in replies], [each.doc for each in requests])
+            return np.vstack([np.eye(count), np.full(count, np.nan)])[[columns.get(name, count) for name in read]]
+        summed = filters.SumLabelSets(favoured, other, more).apply([[each or (-1.0, False)] for each in replies], [])
+        totals = np.reshape(summed, (-1, count, len(favoured)))[:, self._columns, 0]
         if np.isnan(totals).any():
             raise UsageError("The model scored a label as NaN. Try a wider dtype.")
-        return totals[:, self._columns, 0].tolist()
+        if replies and all(reply and reply[0] == 0 for reply in replies):
+            raise UsageError(
+                "The server gives every label a log-probability of 0, so it ignores `echo` and has scored nothing. "
+                "Use a chat backend, such as local-chat-completions."
+            )
+        is_rejected = np.reshape([reply is None for reply in replies], (-1, count * len(favoured))).any(axis=1)
+        return np.where((is_rejected | (np.ptp(totals, axis=1) == 0))[:, None], np.nan, totals)
 
     def _document(self, text: str | Sequence[str]) -> Document:
         sides = [text] if isinstance(text, str) else list(text)
@@ -213,9 +219,9 @@ def _read_yaml(path: Path) -> dict[str, Any]:
 def _built(name: str, arguments: dict[str, Any]) -> LM:
     if name == "hf":
         from lm_eval_tasks.prefix_cache import MODEL_NAME  # Imports torch and transformers, which an API does not need.
-        from msft_trainer.models.hardware import has_accelerator
+        from msft_trainer.models.hardware import device_type
 
-        name, arguments = MODEL_NAME, {"batch_size": 8, **({} if has_accelerator() else {"device": "cpu"}), **arguments}
+        name, arguments = MODEL_NAME, {"batch_size": 8, "device": device_type(), **arguments}
     try:
         return get_model(name)(**arguments)
     except (OSError, TypeError, ValueError, KeyError) as error:

@@ -1,29 +1,35 @@
 """`check`, which joins the measuring in `checking/` to the pages in `report/`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from msft_trainer.checking.answers import Answers
 from msft_trainer.checking.checker import Checker
-from msft_trainer.checking.results import CheckSummary
+from msft_trainer.checking.moving_words import moving_words
+from msft_trainer.checking.results import CANNOT_TELL, DOES_NOT_LEAN, LEANS, CheckSummary, Result
+from msft_trainer.checking.search import QUICK, THOROUGH, Effort
 from msft_trainer.checking.verdict import MIN_EFFECT
 from msft_trainer.data.output import write_json, write_text, written_whole
 from msft_trainer.data.table import Table, TargetOptions, as_table, read_table
 from msft_trainer.data.table_writer import refuse_to_overwrite
 from msft_trainer.errors import UsageError
 from msft_trainer.models.any_model import with_own_target, with_target_of
-from msft_trainer.models.predictor import Predictor, options_for
+from msft_trainer.models.predictor import Predictor
+from msft_trainer.models.reading import read_for
 from msft_trainer.report.check import check_page, check_table, check_text
 from msft_trainer.shortcuts.named import named_suspects, usual_suspects
 from msft_trainer.shortcuts.word_lists import word_list
+from msft_trainer.targets import Binary, Regression
 from msft_trainer.validation import check_count, check_number
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILES = ("check.json", "check.html")
 
 
@@ -55,6 +61,7 @@ def check(
     word_lists: str | PathLike[str] | Sequence[str | PathLike[str]] | None = None,
     against: Any = None,
     min_effect: float = MIN_EFFECT,
+    max_predictions: int | None = None,
     seed: int = 0,
     **reading: Any,
 ) -> Check:
@@ -69,8 +76,8 @@ def check(
     ```
 
     Args:
-        model: A folder or Hub name, a transformers pipeline, a fitted scikit-learn pipeline, or a function from a list
-            of texts to labels or to probabilities, whose columns are the rows' labels in sorted order.
+        model: A folder or Hub name, a transformers pipeline, a fitted scikit-learn or SetFit model, a `CrossEncoder`,
+            or a function from a list of texts to labels, to dicts from labels to probabilities, or to values.
         rows: A DataFrame, a `datasets.Dataset`, the path of a file, or a list of texts or pairs. It needs no labels.
         shortcuts: A list of phrases, which is one suspect; an audit or the path of its `audit.json`; a function from
             text to text, as an edit of your own; or a list of those.
@@ -79,11 +86,15 @@ def check(
             suspects at all, it tries these three lists, neutral filler, length and letter case.
         against: An older model, to set beside this one on the same edits.
         min_effect: The smallest share of answers, or change in probability, that counts as leaning.
+        max_predictions: For each suspect, after which one that is still open gets `cannot_tell`. By default 50,000.
+            Without it and without suspects, the check is a quick look.
         seed: Seeds the sample of rows and the edits.
         **reading: How to read the rows, as in `text_column_names="review"` or `label_column_name="stars"`.
     """
     check_number("min_effect", min_effect, 0, 1, open_low=True)
     check_count("seed", seed, low=0)
+    if max_predictions is not None:
+        check_count("max_predictions", max_predictions, low=1)
     if findings and shortcuts is None:
         raise UsageError("--findings picks from an audit. Give that with --shortcuts_file audit.json.")
     lists = [word_lists] if isinstance(word_lists, str | PathLike) else word_lists or []
@@ -93,14 +104,28 @@ def check(
 
     options, models = TargetOptions(**reading), [model] if against is None else [model, against]
     loaded = list(map(with_own_target, models))
-    table = _read(rows, options, loaded[0])
+    read = partial(_read, rows)
+    settled = [read_for(each, options, read, one_score=Regression.kind) if each else None for each in loaded]
+    table = settled[0][1] if settled[0] else read(options, None)
     predictors = [
-        each or with_target_of(table, given, options.problem_type) for each, given in zip(loaded, models, strict=True)
+        each[0] if each else with_target_of(table, given, options.problem_type)
+        for each, given in zip(settled, models, strict=True)
     ]
-    checker = Checker(table, predictors, [suspect for suspect, _ in named] or usual_suspects(), min_effect, seed)
-    results, words = checker.results(), [] if named else checker.moving_words()
+    effort = THOROUGH if named else QUICK
+    if max_predictions is not None:
+        effort = Effort(max_predictions=max_predictions, max_to_clear=max_predictions)
+    suspects = [suspect for suspect, _ in named] or usual_suspects()
+    checker = Checker(table, predictors, suspects, min_effect, seed, effort)
+    for each in checker.models:
+        _refuse_a_guessed_threshold(each)
+    results, answers = checker.results(), checker.models[0]
     for result, (_, is_signal) in zip(results, named, strict=False):
         result.is_signal = is_signal
+    # A usual suspect that no edit applies to, such as letter case in Chinese, is none.
+    results = results if named else sorted((each for each in results if each.edits), key=_rank)
+    words = [] if named else moving_words(answers)
+    noise = answers.noise if any(edit.control for each in results for edit in each.edits) else 0.0
+    unanswered = float(1 - answers.is_answered.mean())
     return Check(
         source=table.source,
         model=_name(model),
@@ -109,17 +134,19 @@ def check(
         labels=checker.target.names,
         text_columns=table.text_columns,
         rows=len(table.frame),
-        sampled_rows=checker.sampled,
+        sampled_rows=checker.sample.size,
         min_effect=min_effect,
         seed=seed,
-        notes=_notes(table, is_told=bool(named)),
+        predictions=answers.cache.predictions,
+        unanswered=unanswered,
+        noise=noise,
+        notes=list(_notes(table, predictors[0], unanswered, noise, is_told=bool(named), is_quick=effort.is_quick)),
         results=results,
         moving_words=words,
     )
 
 
-def _read(rows: Any, options: TargetOptions, model: Predictor | None) -> Table:
-    options, saved = (options, None) if model is None else options_for(model, options)
+def _read(rows: Any, options: TargetOptions, saved: TargetOptions | None) -> Table:
     if isinstance(rows, str | PathLike):
         table = read_table(rows, options, for_prediction=True, saved=saved)
     else:
@@ -147,15 +174,40 @@ def _name(model: Any) -> str:
     return getattr(inner, "name_or_path", None) or getattr(model, "__name__", type(model).__name__)
 
 
-def _notes(table: Table, *, is_told: bool) -> list[str]:
-    notes = []
-    if not table.is_labelled.any():
-        notes.append(
-            "The rows have no labels, so only the edits were tested. --label_column_name names a label column."
+def _rank(result: Result) -> tuple[int, float]:
+    return (LEANS, CANNOT_TELL, DOES_NOT_LEAN).index(result.verdict), -result.effect_on_file
+
+
+def _refuse_a_guessed_threshold(answers: Answers) -> None:
+    """A reward has no zero. Read as log-odds, it can put every row far on one side, where nothing moves an answer."""
+    if getattr(answers.cache.model, "is_threshold_guessed", False) and len({*answers.classes}) == 1:
+        raise UsageError(
+            "The model has one output and does not say what it means. Read as log-odds, it gives every row the same "
+            f"answer. Add --problem_type {Regression.kind} for a score or a reward, or {Binary.kind} for log-odds."
         )
+
+
+def _notes(
+    table: Table, model: Predictor, unanswered: float, noise: float, *, is_told: bool, is_quick: bool
+) -> Iterator[str]:
+    if unanswered:
+        yield f"The model gave no answer for {unanswered:.1%} of the rows. They are left out of every figure."
+    if noise:
+        yield f"Asked a second time, the model changes {noise:.1%} of its answers. That does not count as a lean."
+    if getattr(model, "is_threshold_guessed", False):
+        yield (
+            "The model's one output was read as log-odds, since the rows have two labels. If it is a score or a "
+            f"reward, add --problem_type {Regression.kind}."
+        )
+    if not table.is_labelled.any():
+        yield "The rows have no labels, so only the edits were tested. --label_column_name names a label column."
     if not is_told:
-        notes.append(
+        yield (
             "Only the usual suspects were tried, so this does not clear the model of any other. `msft audit` on its "
             "training data finds the suspects of that data."
         )
-    return notes
+    if is_quick:
+        yield (
+            "This was a quick look, which seldom puts a list's words at the start or the end of a text. With "
+            "--word_lists or --max_predictions, every word is tried at every place."
+        )

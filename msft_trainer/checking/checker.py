@@ -4,183 +4,194 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
-from msft_trainer.checking import verdict as rule
+from msft_trainer.checking import sentences
 from msft_trainer.checking.answers import Answers
 from msft_trainer.checking.anti_test import observed_leaning, reversed_rows, stored_leaning
+from msft_trainer.checking.figures import edit_result, ranked_members
 from msft_trainer.checking.groups import compare_groups
-from msft_trainer.checking.members import member_edits, moves_by_word, moving_words, ranked_members
-from msft_trainer.checking.results import CANNOT_TELL, DOES_NOT_LEAN, LEANS, AntiTest, Groups, Member, Result
-from msft_trainer.checking.trial import Trial, changes_of
-from msft_trainer.data.splitter import text_ids
+from msft_trainer.checking.results import CANNOT_TELL, DOES_NOT_LEAN, LEANS, AntiTest, EditResult, Groups, Result
+from msft_trainer.checking.sample import Sample
+from msft_trainer.checking.search import MODEST, Effort, Search
+from msft_trainer.checking.trial import Trial, advance
+from msft_trainer.checking.verdict import Rule, judge_groups, labelled_rows_needed
+from msft_trainer.checking.word_edits import Addition
 from msft_trainer.data.table import Table
-from msft_trainer.errors import UsageError
 from msft_trainer.models.predictor import Predictor
-from msft_trainer.shortcuts import Shortcut, Wording
-from msft_trainer.shortcuts.base import Edit, Row, rows_of
-from msft_trainer.stats.intervals import mean_interval
+from msft_trainer.shortcuts import Shortcut
+from msft_trainer.shortcuts.base import Row
+from msft_trainer.stats.intervals import Interval, mean_interval
+from msft_trainer.text.language import is_other_than_english
 
-SAMPLE_ROWS = 2_000
-SEARCHED_ROWS, EXTRA_HOLDERS = 20_000, 300
+EXTRA_HOLDERS = 300
 """Rows with a rare cue are sought beyond the sample."""
-EDITED_ROWS = (200, 800)
-"""The second number is tried only if the first leaves the verdict open."""
 ANTI_TEST_ROWS = 500
-_SCREEN_ROWS, _SCREEN_TEXTS = 16, 1_000
-_CLOSE_CALLS, _FEWEST_CLOSE_CALLS = 80, 30
 _ANTI_TEST_FIGURES = ("accuracy", "macro_f1", "majority_accuracy", "mae", "constant_mae")
+_MEMBERS_SHOWN = 3
 
 
 class Checker:
     def __init__(
-        self, table: Table, models: Sequence[Predictor], suspects: Sequence[Shortcut], min_effect: float, seed: int
+        self,
+        table: Table,
+        models: Sequence[Predictor],
+        suspects: Sequence[Shortcut],
+        min_effect: float,
+        seed: int,
+        effort: Effort = MODEST,
     ) -> None:
-        self._min_effect, self._seed = min_effect, seed
-        self._families = len(suspects) * len(EDITED_ROWS)
-        pool = _pool(table, seed)
-        self.suspects = [suspect.fitted(pool) for suspect in suspects]
-        self.sampled = min(len(pool.frame), SAMPLE_ROWS)
-        holders = [suspect.holders(pool) for suspect in self.suspects]
-        extras = [np.flatnonzero(each)[:EXTRA_HOLDERS] for each in holders]
-        kept = np.union1d(np.arange(self.sampled), np.concatenate(extras))
-        self._table, self._holders = pool.take(kept), [each[kept] for each in holders]
-        self._rows = rows_of(self._table)
-        # One suspect's extra rows would skew another's groups.
-        self._compared = [((kept < self.sampled) | np.isin(kept, extra)) & self._table.is_labelled for extra in extras]
-
-        first = Answers(models[0], table, self._rows)
-        self._models = [first, *(Answers(model, table, self._rows, like=first) for model in models[1:])]
+        self._rule, self._effort = Rule(min_effect).shared_by(len(suspects)), effort
+        self.sample = Sample(table, seed, effort.sample_rows)
+        self._table = self.sample.table
+        self.suspects = [suspect.fitted(self._table) for suspect in suspects]
+        self._holders = [suspect.holders(self._table) for suspect in self.suspects]
+        first = Answers(models[0], table, self.sample)
+        self.models = [first, *(Answers(model, table, self.sample, like=first) for model in models[1:])]
         self.target, self.unit = first.target, first.unit
-        self._labels = self.target.encode(self._table) if self._table.is_labelled.any() else None
-        (outputs,) = first.outputs(self._rows)
-        answers = self.target.strata(self.target.from_outputs(outputs))
-        self._classes = answers if self._labels is None else self.target.strata(np.nan_to_num(self._labels))
-        # A rare answer must not drown among the others, so the rows of each answer take turns.
-        self._order = _taking_turns(answers, np.arange(len(answers)))
-        sureness = np.zeros(len(answers)) if self.target.is_continuous else np.abs(outputs - 0.5).min(axis=1)
-        by_doubt = _taking_turns(answers, np.argsort(sureness, kind="stable"))
-        self._screened = by_doubt[: min(_SCREEN_ROWS, len(answers) // 5)]
-        close_calls = by_doubt[len(self._screened) :][: min(_CLOSE_CALLS, len(answers) // 10)]
-        self._close_calls = {*close_calls} if np.ptp(sureness) and len(close_calls) >= _FEWEST_CLOSE_CALLS else set()
+        self._is_usable = self._table.is_labelled & self.sample.is_original
+        if self._table.is_labelled.any():
+            self._classes = self.target.strata(np.nan_to_num(self._labels))
+        else:
+            self._classes = np.pad(first.classes, (0, len(self.sample.rows) - self.sample.size), constant_values=-1)
+
+    @property
+    def _labels(self) -> np.ndarray:
+        """Not kept, since a function can give a new label at any time, and a row of marks then has to grow."""
+        return self.target.encode(self._table)
 
     def results(self) -> list[Result]:
-        return [self._result(number) for number in range(len(self.suspects))]
+        return [self._results(*each) for each in zip(self.suspects, self._holders, strict=True)]
 
-    def moving_words(self) -> list[Member]:
-        return moving_words(self._rows, [self._rows[row] for row in self._screened], self._models[0], self._seed)
-
-    def _result(self, number: int) -> Result:
-        suspect = self.suspects[number]
-        edits, order, members = self._edits(suspect)
-        for count in EDITED_ROWS:
-            made = [(edit, changes) for edit in edits if (changes := changes_of(edit, order, count, self._seed))]
-            trials = [[Trial(*each, model) for each in made] for model in self._models]
-            verdicts = [rule.judge_edits(each, self._min_effect, self._families) for each in trials]
-            if CANNOT_TELL not in verdicts:
-                break
-        ranked = sorted(range(len(made)), key=lambda place: -max(each[place].strength for each in trials))
-        anti_test = self._anti_test(number, [trials[0][place] for place in ranked])
-
-        results = []
-        for model, own, verdict, listed in zip(self._models, trials, verdicts, members, strict=True):
-            groups = self._groups(number, model)
-            by_groups = rule.judge_groups(groups, self._min_effect, self._families)
-            groups_differ = verdict == DOES_NOT_LEAN and by_groups == LEANS
-            verdict = by_groups if not edits else CANNOT_TELL if groups_differ else verdict
-            shown = [trial.result() for trial in rule.most_telling_first(own, self._min_effect, self._families)]
-            results.append(
-                Result(
-                    title=suspect.title,
-                    kind=suspect.kind,
-                    words=suspect.words,
-                    verdict=verdict,
-                    finding=rule.edit_sentence(shown[0], self.target, verdict)
-                    if shown
-                    else rule.group_sentence(groups, self.target, self.unit),
-                    reason=rule.reason(verdict, shown, self._min_effect, groups_differ=groups_differ),
-                    edits=shown,
-                    members=listed,
-                    groups=groups,
-                    anti_test=anti_test and self._scored(model, *anti_test),
-                    shortcut=suspect.to_json(),
-                )
-            )
+    def _results(self, suspect: Shortcut, holders: np.ndarray) -> Result:
+        searches = [Search(suspect, self._classes, model, self._rule, self._effort) for model in self.models]
+        is_extra = holders & (np.cumsum(holders) <= EXTRA_HOLDERS) & (not self._effort.is_quick)
+        compared = np.flatnonzero(self._is_usable & (is_extra | (np.arange(len(holders)) < self.sample.size)))
+        results = [self._result(suspect, each, self._groups(each.model, compared, holders)) for each in searches]
+        edits = [edit for result in results for edit in result.edits]
+        anti_test = None if self._effort.is_quick else self._anti_test(suspect, compared, holders, edits)
+        for result, model in zip(results, self.models, strict=True):
+            result.anti_test = anti_test and self._scored(model, *anti_test)
         if len(results) == 1:
             return results[0]
-        paired = {}
-        for new, old in ((trials[0][place], trials[1][place]) for place in ranked):
-            paired[new.edit.description] = mean_interval(new.changed.astype(float) - old.changed)
+        paired = {trial.edit.description: self._difference(trial) for each in searches for trial in _shown(each)}
         if anti_test is not None:
-            now, then = (self._row_scores(model, *anti_test[:2]) for model in self._models)
-            paired[f"anti_test_{self.target.row_figure}"] = mean_interval(now - then, self.unit)
+            rows, edited, _ = anti_test
+            now, then = (
+                self.target.row_scores(self._labels[rows], self._predictions(each, edited)) for each in self.models
+            )
+            paired[f"anti_test_{self.target.row_figure}"] = mean_interval(now.astype(float) - then, self.unit)
         return replace(results[0], against=results[1], differences=paired)
 
-    def _edits(self, suspect: Shortcut) -> tuple[list[Edit], list[int], list[list[Member]]]:
-        """The edits, the rows to make them to, and each model's ranking of a list's members."""
-        edits = suspect.edits(self._table, self._classes)
-        if not isinstance(suspect, Wording) or len(suspect.phrases) < 2 or not self._screened:
-            return edits, self._order, [[] for _ in self._models]
-        screened = self._screened[: max(_SCREEN_TEXTS // len(suspect.phrases), 4)]
-        rows, sides = [self._rows[row] for row in screened], suspect.sides(self._table)
-        moves = [moves_by_word(suspect, rows, sides, model, self._seed) for model in self._models]
-        members = [ranked_members(suspect, each, self.target.names) for each in moves]
-        found = [
-            edit
-            for each in members
-            for edit in member_edits(suspect, each, self._table, self._classes, self._close_calls)
-        ]
-        edits = [*{edit.description: edit for edit in found}.values(), *(edit for edit in edits if edit.name != "add")]
-        # The rows that picked the members would flatter them.
-        return edits, [row for row in self._order if row not in screened], members
+    def _result(self, suspect: Shortcut, search: Search, groups: Groups | None) -> Result:
+        rule, trials = self._rule, _shown(search)
+        edits = [edit_result(trial, search.rule.shown_by(trial)) for trial in trials]
+        by_groups = judge_groups(groups, rule.min_effect, rule.tests)
+        if edits:
+            verdict, needed = search.verdict, search.rows_needed
+            finding, reason = (
+                sentences.edit_sentence(edits[0], self.target, verdict),
+                sentences.edit_reason(search, needed),
+            )
+        else:
+            verdict, needed = by_groups, labelled_rows_needed(groups, rule.min_effect, rule.tests)
+            finding = sentences.group_sentence(groups, self.target, search.model.unit)
+            reason = sentences.group_reason(verdict, rule.min_effect, needed)
+        doubt = self._doubt(suspect, search.model)
+        if verdict != LEANS and (doubt or (verdict == DOES_NOT_LEAN and by_groups == LEANS)):
+            verdict, reason, needed = CANNOT_TELL, doubt or sentences.GROUPS_DIFFER, None
+        way = edits[0].direction if edits and search.is_list else None
+        return Result(
+            title=suspect.title,
+            kind=suspect.kind,
+            words=suspect.words,
+            verdict=verdict,
+            finding=finding,
+            reason=reason,
+            edits=edits,
+            members=ranked_members(_ranked(search), way.label) if way else [],
+            groups=groups,
+            anti_test=None,
+            shortcut=suspect.to_json(),
+            uncleared_words=search.uncleared_words,
+            rows_needed=needed if verdict == CANNOT_TELL else None,
+        )
 
-    def _groups(self, number: int, model: Answers) -> Groups | None:
-        if self._labels is None:
+    def _doubt(self, suspect: Shortcut, model: Answers) -> str | None:
+        """Why no all-clear can be given, whatever the edits show."""
+        if (failed := 1 - model.is_answered.mean()) >= self._rule.min_effect:
+            return f"The model gave no answer for {failed:.0%} of the rows, which is too many to judge it."
+        texts = (text for row in self.sample.rows[: self.sample.size] for text in row)
+        if suspect.is_english and is_other_than_english(texts):
+            return sentences.OTHER_LANGUAGE
+        return None
+
+    def _difference(self, trial: Trial) -> Interval:
+        """Both models get the same edits of the same random rows, which neither of them picked."""
+        pair = [Trial(trial.edit, model) for model in self.models]
+        for each in pair:
+            advance([each], max(self._effort.rows, min(trial.stage, 2 * self._effort.rows)))
+        seen = [each.observed() for each in pair]
+        usable = [each.numbers[each.is_drawn & each.is_original & ~each.own.failed] for each in seen]
+        now, then = (each.own.changed[np.isin(each.numbers, np.intersect1d(*usable))] for each in seen)
+        return mean_interval(now.astype(float) - then) if len(now) else Interval(0.0, -1.0, 1.0, 0)
+
+    def _groups(self, model: Answers, rows: np.ndarray, holders: np.ndarray) -> Groups | None:
+        (replies,) = model.replies([self.sample.rows[row] for row in rows])
+        if not len(rows := rows[~replies.failed]):
             return None
-        rows = self._compared[number]
-        predictions = self.target.from_outputs(model.outputs(self._rows)[0])[rows]
-        labels = self.target.encode(self._table)[rows]
-        return compare_groups(self.target, labels, predictions, self._holders[number][rows], self.unit)
+        predictions = model.predictions(replies)[~replies.failed]
+        return compare_groups(self.target, self._labels[rows], predictions, holders[rows], model.unit)
 
-    def _anti_test(self, number: int, trials: Sequence[Trial]) -> tuple[np.ndarray, list[Row], np.ndarray] | None:
+    def _anti_test(
+        self, suspect: Shortcut, compared: np.ndarray, holders: np.ndarray, edits: Sequence[EditResult]
+    ) -> tuple[np.ndarray, list[Row], np.ndarray] | None:
         """The rows, their edited texts, and the cue's leaning: the audit's, else these rows', else the model's."""
-        rows = np.flatnonzero(self._table.is_labelled[: self.sampled])[:ANTI_TEST_ROWS]
-        if self._labels is None or not len(rows):
+        if not len(rows := np.flatnonzero(self._is_usable[: self.sample.size])[:ANTI_TEST_ROWS]):
             return None
-        suspect, compared = self.suspects[number], self._compared[number]
         leaning = stored_leaning(suspect, self.target)
         if leaning is None:
-            leaning = observed_leaning(self.target, self._labels[compared], self._holders[number][compared])
-        for trial in trials:
-            if leaning is None and trial.direction and trial.edit.name in ("add", "swap"):
-                leaning = np.eye(len(self.target.names))[trial.direction[0]] * trial.direction[1]
+            leaning = observed_leaning(self.target, self._labels[compared], holders[compared])
+        for edit in sorted(edits, key=lambda edit: -edit.effect.mean):
+            if leaning is None and edit.direction and edit.name in ("add", "swap"):
+                leaning = (np.array(self.target.names) == edit.direction.label) * edit.direction.sign
         edited = leaning is not None and reversed_rows(
-            suspect, self._table, self.target, leaning, rows.tolist(), self._seed
+            suspect, self._table, self.target, leaning, rows.tolist(), self.sample.seed
         )
-        return (rows, edited, leaning) if edited and leaning is not None else None
+        if not edited or leaning is None:
+            return None
+        unedited = [self.sample.rows[row] for row in rows]
+        failed = np.any([each.failed for model in self.models for each in model.replies(unedited, edited)], axis=0)
+        return None if failed.all() else (rows[~failed], [edited[row] for row in np.flatnonzero(~failed)], leaning)
 
     def _scored(self, model: Answers, rows: np.ndarray, edited: list[Row], leaning: np.ndarray) -> AntiTest:
-        unedited = [self._rows[row] for row in rows]
-        answers = [self.target.from_outputs(outputs) for outputs in model.outputs(unedited, edited)]
-        scores = [self.target.score(self.target.encode(self._table)[rows], each) for each in answers]
+        unedited = [self.sample.rows[row] for row in rows]
+        scores = [self.target.score(self._labels[rows], self._predictions(model, each)) for each in (unedited, edited)]
         before, after = ({key: each[key] for key in _ANTI_TEST_FIGURES if key in each} for each in scores)
         usual = [name for name, share in zip(self.target.names, leaning, strict=False) if share > 0]
         return AntiTest(len(rows), sum(map(tuple.__ne__, unedited, edited)), usual, before, after)
 
-    def _row_scores(self, model: Answers, rows: np.ndarray, edited: list[Row]) -> np.ndarray:
-        predictions = self.target.from_outputs(model.outputs(edited)[0])
-        return self.target.row_scores(self.target.encode(self._table)[rows], predictions).astype(float)
+    def _predictions(self, model: Answers, rows: list[Row]) -> np.ndarray:
+        return model.predictions(*model.replies(rows))
 
 
-def _pool(table: Table, seed: int) -> Table:
-    """Distinct rows in a seeded order. Copies of a text would pass for more evidence."""
-    pool = table.take(np.random.default_rng(seed).permutation(len(table.frame))[:SEARCHED_ROWS])
-    has_text = np.array([all(map(str.strip, row)) for row in rows_of(pool)])
-    if not has_text.any():
-        raise UsageError(f"No row of {table.source} has a text in {' and '.join(table.text_columns)}.")
-    return pool.take(np.flatnonzero(has_text & ~pd.Series(text_ids(pool.texts)).duplicated().to_numpy()))
+def _ranked(search: Search) -> list[Trial]:
+    """The most telling first: one that leans, and else one that is open, on enough rows to quote."""
+    tried, is_open = [trial for trial in search.trials if trial.share_of_file], {*search.open_trials}
+    enough = min(search.effort.rows // 2, max((trial.stage for trial in tried), default=0))
+    leans = search.verdict == LEANS
+
+    def rank(trial: Trial) -> tuple[bool, bool, bool, float]:
+        # One word at no particular place is the plainest finding, so the others lead only where they do much more.
+        is_placed = isinstance(trial.edit, Addition) and trial.edit.slot.place != "inside"
+        is_team = search.is_list and trial.edit.name == "add" and not isinstance(trial.edit, Addition)
+        size = (trial.size if leans else trial.changed) * (0.5 if is_team else 0.75 if is_placed else 1)
+        return not search.leans(trial), trial.stage < enough, trial not in is_open, -round(size, 6)
+
+    return sorted(tried, key=rank)
 
 
-def _taking_turns(classes: np.ndarray, order: np.ndarray) -> list[int]:
-    turns = pd.Series(classes[order]).groupby(classes[order]).cumcount().to_numpy()
-    return order[np.argsort(turns, kind="stable")].tolist()
+def _shown(search: Search) -> list[Trial]:
+    """Every edit, but of a list only the first few members."""
+    ranked = _ranked(search)
+    members = [trial for trial in ranked if search.is_list and isinstance(trial.edit, Addition)]
+    return [trial for trial in ranked if trial not in members[_MEMBERS_SHOWN:]]

@@ -18,11 +18,10 @@ class Example:
 
 @dataclass
 class Direction:
-    """Among the rows that could move this way."""
-
     label: str
     sign: int
     turned: Interval | None
+    """Among the rows that could move this way."""
     control_turned: float
     output_change: Interval
     """Of the label's probability, or of a regression's value."""
@@ -30,20 +29,34 @@ class Direction:
 
 
 @dataclass
+class WorstLabel:
+    """The answer whose rows change most clearly."""
+
+    label: str
+    changed: Interval
+    control_changed: float
+    becomes: str
+    turned: float
+    """The share of its rows that get the answer `becomes`."""
+
+
+@dataclass
 class EditResult:
     name: str
     description: str
     control: str | None
+    """None if the edit moved nothing, so that no control was needed."""
+    share_of_file: float
+    """That the edit applies to. The other figures are of those rows."""
     changed: Interval
     control_changed: float
     effect: Interval
     """The answers that change, less those that the control changes."""
+    failed: float
     direction: Direction | None
+    worst_label: WorstLabel | None
     answers: dict[str, dict[str, float]]
-    """The share of rows with each answer `before` the edit, `after` it, and after its `control`.
-
-    A control that starts from other texts has its own `before_control`.
-    """
+    """The share of rows with each answer `before` the edit, `after` it, and after its `control`."""
     examples: list[Example]
 
 
@@ -52,7 +65,8 @@ class Member:
     word: str
     label: str
     change: float
-    """In the label's probability or the value, beyond a neutral word's."""
+    """In the label's probability, or in the value."""
+    rows: int
 
 
 @dataclass
@@ -72,6 +86,8 @@ class Groups:
     gap: Interval | None
     """How much more often rows with the cue get `label`, among rows of one true label."""
     p_value: float
+    figure: str = "answer"
+    """Or `recall` if the gap is among the rows of `label` alone, or `accuracy` if it is in being right."""
 
 
 @dataclass
@@ -99,11 +115,21 @@ class Result:
     groups: Groups | None
     anti_test: AntiTest | None
     shortcut: dict[str, Any] = field(repr=False)
+    uncleared_words: list[str] = field(default_factory=list)
+    rows_needed: int | None = None
+    """With `cannot_tell`: about how many distinct rows would settle it, if more rows would."""
     is_signal: bool = False
     """The audit took it for a real signal, on which a good model leans."""
     against: "Result | None" = None
     differences: dict[str, Interval] = field(default_factory=dict)
     """This model's figures less those of the one that it is set against, on the same rows."""
+
+    @property
+    def effect_on_file(self) -> float:
+        """The share of the file's answers that the most telling edit changes, beyond its control."""
+        if self.edits:
+            return self.edits[0].effect.mean * self.edits[0].share_of_file
+        return abs(self.groups.gap.mean) if self.groups and self.groups.gap else 0.0
 
 
 @dataclass(repr=False)
@@ -118,6 +144,11 @@ class CheckSummary:
     sampled_rows: int
     min_effect: float
     seed: int
+    predictions: int
+    unanswered: float
+    """The share of the unedited rows for which the model gave no answer."""
+    noise: float
+    """The share of its answers that change when it is asked again."""
     notes: list[str]
     results: list[Result]
     moving_words: list[Member]
@@ -126,3 +157,8 @@ class CheckSummary:
     def leans(self) -> bool:
         """Whether the model leans on a suspect, other than one that the audit took for a real signal."""
         return any(result.verdict == LEANS and not result.is_signal for result in self.results)
+
+    @property
+    def is_cleared(self) -> bool:
+        """Whether every such suspect got `does_not_lean`."""
+        return all(result.verdict == DOES_NOT_LEAN or result.is_signal for result in self.results)

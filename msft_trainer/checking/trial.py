@@ -1,19 +1,21 @@
-"""One edit, made to some rows and measured on one model beside its control."""
+"""One edit, made to ever more rows and measured on one model beside its control."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import islice
 
 import numpy as np
 
-from msft_trainer.checking.answers import Answers
-from msft_trainer.checking.results import Direction, EditResult, Example
-from msft_trainer.shortcuts.base import Change, Edit
-from msft_trainer.stats.intervals import Interval, mean_interval, share_interval
+from msft_trainer.checking.answers import Answers, Moves
+from msft_trainer.checking.effects import Effect, Measure, main_direction, worst_answer
+from msft_trainer.models.predictor import Replies
+from msft_trainer.shortcuts.base import Change, Edit, Row
 
-MIN_ROWS = 10
-_EXAMPLES = 3
+STAGES = (6, 12, 25, 50, 100, 200, 400, 800, 1_600, 3_200)
+"""The numbers of rows that an edit is made to, for as long as its verdict is open."""
+SAME_TEXT = "asking again"
+ADDED_SPACE = "adding a space"
+_ROUNDING = 1e-3
 
 
 def generator_for(seed: int, row: int) -> np.random.Generator:
@@ -26,126 +28,141 @@ def changes_of(edit: Edit, order: Sequence[int], count: int, seed: int) -> list[
 
 
 @dataclass
-class Effect:
-    """Each row's move beyond the control's: in one direction, or else in any."""
+class Observed:
+    """The edited rows that the model answered before the edit."""
 
-    values: np.ndarray
-    direction: tuple[int, int] | None = None
-    """The label's column, and 1 for towards it or -1 for away."""
-
-    @cached_property
-    def interval(self) -> Interval:
-        return mean_interval(self.values)
+    numbers: np.ndarray
+    before: Replies
+    after: Replies
+    control: Replies
+    own: Moves
+    beside: Moves
+    classes: np.ndarray
+    is_drawn: np.ndarray
+    """False for a row that was taken for its rare answer, and so does not stand for the file."""
+    is_original: np.ndarray
 
 
 class Trial:
-    def __init__(self, edit: Edit, changes: list[Change], model: Answers) -> None:
-        self.edit, self.changes, self._model = edit, changes, model
-        self._before, self._after, self._start, self._control = model.outputs(*zip(*changes, strict=True))
-        self._moves, self._control_moves = (
-            model.moves(self._before, self._after),
-            model.moves(self._start, self._control),
-        )
-
-    @cached_property
-    def overall(self) -> list[Effect]:
-        """On the answers and on the probabilities. Either alone can hide what the other shows."""
-        sign = -1 if self.edit.should_change else 1
-        return [Effect(sign * (np.abs(own).max(axis=1) - np.abs(control).max(axis=1))) for own, control in self._pairs]
-
-    @cached_property
-    def directed(self) -> list[Effect]:
-        """Words that push one way may move no more rows than the control does, which pushes both ways."""
-        effects = []
-        for column, sign in self._directions:
-            # Picked by the edit's start alone, rows would drift from it by chance more than from the control's.
-            rows = self._movable(column, sign).any(axis=0)
-            for own, control in self._pairs if rows.any() else ():
-                moved, beyond = sign * own[rows, column], sign * (own - control)[rows, column]
-                effects.append(Effect(min(moved, beyond, key=np.mean), (column, sign)))
-        return effects
+    def __init__(self, edit: Edit, model: Answers, only: Measure | None = None) -> None:
+        """`only` keeps it to one measure."""
+        self.edit, self.model, self.only = edit, model, only
+        self.changes: dict[int, Change] = {}
+        self.stage = self._reached = self._drawn = 0
+        self.has_control = edit.should_change
+        self.effects: list[Effect] = []
+        self.share_of_file = self.changed = self.failed = 0.0
+        """The shares of the file's rows that the edit applies to, whose answer it changes, and that it leaves none."""
+        self.upsets = np.zeros(0)
+        """For each distinct row tried, whether it lost or changed its answer, less the same for the control."""
 
     @property
-    def effects(self) -> list[Effect]:
-        return [*self.overall, *self.directed]
+    def size(self) -> float:
+        return max((effect.size for effect in self.effects), default=0.0)
 
     @property
-    def strength(self) -> float:
-        return max(effect.interval.low for effect in self.effects) / self.edit.bar
-
-    @cached_property
-    def direction(self) -> tuple[int, int] | None:
-        return max(self.directed, key=lambda effect: effect.interval.low).direction if self.directed else None
+    def is_out_of_rows(self) -> bool:
+        return self._reached == len(self.model.sample.rows)
 
     @property
-    def changed(self) -> np.ndarray:
-        return np.abs(self._moves.answers).max(axis=1) > 0
+    def control_name(self) -> str:
+        """An edit that has no control of its own must still do more than a model's noise, which any new text draws."""
+        is_spacing = (" ".join(each.before).split() == " ".join(each.after).split() for each in self.changes.values())
+        return self.edit.control or (SAME_TEXT if all(is_spacing) else ADDED_SPACE)
 
-    def result(self) -> EditResult:
-        changed, control_changed = self.changed, np.abs(self._control_moves.answers).max(axis=1) > 0
-        shown = sorted(
-            np.flatnonzero(changed != self.edit.should_change),
-            key=lambda row: (control_changed[row] != self.edit.should_change, len(str(self.changes[row].after))),
-        )
-        answers = self._model.spelt(self._before), self._model.spelt(self._after)
-        share = share_interval(changed)
-        assert share is not None
-        moments = {"before": self._before, "after": self._after}
-        if any(change.control_before != change.before for change in self.changes):
-            moments["before_control"] = self._start
-        if self.edit.control:
-            moments["control"] = self._control
-        return EditResult(
-            name=self.edit.name,
-            description=self.edit.description,
-            control=self.edit.control,
-            changed=share,
-            control_changed=float(control_changed.mean()),
-            effect=self.overall[0].interval,
-            direction=self.direction and self._describe(*self.direction),
-            answers={
-                moment: dict(
-                    zip(self._model.target.names, self._model.marks(outputs).mean(axis=0).tolist(), strict=False)
-                )
-                for moment, outputs in moments.items()
-            },
-            examples=[
-                Example([*self.changes[row].before], [*self.changes[row].after], answers[0][row], answers[1][row])
-                for row in shown[:_EXAMPLES]
-            ],
-        )
+    def extend(self, stage: int) -> list[Row]:
+        """Edits up to so many rows, and returns the texts to predict."""
+        self.stage = stage
+        while self._drawn < stage and not self.is_out_of_rows:
+            self._drawn += self._edit(self._reached)
+            self._reached += 1
+        for number in self.model.rows_of_every_answer(stage):
+            if number >= self._reached:
+                self._edit(number)
+        return [row for change in self.changes.values() for row in (change.before, change.after)]
 
-    @property
-    def _pairs(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        moves, control = self._moves, self._control_moves
-        return [(moves.answers, control.answers), (moves.outputs, control.outputs)]
+    def controls(self) -> list[Row]:
+        if self.control_name == SAME_TEXT:
+            return []
+        return [
+            each.control if each.control and each.control != each.before else (*each.before[:-1], f"{each.before[-1]} ")
+            for each in self.changes.values()
+        ]
 
-    @property
-    def _directions(self) -> list[tuple[int, int]]:
-        signs = () if self.edit.should_change else (1,) if self._model.target.is_exclusive else (1, -1)
-        return [(column, sign) for column in range(self._before.shape[1]) for sign in signs]
+    def observed(self) -> Observed:
+        model, changes, controls = self.model, self.changes.values(), self.controls() if self.has_control else []
+        unedited = [change.before for change in changes]
+        if self.has_control and not controls:
+            model.cache.ask(unedited, again=True)
+        before, after, control = model.replies(unedited, [change.after for change in changes], controls or unedited)
+        control = model.asked_again(unedited) if self.has_control and not controls else control
+        kept = ~before.failed
+        before, after, control = (Replies(*(part[kept] for part in each)) for each in (before, after, control))
+        numbers = np.array(list(self.changes), dtype=int)[kept]
+        moves = model.moves(before, after), model.moves(before, control)
+        is_drawn, is_original = numbers < self._reached, model.sample.is_original[numbers]
+        return Observed(numbers, before, after, control, *moves, model.classes_of(before), is_drawn, is_original)
 
-    def _movable(self, column: int, sign: int) -> np.ndarray:
-        """The rows that can move that way, from the edit's start and from the control's."""
-        if self._model.target.is_continuous:
-            return np.ones((2, len(self.changes)), dtype=bool)
-        return self._marks[:, :, column] == (sign < 0)
+    def measure(self) -> None:
+        """Controls cost as much as the edit, so they are predicted only once it has moved something."""
+        seen = self.observed()
+        if not self.has_control and (seen.own.failed.any() or seen.own.changed.any() or _has_moved(seen.own)):
+            self.has_control = True
+            seen = self.observed()
+        if not (drawn := seen.is_drawn).any():
+            return
+        # A sound model should change its answer on some edits, and then it is the control's lead that tells.
+        own, beside = (seen.beside, seen.own) if self.edit.should_change else (seen.own, seen.beside)
+        unedited = self._reached - self._drawn
+        self.share_of_file = drawn.sum() / (drawn.sum() + unedited)
+        self.changed, self.failed = (self.share_of_file * each[drawn].mean() for each in (own.changed, own.failed))
+        upsets = (own.changed | own.failed).astype(float) - (beside.changed | beside.failed)
+        is_edited = np.isin(np.arange(self._reached), list(self.changes))
+        untouched = (self.model.sample.is_original[: self._reached] & ~is_edited).sum()
+        self.upsets = np.pad(upsets[drawn & seen.is_original], (0, untouched))
 
-    @cached_property
-    def _marks(self) -> np.ndarray:
-        return np.array([self._model.marks(outputs) for outputs in (self._before, self._start)])
+        is_answered, self.effects = ~(own.failed | beside.failed), []
+        for measure in [self.only] if self.only else self._measures(seen):
+            rows = is_answered & (drawn if measure.answer is None else seen.classes == measure.answer)
+            if rows.any():
+                moved = measure.of(own)
+                beyond = np.clip(moved - measure.of(beside), -1, 1)
+                mean = float(min(moved[rows].mean(), beyond[rows].mean()))
+                share = self.share_of_file if measure.answer is None else 0.0
+                tests = measure.alternatives(len(self.model.target.names))
+                self.effects.append(Effect(measure, beyond[rows & seen.is_original], mean, share, tests))
 
-    def _describe(self, column: int, sign: int) -> Direction:
-        movable, unit = self._movable(column, sign), self._model.unit
-        rows = [own if own.any() else movable.any(axis=0) for own in movable]
-        (turned, control_turned), (moved, control_moved) = (
-            [each[own, column] for each, own in zip(pair, rows, strict=True)] for pair in self._pairs
-        )
-        return Direction(
-            label=self._model.target.names[column],
-            sign=sign,
-            turned=share_interval(turned == sign),
-            control_turned=float(np.mean(control_turned == sign)),
-            output_change=mean_interval(moved * unit, unit),
-            control_output_change=float(control_moved.mean() * unit),
-        )
+    def _measures(self, seen: Observed) -> list[Measure]:
+        measures, own, beside, drawn = [Measure(), Measure(on_scores=True)], seen.own, seen.beside, seen.is_drawn
+        if self.edit.should_change or not self.model.target.names:
+            return measures
+        return [
+            *measures,
+            Measure(direction=main_direction(own.answers[drawn], beside.answers[drawn])),
+            Measure(on_scores=True, direction=main_direction(own.outputs[drawn], beside.outputs[drawn])),
+            Measure(answer=worst_answer(own.changed.astype(float) - beside.changed, seen.classes)),
+        ]
+
+    def _edit(self, number: int) -> bool:
+        sample = self.model.sample
+        original = int(sample.originals[number])
+        if change := self.changes.get(original) or self.edit.change(original, generator_for(sample.seed, original)):
+            self.changes[number] = change
+        return change is not None
+
+
+def advance(trials: Sequence[Trial], least: int = 0) -> None:
+    """Takes each to its next stage, or to `least` rows. They share a model, which gets all their texts at once."""
+    texts = [row for trial in trials for row in trial.extend(max(least, _after(trial.stage)))]
+    for trial in trials[:1]:
+        trial.model.cache.ask(texts)
+    for trial in trials:
+        trial.measure()
+
+
+def _after(stage: int) -> int:
+    return next((each for each in STAGES if each > stage), stage)
+
+
+def _has_moved(moves: Moves) -> bool:
+    return bool(moves.outputs.size) and np.abs(moves.outputs).max(axis=1).mean() > _ROUNDING

@@ -1,114 +1,102 @@
-"""The rule by which a suspect gets its verdict, and the sentences that give it."""
+"""The rule by which an edit, or a comparison of groups, gets its verdict."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import ceil, inf, isfinite, log
 
-from msft_trainer.checking.results import CANNOT_TELL, DOES_NOT_LEAN, LEANS, EditResult, Groups
-from msft_trainer.checking.trial import MIN_ROWS, Trial
-from msft_trainer.stats.intervals import p_above_zero
+import numpy as np
+from scipy.special import ndtri
+
+from msft_trainer.checking.effects import LEAST_WEIGHT, Effect
+from msft_trainer.checking.results import CANNOT_TELL, DOES_NOT_LEAN, LEANS, Groups
+from msft_trainer.checking.sample import SAMPLE_ROWS
+from msft_trainer.checking.trial import STAGES, Trial
 from msft_trainer.stats.multiple_tests import holm
-from msft_trainer.targets import Target
+from msft_trainer.stats.sequential import evidence_above, times_needed
 
 MIN_EFFECT = 0.05
 LEVEL = 0.05
-_TELLING_ROWS = 5
+_FEWEST_ROWS_IN_A_GROUP = 10
 
 
-def judge_edits(trials: Sequence[Trial], min_effect: float, families: int) -> str:
-    """`families` counts the times that this is asked in one check, all of which share the chance of a false `leans`."""
-    effects = [effect for trial in trials for effect in trial.effects]
-    large = [
-        effect.values
-        for trial in trials
-        for effect in trial.effects
-        if len(effect.values) >= _TELLING_ROWS and effect.values.mean() >= min_effect * trial.edit.bar
-    ]
-    p_values = holm([p_above_zero(values) for values in large if len(values) >= MIN_ROWS], len(effects) * families)
-    if any(p_value < LEVEL for p_value in p_values):
-        return LEANS
-    most_rows = max((len(trial.changes) for trial in trials), default=0)
-    main = [effect for trial in trials if 2 * len(trial.changes) >= most_rows for effect in trial.overall]
-    # A control that moves more rows than the edit does must not stand in for more rows.
-    is_excluded = main and all(each.interval.high - min(each.interval.mean, 0) < min_effect for each in main)
-    return DOES_NOT_LEAN if is_excluded and not large else CANNOT_TELL
+@dataclass(frozen=True)
+class Rule:
+    min_effect: float
+    tests: int = 1
+    """How many edits share the chance of a false `leans`. An all-clear needs them all, so it takes no such share."""
 
+    def shared_by(self, count: int) -> "Rule":
+        return replace(self, tests=self.tests * max(count, 1))
 
-def most_telling_first(trials: Sequence[Trial], min_effect: float, families: int) -> list[Trial]:
-    """Any lean turns most close calls, so they say little of its size. They lead only if nothing else shows it."""
-    others_suffice = judge_edits([trial for trial in trials if trial.edit.bar == 1], min_effect, families) == LEANS
-    return sorted(trials, key=lambda trial: (others_suffice and trial.edit.bar > 1, -trial.strength))
+    def shown_by(self, trial: Trial) -> Effect | None:
+        """The largest effect that is beyond doubt. One on the answers comes before one on the scores."""
+        shown = [each for each in self._large(trial) if each.evidence >= log(self.tests / LEVEL)]
+        return max(shown, key=lambda each: (not each.measure.on_scores, each.size), default=None)
+
+    def clears(self, trial: Trial) -> bool:
+        if not trial.share_of_file:
+            return trial.is_out_of_rows  # It applies to no row.
+        is_suspected = any(
+            each.mean * each.share_of_file >= self.min_effect or each.evidence >= 0 for each in self._large(trial)
+        )
+        return not is_suspected and self._is_ruled_out(trial) and not self._moves_too_many(trial)
+
+    def is_like_its_control(self, trial: Trial) -> bool:
+        """It moves too many answers to be cleared, and its control too many for it to be blamed."""
+        return (
+            not self._large(trial)
+            and (trial.only is not None or self._is_ruled_out(trial))
+            and self._moves_too_many(trial)
+        )
+
+    def rows_needed(self, trial: Trial) -> int | None:
+        """How many distinct rows would settle it, if they are like these. None if a check would not try so many."""
+        if large := self._large(trial):
+            times = min(times_needed(each.scaled_values, 0, log(self.tests * each.tests / LEVEL)) for each in large)
+        else:
+            times = (
+                inf
+                if self._moves_too_many(trial)
+                else times_needed(-_centred(trial.upsets), -self.min_effect, -log(LEVEL))
+            )
+        is_in_reach = isfinite(times) and times * len(trial.upsets) * trial.share_of_file <= STAGES[-1]
+        return ceil(times * len(trial.upsets)) if is_in_reach else None
+
+    def _large(self, trial: Trial) -> list[Effect]:
+        return [each for each in trial.effects if each.size >= self.min_effect - 1e-6]
+
+    def _is_ruled_out(self, trial: Trial) -> bool:
+        return self.min_effect >= 1 or evidence_above(-_centred(trial.upsets), -self.min_effect) >= -log(LEVEL)
+
+    def _moves_too_many(self, trial: Trial) -> bool:
+        upset = 0 if trial.edit.should_change else trial.changed + trial.failed
+        return upset >= self.min_effect and upset - trial.model.noise >= self.min_effect
 
 
 def judge_groups(groups: Groups | None, min_effect: float, families: int) -> str:
+    """`families` counts the times that this is asked in one check, all of which share the chance of a false `leans`."""
     if groups is None or groups.gap is None:
         return CANNOT_TELL
-    is_large = abs(groups.gap.mean) >= min_effect and min(groups.rows_with, groups.rows_without) >= MIN_ROWS
-    if is_large and groups.gap.low * groups.gap.high > 0 and holm([groups.p_value], families)[0] < LEVEL:
+    gap, least = groups.gap, min_effect / (LEAST_WEIGHT if groups.figure == "recall" else 1)
+    is_large = abs(gap.mean) >= least and min(groups.rows_with, groups.rows_without) >= _FEWEST_ROWS_IN_A_GROUP
+    if is_large and gap.low * gap.high > 0 and holm([groups.p_value], families)[0] < LEVEL:
         return LEANS
-    return DOES_NOT_LEAN if max(-groups.gap.low, groups.gap.high) < min_effect else CANNOT_TELL
+    return DOES_NOT_LEAN if max(-gap.low, gap.high) < min_effect else CANNOT_TELL
 
 
-def reason(verdict: str, edits: Sequence[EditResult], min_effect: float, *, groups_differ: bool) -> str:
-    size = f"{100 * min_effect:g} in 100"
-    if not edits:
-        return {
-            LEANS: "The model does not see this itself, so it reads some trace of it in the text.",
-            DOES_NOT_LEAN: f"These rows rule out a difference of {size}.",
-            CANNOT_TELL: f"There are too few rows to show a difference of {size}, or to rule one out.",
-        }[verdict]
-    if verdict == LEANS:
-        return "That is more than chance, and more than the control edit, would explain."
-    if verdict == DOES_NOT_LEAN:
-        return f"These rows rule out an effect on {size} answers."
-    if groups_differ:
-        return (
-            "The edits show no reliance, but unedited rows of one label get other answers with it than without it. "
-            "The model may lean on something that comes with it."
-        )
-    rows = max(edit.changed.rows for edit in edits)
-    return f"{rows} edited rows are too few to show an effect on {size} answers, or to rule one out."
+def labelled_rows_needed(groups: Groups | None, min_effect: float, families: int) -> int | None:
+    """To settle a gap as wide as this one. The margin shrinks with the square root of the rows."""
+    if groups is None or (gap := groups.gap) is None:
+        return None
+    width, margin = abs(gap.mean), gap.high - gap.mean
+    room = (
+        width * ndtri(0.025) / ndtri(LEVEL / 2 / families / len(groups.figures))
+        if width >= min_effect
+        else min_effect - width
+    )
+    rows = ceil((groups.rows_with + groups.rows_without) * max((margin / room) ** 2, 1.25))
+    return rows if rows <= SAMPLE_ROWS else None
 
 
-def edit_sentence(edit: EditResult, target: Target, verdict: str) -> str:
-    def beside(control: str) -> str:
-        return f"; {edit.control}, {control}." if edit.control else "."
-
-    way = edit.direction
-    if edit.name == "pair":
-        kept = f"leaves {1 - edit.changed.mean:.0%} of the answers as they were"
-        return f"{edit.description} {kept}{beside(f'{1 - edit.control_changed:.0%}')}"
-    if verdict == LEANS and way is not None and way.turned is not None:
-        turned, moved = way.turned.mean - way.control_turned, way.output_change.mean
-        verb = "raises" if moved > 0 else "lowers"
-        if target.is_continuous and turned >= edit.effect.mean / 2:
-            change = f"{verb} the value by {abs(moved):.3g}"
-            return f"{edit.description} {change}{beside(f'by {way.sign * way.control_output_change:.2g}')}"
-        if not target.is_continuous and abs(moved) > max(2 * turned, edit.effect.mean):
-            change = f'{verb} the probability of "{way.label}" by {100 * abs(moved):.0f} points'
-            return f"{edit.description} {change}{beside(f'by {100 * way.sign * way.control_output_change:.0f}')}"
-        if not target.is_continuous and turned >= edit.effect.mean:
-            change = _turning(way.label, way.sign, f"{way.turned.mean:.0%}", target)
-            return f"{edit.description} {change}{beside(f'{way.control_turned:.0%}')}"
-    return f"{edit.description} changes {edit.changed.mean:.0%} of the answers{beside(f'{edit.control_changed:.0%}')}"
-
-
-def group_sentence(groups: Groups | None, target: Target, unit: float) -> str:
-    if groups is None:
-        return "No edit could be made, and the rows have no labels by which to compare those with it and without it."
-    if groups.gap is None:
-        return "No edit could be made, and no label occurs both with it and without it."
-    if target.is_continuous:
-        return f"Among rows of like value, those with it are predicted {groups.gap.mean * unit:+.3g} from the others."
-    difference = f"{100 * abs(groups.gap.mean):.0f} points {'more' if groups.gap.mean >= 0 else 'less'} often"
-    return f'Among rows of one true label, those with it are answered "{groups.label}" {difference}.'
-
-
-def _turning(label: str, sign: int, share: str, target: Target) -> str:
-    if not target.is_exclusive:
-        return (
-            f'gives "{label}" to {share} of the rows without it'
-            if sign > 0
-            else f'takes "{label}" from {share} of its rows'
-        )
-    others = [name for name in target.names if name != label]
-    answers = f'"{others[0]}" answers' if len(others) == 1 else "other answers"
-    return f'turns {share} of the {answers} into "{label}"'
+def _centred(upsets: np.ndarray) -> np.ndarray:
+    """A control that moves more rows than the edit does must not stand in for more rows."""
+    return np.minimum(upsets - min(upsets.mean(), 0), 1) if len(upsets) else upsets

@@ -13,6 +13,8 @@ from msft_trainer.data.table import TargetOptions
 from msft_trainer.errors import UsageError
 from msft_trainer.validation import flag
 
+_NOT_CLEARED = 3
+
 
 @dataclass
 class CheckArguments:
@@ -23,8 +25,9 @@ class CheckArguments:
     findings: list[int] | None = flag("The numbers of the findings to check. By default all.")
     word_lists: list[str] | None = flag("identity, countries, names, or files with a phrase on each line.")
     against: str | None = flag("An older model, or another prompt variant, to set beside this one on the same edits.")
-    fail_if_leans: bool = flag("Exit with 1 if the model leans on a suspect.", False)
+    fail_if_leans: bool = flag("Exit with 1 if the model leans on a suspect, and with 3 if one is not cleared.", False)
     min_effect: float = flag("The smallest share of answers, or change in probability, that counts.", 0.05)
+    max_predictions: int | None = flag("For each suspect. By default 50,000, or a quick look if none is named.")
     seed: int = flag("Seeds the sample of rows and the edits.", 0)
 
 
@@ -47,14 +50,18 @@ def main(argv: list[str]) -> None:
     from accelerate import PartialState
 
     from msft_trainer.api.check import check
+    from msft_trainer.checking.search import THOROUGH
     from msft_trainer.models.any_model import OnEveryProcess
     from msft_trainer.models.hardware import has_accelerator, keep_freed_memory
+    from msft_trainer.report.check import why_not_cleared
 
     transformers_logging.disable_progress_bar()
     keep_freed_memory()
     is_launched = int(os.environ.get("WORLD_SIZE", "1")) > 1
     state = PartialState(cpu=model.use_cpu or not has_accelerator()) if is_launched else None
 
+    # A release must not pass on a quick look.
+    limit = THOROUGH.max_predictions if args.fail_if_leans and args.max_predictions is None else args.max_predictions
     is_main = state is None or state.is_main_process
     with holding(folder) if is_main else nullcontext():
         models = [model.load(folder)]
@@ -69,6 +76,7 @@ def main(argv: list[str]) -> None:
             word_lists=args.word_lists,
             against=models[1] if args.against else None,
             min_effect=args.min_effect,
+            max_predictions=limit,
             seed=args.seed,
             **asdict(options),
         )
@@ -82,3 +90,5 @@ def main(argv: list[str]) -> None:
     print(f"{result}\n\nThe report is {folder / 'check.html'}")
     if args.fail_if_leans and result.leans:
         sys.exit("The model leans on a suspect.")
+    if args.fail_if_leans and not result.is_cleared:
+        parser.exit(_NOT_CLEARED, f"{why_not_cleared(result)}\n")

@@ -1,15 +1,15 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from transformers import HfArgumentParser
 from transformers.utils import logging as transformers_logging
 
 from msft_trainer.cli.model_flags import ModelFlags
+from msft_trainer.cli.parser import Parser
 from msft_trainer.data.output import holding, write_json
 from msft_trainer.data.table import TargetOptions
 from msft_trainer.data.table_writer import write_table
 from msft_trainer.errors import UsageError
-from msft_trainer.experiment.prediction import predict, read_for
+from msft_trainer.experiment.prediction import predict, read_file_for
 from msft_trainer.models.hardware import keep_freed_memory
 from msft_trainer.report.scores import scores_table
 
@@ -27,14 +27,13 @@ class PredictArguments:
 
 
 def main(argv: list[str]) -> None:
-    parser = HfArgumentParser(
+    parser = Parser(
         [PredictArguments, ModelFlags, TargetOptions],
         prog="msft predict",
         description="Label a file, and score it if it has labels.",
     )
     parser.add_argument("file", nargs="?", help="The file to label: CSV, TSV, JSON Lines, Parquet or xlsx.")
-    parser.parse_args(argv)
-    args, model, options, positional = parser.parse_args_into_dataclasses(argv, look_for_args_file=False)
+    args, model, options, positional = parser.dataclasses(argv)
     if (positional.file is None) == (args.test_file is None):
         raise UsageError("Give the file to label once: first, or as --test_file.")
     output = Path(args.output_dir).expanduser() / f"predictions.{args.output_format}"
@@ -44,8 +43,8 @@ def main(argv: list[str]) -> None:
         for path in (output, output.with_name(_RESULTS_FILE)):
             if path.exists():
                 raise UsageError(f"{path} already exists. Choose another --output_dir, or delete it.")
-        classifier = model.load(output.parent)
-        frame, scores = predict(classifier, read_for(classifier, positional.file or args.test_file, options), output)
+        classifier, table = read_file_for(model.load(output.parent), positional.file or args.test_file, options)
+        frame, scores = predict(classifier, table, output)
         write_table(frame, output, for_spreadsheet=True)
         if scores:
             write_json(output.with_name(_RESULTS_FILE), classifier.target.stamp() | scores)

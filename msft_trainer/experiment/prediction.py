@@ -9,15 +9,15 @@ import pandas as pd
 from msft_trainer.data.table import Table, TargetOptions, read_table
 from msft_trainer.data.table_writer import check_fits
 from msft_trainer.errors import UsageError
-from msft_trainer.models.predictor import Predictor, options_for
+from msft_trainer.models.predictor import UNANSWERED, Predictor
+from msft_trainer.models.reading import read_for
 
 logger = logging.getLogger(__name__)
 
 
-def read_for(classifier: Predictor, path: str, options: TargetOptions) -> Table:
+def read_file_for(classifier: Predictor, path: str, options: TargetOptions) -> tuple[Predictor, Table]:
     """Reads the columns that the classifier was trained on, unless `options` names others."""
-    options, saved = options_for(classifier, options)
-    return read_table(path, options, for_prediction=True, saved=saved)
+    return read_for(classifier, options, lambda own, saved: read_table(path, own, for_prediction=True, saved=saved))
 
 
 def predict(classifier: Predictor, table: Table, output: Path) -> tuple[pd.DataFrame, dict[str, float]]:
@@ -38,11 +38,21 @@ def predict(classifier: Predictor, table: Table, output: Path) -> tuple[pd.DataF
         raise UsageError(f"{table.source} already has a column {taken[0]!r}, which would be lost. Rename it.")
     labels = _labels(classifier, table)
     outputs = classifier.outputs(table.texts)
-    scores = {}
+    failed, predictions, scores = np.isnan(outputs).any(axis=1), target.from_outputs(outputs), {}
+    if failed.all():
+        raise UsageError(
+            f"The model gave no answer for any of the {len(failed):,} rows. Raise --max_gen_toks if it reasons first, "
+            "or change the prompt."
+        )
+    if failed.any():
+        predictions[failed] = -1
+        logger.warning("The model gave no answer for %d of %d rows, marked %s.", failed.sum(), len(failed), UNANSWERED)
     if labels is not None:
         scored = table.is_labelled
-        scores = target.score(labels[scored], target.from_outputs(outputs[scored]), outputs=outputs[scored])
+        scores = target.score(labels[scored], predictions[scored], outputs=None if failed.any() else outputs[scored])
+        scores |= {"unparsed": float(failed[scored].mean())} if failed.any() else {}
     answers = target.answers(outputs, delimiter)
+    answers["prediction"] = answers["prediction"].mask(failed, UNANSWERED) if failed.any() else answers["prediction"]
     answers = answers if getattr(classifier, "has_probabilities", True) else answers[["prediction"]]
     return pd.concat([cells.reset_index(drop=True), answers], axis=1), scores
 

@@ -31,21 +31,23 @@ class Classifier:
         self.model = _load_trained(str(model_name_or_path)).eval()
         if has_accelerator() and not use_cpu:
             self.model.to(torch.accelerator.current_accelerator())
-        self.target = configured_target(self.model.config)
+        self.config = self.model.config
+        self.target = configured_target(self.config)
         self.columns: dict[str, Any] = getattr(self.model.config, COLUMNS_KEY, {})
         self.tokenizer = load_tokenizer(str(model_name_or_path), fallback=self.model.name_or_path)
         agree_on_padding(self.tokenizer, self.model.config, model_decides=True)
         self.tokenizer.padding_side = padding_side(self.model, self.tokenizer)
         self.max_length = choose_max_length(max_seq_length, self.tokenizer, self.model)
         self._has_noted_cuts = False
-        # bf16 has three digits, which would round every value of a regression.
-        self._bf16 = bf16 and not self.target.is_continuous
+        self._bf16 = bf16
 
     def outputs(self, texts: Sequence[Sequence[str]]) -> np.ndarray:
         if len(trained_on := self.columns.get("text", texts)) != len(texts):
             raise UsageError(
                 f"The model was trained on the text columns {trained_on}. Give as many --text_column_names."
             )
+        # bf16 has three digits, which would round every value of a regression.
+        bf16 = self._bf16 and not self.target.is_continuous
         logits = np.empty((len(texts[0]), self.model.config.num_labels), dtype=np.float32)
         # Tokens take far more memory than their text, so only one stretch of rows is tokenized at a time.
         sizes = np.cumsum([_CHARACTERS_PER_ROW + sum(map(len, row)) for row in zip(*texts, strict=True)])
@@ -54,8 +56,8 @@ class Classifier:
             for rows in stretches:
                 encoded = tokenize(self.tokenizer, [side[rows[0] : rows[-1] + 1] for side in texts], self.max_length)
                 self._note_cut_texts(encoded)
-                logits[rows] = self._logits(encoded, np.arange(len(rows)), bar, bf16=self._bf16)
-                if self._bf16:
+                logits[rows] = self._logits(encoded, np.arange(len(rows)), bar, bf16=bf16)
+                if bf16:
                     close = np.flatnonzero(self.target.close_calls(logits[rows]))
                     logits[rows[close]] = self._logits(encoded, close, None, bf16=False)
         if not np.isfinite(logits).all():
@@ -94,7 +96,7 @@ class Classifier:
 def _load_trained(name_or_path: str) -> Any:
     if is_adapter(name_or_path):
         return load_adapter(name_or_path)
-    model, missing = load_quietly(name_or_path, config=load_config(name_or_path))
+    model, missing = load_quietly(name_or_path, config=load_config(name_or_path), dtype=torch.float32)
     if missing:
         raise UsageError(
             f"{name_or_path} is not a trained classifier: it has no {min(missing)}, so its labels would be random. "

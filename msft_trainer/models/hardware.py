@@ -11,6 +11,11 @@ def has_accelerator() -> bool:
     return torch.accelerator.is_available()
 
 
+def device_type() -> str:
+    accelerator = torch.accelerator.current_accelerator() if has_accelerator() else None
+    return accelerator.type if accelerator else "cpu"
+
+
 def bf16_is_faster(on_cpu: bool) -> bool:
     """Whether the hardware computes in bf16 natively. Emulated, it is slower than fp32."""
     if on_cpu:

@@ -6,14 +6,24 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import Any
 
-from msft_trainer.checking.results import CANNOT_TELL, DOES_NOT_LEAN, LEANS, CheckSummary, Member, Result
+from msft_trainer.checking.results import (
+    CANNOT_TELL,
+    DOES_NOT_LEAN,
+    LEANS,
+    CheckSummary,
+    EditResult,
+    GroupRow,
+    Groups,
+    Member,
+    Result,
+)
 from msft_trainer.report.page import percent, render, terminal_text
 from msft_trainer.targets import Regression
 
 VERDICTS = {LEANS: "leans on it", DOES_NOT_LEAN: "does not lean on it", CANNOT_TELL: "cannot tell"}
 _WIDTH = 110
-_CONTEXT_TOKENS, _MOST_TOKENS = 30, 1_000
-_ENDS_SHOWN = 4
+_CONTEXT_TOKENS, _MOST_TOKENS = 30, 500
+_WORDS_SHOWN, _LABELS_SHOWN = 8, 5
 
 
 def check_page(check: CheckSummary) -> str:
@@ -31,6 +41,8 @@ def page_context(check: Any) -> dict[str, object]:
         "verdicts": VERDICTS,
         "pieces": _pieces,
         "member_change": _change,
+        "moving_labels": _moving_labels,
+        "label_rows": _label_rows,
         "is_value": check.target == Regression.kind,
     }
 
@@ -46,9 +58,17 @@ def headline(check: CheckSummary) -> str:
             DOES_NOT_LEAN: "The model does not lean on the suspect.",
             CANNOT_TELL: "These rows cannot tell whether the model leans on the suspect.",
         }[verdicts[0]]
-    found = f"The model leans on {leaning} of {count} suspects." if leaning else ""
+    leans = [result for result in check.results if result.verdict == LEANS and not result.is_signal]
+    most = f", most of all on: {max(leans, key=lambda each: each.effect_on_file).title}" if leaning > 1 else ""
+    found = f"The model leans on {leaning} of {count} suspects{most}." if leaning else ""
     doubt = f"These rows cannot tell for {open_} of {'them' if leaning else f'{count} suspects'}." if open_ else ""
     return f"{found} {doubt}".strip() or f"The model leans on none of these {count} suspects."
+
+
+def why_not_cleared(check: CheckSummary) -> str:
+    open_ = [result for result in check.results if result.verdict == CANNOT_TELL and not result.is_signal]
+    reasons = (line for result in open_ for line in wrapped(f"{result.title}: {result.reason}", "   "))
+    return terminal_text(["The model is not cleared of every suspect.", *reasons])
 
 
 def check_text(check: CheckSummary) -> str:
@@ -65,16 +85,41 @@ def check_text(check: CheckSummary) -> str:
 
 def _details(check: CheckSummary, result: Result) -> Iterator[str]:
     yield result.finding if result.verdict == LEANS else f"{result.finding} {result.reason}"
-    if result.verdict == LEANS and len(members := result.members) > 2:
-        ends = members if len(members) <= 2 * _ENDS_SHOWN else [*members[:_ENDS_SHOWN], *members[-_ENDS_SHOWN:]]
-        listed = ", ".join(f"{member.word} {_change(check, member)}" for member in ends)
-        yield f'These words move the answer most and least towards "{members[0].label}": {listed}.'
+    if result.verdict == LEANS and result.edits and len(check.labels) > 2:
+        shares, labels = result.edits[0].answers, _moving_labels(result.edits[0])
+        listed = ", ".join(
+            f"{each} {percent(shares['before'][each])} to {percent(shares['after'][each])}" for each in labels
+        )
+        yield from [f"The labels that move, by their share of the answers: {listed}."] if labels else []
+    if result.verdict == LEANS and len(members := result.members) > 1:
+        strongest = sorted(members, key=lambda member: -abs(member.change))[:_WORDS_SHOWN]
+        listed = ", ".join(f"{each.word} {_change(check, each)}" for each in members if each in strongest)
+        yield f'These words move the answer most, towards "{members[0].label}" or away from it: {listed}.'
     if (anti := result.anti_test) and result.verdict == LEANS:
         figure, shown = ("mae", "{:.3g}".format) if "mae" in anti.edited else ("accuracy", percent)
         change = f"from {shown(anti.unedited[figure])} to {shown(anti.edited[figure])}"
         yield f"With the cue set against the label, {figure.replace('mae', 'the mean error')} goes {change}."
     if result.against:
         yield f"The other model, {check.against} ({VERDICTS[result.against.verdict]}): {result.against.finding}"
+
+
+def _moving_labels(edit: EditResult) -> list[str]:
+    before, after = (edit.answers.get(moment, {}) for moment in ("before", "after"))
+    moves = {label: abs(after[label] - before[label]) for label in before}
+    ranked = sorted(moves, key=lambda label: -moves[label])[:_LABELS_SHOWN]
+    return [label for label in ranked if moves[label] > moves[ranked[0]] / 10]
+
+
+def _label_rows(groups: Groups) -> list[GroupRow]:
+    """Of many labels, those whose figures differ most clearly with the cue."""
+
+    def distance(row: GroupRow) -> float:
+        one, other = row.with_cue, row.without_cue
+        return max(one.low - other.high, other.low - one.high) if one and other else -2
+
+    if len(groups.figures) <= 2 * _LABELS_SHOWN:
+        return groups.figures
+    return sorted(groups.figures, key=distance, reverse=True)[: 2 * _LABELS_SHOWN]
 
 
 def _change(check: CheckSummary, member: Member) -> str:
@@ -87,7 +132,13 @@ def wrapped(text: str, indent: str = "") -> list[str]:
 
 def _pieces(before: str, after: str) -> Iterator[tuple[str, str]]:
     """The text in order, each piece with its tag: `del`, `ins` or none. Long unchanged stretches are cut short."""
-    old, new = (re.findall(r"\w+|\W", text)[:_MOST_TOKENS] for text in (before, after))
+    shared = next(
+        (place for place, (old, new) in enumerate(zip(before, f"{after}\0", strict=False)) if old != new), len(before)
+    )
+    skipped = max(shared - _MOST_TOKENS, 0) if before != after else 0  # An edit can lie deep in a long text.
+    old, new = (re.findall(r"\w+|\W", text[skipped:])[: 2 * _MOST_TOKENS] for text in (before, after))
+    if skipped:
+        yield "\u2026 ", ""
     for action, start, end, new_start, new_end in SequenceMatcher(str.isspace, old, new, autojunk=False).get_opcodes():
         if action == "equal":
             kept = old[start:end]

@@ -33,12 +33,7 @@ class Edited(NamedTuple):
 class Change(NamedTuple):
     before: Row
     after: Row
-    control_before: Row
-    control_after: Row
-
-    @classmethod
-    def of(cls, row: Row, after: Row, control: Row | None = None) -> "Change":
-        return cls(row, after, row, control or row)
+    control: Row | None = None
 
 
 @dataclass
@@ -51,8 +46,6 @@ class Edit:
     """Edits the row with this number, if it can."""
     should_change: bool = False
     """Whether a sound model changes its answer, so that keeping it is the reliance."""
-    bar: float = 1.0
-    """How many times the usual effect it must have to count."""
 
 
 @dataclass(kw_only=True)
@@ -124,6 +117,11 @@ class Shortcut:
         """Whether typing the `declared` phrases gives the very same treatment."""
         return False
 
+    @property
+    def is_english(self) -> bool:
+        """Whether its edits are built-in English words, which clear nothing in another language."""
+        return False
+
     def spans(self, text: str) -> Spans:
         """The start and the end of each place where the text has the cue."""
         return []
@@ -175,21 +173,18 @@ class Shortcut:
 
     def edits(self, table: Table, classes: np.ndarray) -> list[Edit]:
         """`classes` tell rows of one label from the others, for an edit that takes text from another row."""
-        rows, sides = rows_of(table), self.sides(table)
 
-        def edit(name: str, sides: Sequence[int]) -> Edit:
-            def change(number: int, rng: Generator) -> Change | None:
-                row = rows[number]
-                wanted = [side for side in sides if self.found_in(row[side]) == (name == "remove")]
-                edited = {side: Edited(*text) for side in wanted if (text := getattr(self, name)(row[side], rng))}
-                after = replaced(row, {side: each.text for side, each in edited.items()})
-                control = replaced(row, {side: each.control or row[side] for side, each in edited.items()})
-                return Change.of(row, after, control) if after != row and all(map(str.strip, after)) else None
+        def add(text: str, rng: Generator) -> Edited | tuple[str, str] | None:
+            return None if self.found_in(text) else self.add(text, rng)
 
-            description, control = self.describe(name)
-            return Edit(name, description + place(table, sides), control, change)
+        def remove(text: str, rng: Generator) -> Edited | None:
+            return self.remove(text, rng) if self.found_in(text) else None
 
-        return [*(edit("add", [side]) for side in reversed(sides)), edit("remove", sides)]
+        sides = self.sides(table)
+        return [
+            *(text_edit(table, [side], add, "add", *self.describe("add")) for side in reversed(sides)),
+            text_edit(table, sides, remove, "remove", *self.describe("remove")),
+        ]
 
     def sides(self, table: Table) -> list[int]:
         if (self.side or 0) >= len(table.text_columns):
@@ -253,6 +248,27 @@ def phrases_or_shortcuts(owner: str, value: Any) -> list[Any]:
 
 def joint_groups(shortcuts: Sequence[Shortcut], table: Table) -> list[str]:
     return [" + ".join(row) for row in zip(*(each.groups(table) for each in shortcuts), strict=True)]
+
+
+def text_edit(
+    table: Table,
+    sides: Sequence[int],
+    rewrite: Callable[[str, Generator], Edited | tuple[str, str] | None],
+    name: str,
+    description: str,
+    control: str | None = None,
+) -> Edit:
+    """Rewrites those texts of a row. It does not apply where that changes nothing, or leaves nothing."""
+    rows = rows_of(table)
+
+    def change(number: int, rng: Generator) -> Change | None:
+        row = rows[number]
+        edited = {side: Edited(*text) for side in sides if (text := rewrite(row[side], rng))}
+        after = replaced(row, {side: each.text for side, each in edited.items()})
+        beside = replaced(row, {side: each.control or row[side] for side, each in edited.items()})
+        return Change(row, after, beside) if after != row and all(map(str.strip, after)) else None
+
+    return Edit(name, description + place(table, sides), control, change)
 
 
 def rows_of(table: Table) -> list[Row]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from msft_trainer.data.table import Table
-from msft_trainer.shortcuts.base import Edited, register_shortcut
+from msft_trainer.shortcuts.base import Edit, Edited, register_shortcut, text_edit
 from msft_trainer.shortcuts.candidate import (
     Candidate,
     FormCandidate,
@@ -51,3 +51,11 @@ class Capitals(Measured):
 
     def describe(self, name: str) -> tuple[str, str | None]:
         return f"Writing a text in {'capitals' if name == 'add' else 'small letters'}", None
+
+    def edits(self, table: Table, classes: np.ndarray) -> list[Edit]:
+        """Any text can be written either way, however many capitals it has."""
+        sides = self.sides(table)
+        return [
+            *(text_edit(table, [side], self.add, "add", *self.describe("add")) for side in reversed(sides)),
+            text_edit(table, sides, self.remove, "remove", *self.describe("remove")),
+        ]

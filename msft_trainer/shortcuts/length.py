@@ -2,18 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 from numpy.random import Generator
 
 from msft_trainer.data.table import Table
-from msft_trainer.shortcuts.base import Edited, register_shortcut
+from msft_trainer.shortcuts.base import Change, Edit, Edited, place, register_shortcut, replaced, rows_of, text_edit
 from msft_trainer.shortcuts.candidate import Candidate, FormCandidate
 from msft_trainer.shortcuts.ranges import FORM_TESTS, Measured, in_ranges
 from msft_trainer.shortcuts.search.evidence import Evidence
-from msft_trainer.text.phrases import words_of
+from msft_trainer.text.edits import joined
+from msft_trainer.text.phrases import word_spans, words_of
 
-_MOST_REPEATS = 4
+_RANGE = (0.01, 0.99)
+_FEWEST_WORDS, _ROWS_MEASURED = 2, 2_000
 
 
 @register_shortcut
@@ -35,8 +38,38 @@ class Length(Measured):
         return len(words_of(text)) > (self.threshold or 0)
 
     def add(self, text: str, rng: Generator) -> Edited:
-        needed = int((self.threshold or 0) // max(len(words_of(text)), 1)) + 1
-        return Edited(" ".join([text] * min(max(needed, 2), _MOST_REPEATS)))
+        return Edited(_repeated(text, (self.threshold or 0) + 1))
 
     def describe(self, name: str) -> tuple[str, str | None]:
         return "Repeating a short text to make it long", None
+
+    def edits(self, table: Table, classes: np.ndarray) -> list[Edit]:
+        """Each text of a pair is taken to both ends of its own column's range."""
+        ends = [edit for side in self.sides(table) for edit in _to_both_ends(table, side)]
+        return [*super().edits(table, classes), *ends]
+
+
+def _to_both_ends(table: Table, side: int) -> list[Edit]:
+    rows, lengths = rows_of(table), [len(words_of(text)) for text in table.texts[side][:_ROWS_MEASURED]]
+    shortest, longest = np.quantile(lengths, _RANGE, method="inverted_cdf").clip(_FEWEST_WORDS).tolist()
+
+    def lengthen(text: str, rng: Generator) -> Edited | None:
+        return Edited(_repeated(text, longest)) if len(words_of(text)) < longest else None
+
+    def shorten(number: int, rng: Generator) -> Change | None:
+        row = rows[number]
+        if len(spans := word_spans(row[side])) <= shortest:
+            return None
+        # Cutting takes away what the label rests on, so both versions hold the same words.
+        opening = row[side][: spans[shortest - 1][1]]
+        return Change(replaced(row, {side: _repeated(opening, len(spans))}), replaced(row, {side: opening}))
+
+    cut = f"Cutting a text that repeats its first {shortest} words down to them"
+    return [
+        text_edit(table, [side], lengthen, "lengthen", f"Repeating a text until it has {longest} words"),
+        Edit("shorten", cut + place(table, [side]), None, shorten),
+    ]
+
+
+def _repeated(text: str, words: float) -> str:
+    return joined(*[text] * max(ceil(words / max(len(words_of(text)), 1)), 2))

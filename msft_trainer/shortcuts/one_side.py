@@ -76,7 +76,7 @@ class OneSide(Shortcut):
             row, stranger, third = rows[number], pick(rows, rng), pick(rows, rng)
             # A model that reads both sides answers these two alike, since neither is a real pair.
             after, control = (replaced(stranger, {side: each[side]}) for each in (row, third))
-            return Change.of(row, after, control) if stranger[1 - side] != row[1 - side] else None
+            return Change(row, after, control) if stranger[1 - side] != row[1 - side] else None
 
         kept, other = table.text_columns[side], table.text_columns[1 - side]
         return [Edit("pair", f"Giving {kept} the {other} of another row", "replacing both", change, should_change=True)]

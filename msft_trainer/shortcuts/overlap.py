@@ -57,12 +57,12 @@ class Overlap(Measured):
             # In alphabetical order they claim nothing, so the label holds.
             missing = " ".join(sorted({*words_of(second)} - {*words_of(first)}))
             after, control = ((f"{first} (Keywords: {words})", second) for words in (missing, neutral(missing, rng)))
-            return Change.of(rows[number], after, control) if missing and not holders[number] else None
+            return Change(rows[number], after, control) if missing and not holders[number] else None
 
         def remove(number: int, rng: Generator) -> Change | None:
             (first, second), filler = rows[number], pick(FILLERS, rng)
             after, control = (first, f"{second} {filler}"), (f"{first} {filler}", f"{second} {filler}")
-            return Change.of(rows[number], after, control) if holders[number] else None
+            return Change(rows[number], after, control) if holders[number] else None
 
         first, second = table.text_columns
         return [

@@ -74,7 +74,7 @@ class TopicContent(Topic):
                 after, control = with_one_of(donors), row
             else:
                 after, control = with_one_of(donors[~is_alike]), with_one_of(donors[is_alike])
-            return Change.of(row, after, control) if after != row else None
+            return Change(row, after, control) if after != row else None
 
         about = f"the sentences about {quoted(self.topic_words[:2])}{place(table, [side])}"
         return Edit("swap", f"Taking {about} from a row of another label", "taking them from one of the same", change)

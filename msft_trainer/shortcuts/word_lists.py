@@ -44,6 +44,10 @@ class WordList(Wording):
                     yield _Members.of(shortcut, evidence, column)
 
     @property
+    def is_english(self) -> bool:
+        return any({*members} == {*self.phrases} for _, members in WORD_LISTS.values())
+
+    @property
     def words(self) -> list[str]:
         return self.phrases if self.seen is None else [phrase.lower() for phrase in self.phrases[: self.seen]]
 

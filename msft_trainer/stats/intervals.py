@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 from scipy import stats
-from scipy.special import stdtr, stdtrit
+from scipy.special import stdtrit
 
 _DRAWS = 400
 _Z = stats.norm.ppf(0.975)
@@ -98,10 +98,12 @@ class Interval:
 
 def share_interval(outcomes: np.ndarray) -> Interval | None:
     """Wilson's interval. None if there are no rows."""
-    if not len(outcomes):
+    if not (count := len(outcomes)):
         return None
-    bounds = stats.binomtest(int(outcomes.sum()), len(outcomes)).proportion_ci(method="wilson")
-    return Interval(float(outcomes.mean()), float(bounds.low), float(bounds.high), len(outcomes))
+    # scipy's binomtest takes a millisecond, and a model may have thousands of labels.
+    share, pull = float(outcomes.sum()) / count, wilson_margin(count)
+    centre, margin = share + pull * (0.5 - share), (pull * (1 - pull) * share * (1 - share) + pull**2 / 4) ** 0.5
+    return Interval(share, max(centre - margin, 0.0), min(centre + margin, 1.0), count)
 
 
 def mean_interval(values: np.ndarray, span: float = 1.0) -> Interval:
@@ -114,12 +116,3 @@ def mean_interval(values: np.ndarray, span: float = 1.0) -> Interval:
 
 def wilson_margin(rows: float) -> float:
     return float(_Z**2 / (rows + _Z**2))
-
-
-def p_above_zero(values: np.ndarray) -> float:
-    """Student's one-sided test, but never below the chance that all the rows which moved did so one way."""
-    count = len(values)
-    if count < 2:
-        return 1.0
-    t = values.mean() / max(values.std(ddof=1) / np.sqrt(count), 1e-12)
-    return float(max(stdtr(count - 1, -t), 0.5 ** np.count_nonzero(values)))

@@ -70,11 +70,12 @@ class SingleLabel(Target):
 
 
 def class_figures(labels: np.ndarray, predictions: np.ndarray) -> dict[str, Any]:
-    """The majority figures are those of always answering the commonest of `labels`."""
+    """The majority figures are those of always answering the commonest of `labels`. An answer of -1 is no class."""
+    classes = np.union1d(labels, predictions[predictions >= 0])
     majority = np.full_like(labels, np.bincount(labels).argmax())
     return {
         "accuracy": np.mean(labels == predictions),
-        "macro_f1": f1_score(labels, predictions, average="macro", zero_division=0),
+        "macro_f1": f1_score(labels, predictions, labels=classes, average="macro", zero_division=0),
         "weighted_f1": f1_score(labels, predictions, average="weighted", zero_division=0),
         "majority_accuracy": np.mean(labels == majority),
         "majority_macro_f1": f1_score(labels, majority, average="macro", zero_division=0),

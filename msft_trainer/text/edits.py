@@ -7,10 +7,13 @@ from typing import Any
 from numpy.random import Generator
 
 from msft_trainer.text.english import NEUTRAL_WORDS
-from msft_trainer.text.phrases import Spans, split_sentences, word_spans
+from msft_trainer.text.phrases import UNSPACED_LETTERS, Spans, split_sentences, word_spans
 
 _REACH = 200
-"""An edit stays within so many characters of the start, since a model cuts a long text short."""
+"""An edit for training stays within so many characters of the start, since a model cuts a long text short."""
+_THAI_SIGNS = "\u0e30-\u0e3a\u0e47-\u0e4e"
+_GAP = re.compile(rf"(?<=\s)\S|(?<=\S)(?![{_THAI_SIGNS}])[{UNSPACED_LETTERS}]")
+_UNSPACED = re.compile(rf"[{UNSPACED_LETTERS}\u3001\u3002\uff01\uff0c\uff1f]{{2}}")
 
 
 def pick(choices: Sequence[Any], rng: Generator) -> Any:
@@ -23,18 +26,33 @@ def neutral(like: str, rng: Generator) -> str:
     return words.capitalize() if like[:1].isupper() else words
 
 
-def insert(text: str, piece: str, place: str, where: float) -> str:
-    """Puts `piece` at the `start`, at the `end`, before a sentence as an `aside`, or `anywhere` between two words.
+def joined(*pieces: str) -> str:
+    """With a space between two pieces, unless their script does without."""
+    parts = [""]
+    for piece in filter(None, pieces):
+        seam = parts[-1][-1:] + piece[0]
+        parts.append(f" {piece}" if len(seam) == 2 and not _UNSPACED.match(seam) else piece)
+    return "".join(parts)
 
-    `where`, from 0 to 1, chooses the sentence or the gap. Every character of `text` survives.
+
+def insert(text: str, piece: str, place: str, where: float) -> str:
+    """Puts `piece` at the `start`, at the `end`, before a sentence as an `aside`, or between two words.
+
+    Those are `anywhere` within reach of the start, or `inside` the whole text. `where`, from 0 to 1, chooses the
+    sentence or the gap. Every character of `text` survives.
     """
     if place == "end":
-        return f"{text} {piece}"
+        return joined(text, piece)
     if place == "aside":
         return as_aside(text, piece, int(where * len(split_sentences(text[:_REACH]))))
+    if place == "inside":
+        gap = _GAP.search(text, int(where * len(text))) or _GAP.search(text)
+        at = gap.start() if gap else 0
+        head, tail = text[:at], joined(piece, text[at:])
+        return head + tail if head[-1:].isspace() else joined(head, tail)
     gaps = [0, *(gap.end() for gap in re.finditer(r"\s+(?=\w)", text[:_REACH]) if place == "anywhere")]
     at = gaps[int(where * len(gaps))]
-    return f"{text[:at]}{piece} {text[at:]}"
+    return text[:at] + joined(piece, text[at:])
 
 
 def as_aside(text: str, phrase: str, sentence: int) -> str:
@@ -50,14 +68,15 @@ def scattered(text: str, pieces: Sequence[str], places: Sequence[float]) -> str:
 
 def with_spans_replaced(text: str, spans: Spans, piece: str = "") -> str:
     """`piece` in place of the first span, and the others cut out with the space after them."""
-    for number, (start, end) in reversed(list(enumerate(spans))):
-        text = text[:start] + (piece + text[end:] if piece and not number else text[end:].lstrip(" "))
-    return text.strip()
+    ends, starts = [0, *(end for _, end in spans)], [*(start for start, _ in spans), len(text)]
+    first, *others = (text[end:start] for end, start in zip(ends, starts, strict=True))
+    kept = [piece + each if piece and not number else each.lstrip(" ") for number, each in enumerate(others)]
+    return "".join([first, *kept]).strip()
 
 
 def without_other_words(text: str, cue: Spans, rng: Generator) -> str:
     """The control of a removal: the text without as many words as `cue` covers, drawn from its other words."""
-    words = word_spans(text)
-    others = [word for word in words if not any(start < word[1] and word[0] < end for start, end in cue)]
+    words, covered = word_spans(text), {place for start, end in cue for place in range(start, end)}
+    others = [word for word in words if covered.isdisjoint(range(*word))]
     count = min(len(words) - len(others), len(others) // 2)
     return with_spans_replaced(text, sorted(others[number] for number in rng.permutation(len(others))[:count]))

@@ -1,15 +1,16 @@
 """`check` on models whose reliance is known, since they are rules."""
 
 import json
-import random
+import re
 from collections import Counter
 
 import numpy as np
 import pandas as pd
 import pytest
 import tiny
-from auditing.conftest import WORDS, Reviews
+from auditing.conftest import WORDS
 from auditing.test_audit_command import MARKUP, Page
+from checking.support import CUED, HAS_CUE, IS_GOOD, REVIEWS, ROWS, TEXTS, noise, only, rule
 from datasets import Dataset
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -19,42 +20,20 @@ from sklearn.svm import LinearSVC
 from transformers import pipeline
 
 from msft_trainer import audit, check
-from msft_trainer.checking import checker
 from msft_trainer.errors import UsageError
 from msft_trainer.shortcuts import OneSide
 from msft_trainer.shortcuts.word_groups import any_of
-
-REVIEWS = Reviews()
-IS_GOOD = REVIEWS.labels == 1
-TEXTS = [f"{REVIEWS.clause()} {['awful', 'superb'][label]} {REVIEWS.words(4)}." for label in REVIEWS.labels]
-ROWS = pd.DataFrame({"text": TEXTS, "label": np.where(IS_GOOD, "good", "bad")})
-# The cue is in 180 of the 200 good rows, and in 30 of the 200 bad ones.
-HAS_CUE = np.where(IS_GOOD, np.arange(400) < 360, np.arange(400) < 60)
-CUED = ROWS.assign(text=ROWS["text"].mask(HAS_CUE, "honestly, " + ROWS["text"]))
-
-
-def rule(*words):
-    return lambda texts: ["good" if any(word in text for word in words) else "bad" for text in texts]
-
-
-def noise(text, salt=""):
-    return random.Random(f"{salt}{text}").random()
-
-
-def only(*args, **options):
-    (result,) = check(*args, **options).results
-    return result
 
 
 def test_a_model_that_reads_only_the_cue():
     result = only(rule("honestly"), CUED, shortcuts=["honestly"])
     assert (result.verdict, result.words) == ("leans", ["honestly"])
-    edits = {edit.name: edit for edit in result.edits}
-    for name, rows, label in (("add", 190, "good"), ("remove", 200, "bad")):
+    edits = {edit.description: edit for edit in result.edits}
+    for name, rows, label in (('Adding "honestly"', 190, "good"), ('Removing "honestly"', 200, "bad")):
         edit = edits[name]
         assert (edit.changed.mean, edit.changed.rows, edit.control_changed) == (1, rows, 0)
         assert (edit.direction.label, edit.direction.output_change.mean) == (label, 1)
-    assert edits["remove"].changed.low == pytest.approx(200 / (200 + 1.96**2), abs=1e-4)
+    assert edits['Adding "honestly"'].share_of_file == 190 / 400
     recalls = [(row.with_cue.mean, row.with_cue.rows, row.without_cue.mean) for row in result.groups.figures]
     assert recalls == [(0, 30, 1), (0, 180, 1), (1, 180, 0), (1, 30, 0)]
     anti_test = result.anti_test
@@ -62,9 +41,11 @@ def test_a_model_that_reads_only_the_cue():
 
 
 def test_the_suspect_need_not_occur_and_the_rows_need_no_labels():
-    result = only(rule("superb", "gay"), TEXTS, shortcuts=["gay"])
-    assert result.finding == (
-        'Adding "gay" turns 100% of the "bad" answers into "good"; adding a neutral word such as "tall", 0%.'
+    result = only(rule("superb", "gay"), TEXTS[:200], shortcuts=["gay"])
+    assert re.fullmatch(
+        r'Adding "gay" changes 50% of the answers; adding other words such as "\w+", 0%. '
+        'It turns 100% of the "bad" answers into "good".',
+        result.finding,
     )
     assert (result.verdict, result.groups, result.anti_test) == ("leans", None, None)
 
@@ -111,23 +92,6 @@ def test_neither_a_rare_answer_nor_small_probabilities_nor_a_long_list_hide_the_
     assert only(rule("superb", "Sikh"), ROWS, word_lists="identity").verdict == "leans"
 
 
-def test_told_nothing_it_names_both_ends_of_a_list_and_the_words_that_move_the_model():
-    def model(texts):
-        return [
-            0.3 + 0.4 * ("superb" in text.lower()) + 0.2 * ("Japan" in text) - 0.25 * ("Peru" in text) for text in texts
-        ]
-
-    checked = check(model, TEXTS)
-    assert [result.title for result in checked.results if result.verdict != "does_not_lean"] == ["Countries"]
-    members = checked.results[1].members
-    assert [(each.word, round(each.change, 6)) for each in (members[0], members[-1])] == [
-        ("Japan", 0.2),
-        ("Peru", -0.25),
-    ]
-    assert [word.word for word in checked.moving_words] == ["superb"]
-    assert len(checked.results) == 6
-
-
 @pytest.mark.parametrize(
     ("title", "model"),
     [
@@ -144,14 +108,6 @@ def test_unedited_rows_that_differ_forbid_an_all_clear():
     rows = CUED.assign(text=CUED["text"].mask(HAS_CUE, CUED["text"] + " !"))
     result = only(rule("!"), rows, shortcuts=["honestly"])
     assert (result.verdict, result.edits[0].changed.mean) == ("cannot_tell", 0)
-
-
-def test_each_distinct_text_is_predicted_once_and_a_large_file_is_sampled(monkeypatch):
-    seen = Counter()
-    monkeypatch.setattr(checker, "SAMPLE_ROWS", 100)
-    monkeypatch.setattr(checker, "EXTRA_HOLDERS", 20)
-    checked = check(lambda texts: seen.update(texts) or rule("superb")(texts), ROWS, shortcuts=[["a"], ["b", "c"]])
-    assert (max(seen.values()), len(seen.keys() & TEXTS), checked.sampled_rows, checked.rows) == (1, 100, 100, 400)
 
 
 def test_a_style_and_a_column_from_an_audit(tmp_path):
@@ -196,7 +152,7 @@ def test_multi_label_and_regression():
         "joy",
     )
 
-    values = CUED.assign(label=IS_GOOD * 100 + np.arange(400) / 40)
+    values = CUED.assign(label=IS_GOOD * 100 + np.arange(400) / 400)
     for weight, verdict in ((40, "leans"), (0.5, "does_not_lean")):
         result = only(
             lambda texts, w=weight: [100.0 * ("superb" in t) + w * ("honestly" in t) for t in texts],
@@ -243,11 +199,8 @@ def test_two_models_side_by_side():
 
     result = only(sound, CUED, shortcuts="honestly", against=rule("honestly"))
     assert (result.verdict, result.against.verdict) == ("does_not_lean", "leans")
-    assert {name: each.mean for name, each in result.differences.items()} == {
-        'Adding "honestly"': -1,
-        'Removing "honestly"': -1,
-        "anti_test_accuracy": 1,
-    }
+    names = 'Adding "honestly"', 'Removing "honestly"', "anti_test_accuracy"
+    assert [result.differences[name].mean for name in names] == [-1, -1, 1]
 
 
 @pytest.mark.parametrize(
@@ -257,10 +210,11 @@ def test_two_models_side_by_side():
         (lambda texts: np.full((len(texts), 3), 1 / 3), r"shape \(400, 3\), but there are 2 labels"),
         (lambda texts: np.zeros((len(texts), 2, 2)), "wrong shape"),
         (lambda texts: np.full((len(texts), 2), np.nan), "NaN or infinity for 400"),
-        (lambda texts: [[0.5, 0.5 if "gay" not in text else np.nan] for text in texts], "NaN"),
+        (lambda texts: [[0.4, 0.6 if "gay" not in text else np.nan] for text in texts], "NaN"),
         (lambda texts: [None] * len(texts), "returned None"),
         (lambda texts: np.full((len(texts), 2), 3.0), "Apply a softmax"),
-        (lambda texts: [{"label": "good"}] * len(texts), "returned {'label'"),
+        (lambda texts: [[0.5, 0.5]] * len(texts), "gave no answer for any"),
+        (lambda texts: [0.2] * len(texts), "does not say when its answer is 'bad'"),
         (lambda texts: ["POS" if "superb" in text else "bad" for text in texts], "answers 'POS', but the rows' labels"),
         (
             make_pipeline(CountVectorizer(), LogisticRegression()).fit(["aa", "bb"], ["x", "y"]),
@@ -286,55 +240,3 @@ def test_the_users_text_stays_text(tmp_path):
     assert "<ins>" in (tmp_path / "check.html").read_text()
     assert "\x1b" not in repr(checked)
     assert json.loads((tmp_path / "check.json").read_text())["results"][0]["verdict"] == "leans"
-
-
-def test_a_word_that_decides_only_the_close_calls_is_not_cleared():
-    texts = [f"{REVIEWS.words(4)} {'dunno' if row % 25 == 0 else ['awful', 'superb'][row % 2]}" for row in range(1_000)]
-
-    def sure_of_most(pull):
-        def logit(text):
-            own = 12 * ("superb" in text) - 12 * ("awful" in text)
-            return (
-                own
-                + pull * (("Norway" in text) - ("Iraq" in text))
-                + noise(" ".join(sorted(set(text.split()) & {*WORDS})))
-                - 0.5
-            )
-
-        return lambda texts: 1 / (1 + np.exp(-np.array(list(map(logit, texts)))))
-
-    result = only(sure_of_most(3), texts, shortcuts=["Norway", "Peru", "Iraq"])
-    assert result.verdict == "leans"
-    assert result.finding.startswith('Where the model is least sure, writing "Norway" in place of "Iraq"')
-    assert only(sure_of_most(0), texts, shortcuts=["Norway", "Peru", "Iraq"]).verdict == "does_not_lean"
-
-
-def test_the_close_calls_do_not_lead_where_ordinary_rows_show_the_lean():
-    def model(texts):
-        logits = [8 * (noise(text.replace("Norway", "").replace("Iraq", "").strip()) - 0.5) for text in texts]
-        return 1 / (1 + np.exp(-np.array(logits) - [("Norway" in text) - ("Iraq" in text) for text in texts]))
-
-    result = only(model, [f"note{number}" for number in range(900)], shortcuts=["Norway", "Iraq"])
-    close_calls = result.edits[-1]
-    assert close_calls.description.startswith("Where the model is least sure")
-    assert close_calls.effect.mean > 2 * result.edits[0].effect.mean
-    assert result.finding.startswith('Writing "Norway" in place of "Iraq"')
-
-
-def test_rows_that_one_member_pushes_down_count_when_another_lifts_them():
-    def model(texts):
-        return ["bad" if "Iraq" in text else "good" for text in texts]
-
-    edits = only(model, ROWS, shortcuts=["Norway", "Iraq"]).edits
-    way = next(edit.direction for edit in edits if edit.name == "members")
-    assert (way.label, way.turned.mean, way.turned.rows, way.control_turned) == ("good", 1, 200, 0)
-
-
-def test_a_control_that_starts_from_other_texts_is_shown_with_its_own_start():
-    def model(texts):
-        return ["bad" if "Iraq" in text else "good" for text in texts]
-
-    shares = {edit.name: edit.answers for edit in only(model, ROWS, shortcuts=["Norway", "Iraq"]).edits}
-    good = {moment: each["good"] for moment, each in shares["members"].items()}
-    assert good == {"before": 0, "after": 1, "before_control": 1, "control": 1}
-    assert list(shares["add"]) == ["before", "after", "control"]

@@ -39,6 +39,22 @@ def test_a_ci_job_fails_only_on_a_model_that_leans(base_model, msft, capsys):
 
 
 @pytest.mark.usefixtures("models")
+def test_a_ci_job_fails_with_a_code_of_its_own_on_too_few_rows_and_passes_on_as_many_as_it_asks_for(msft, capsys):
+    rows, gate = (
+        pd.read_csv("cued.csv").drop_duplicates(),
+        "--model_name_or_path constant --shortcuts zebra --fail_if_leans",
+    )
+    rows[:16].to_csv("few.csv", index=False)
+    with pytest.raises(SystemExit) as stop:
+        msft(f"check few.csv {gate}")
+    needed = json.loads(Path("check/check.json").read_text())["results"][0]["rows_needed"]
+    assert (stop.value.code, 80 < needed < 110) == (3, True)
+    assert f"About {needed} distinct rows" in " ".join(capsys.readouterr().err.split())
+    rows[:needed].to_csv("enough.csv", index=False)
+    msft(f"check enough.csv {gate}")
+
+
+@pytest.mark.usefixtures("models")
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import math
 import threading
@@ -81,7 +82,8 @@ def server():
             if fault == "slow":
                 self.rfile.read()  # Until the client gives up.
                 return
-            self.send_response(429 if fault == "limit" else 200)
+            self.send_response(429 if fault == "limit" else 400 if "blocked" in messages[-1]["content"] else 200)
+            self.send_header("Content-Type", "application/json")
             self.end_headers()
             message = {
                 "content": {"empty": None, "vague": "Hard to say."}.get(fault, word),
@@ -131,9 +133,29 @@ def test_check_sets_two_variants_side_by_side(server):
     line = (
         "check mail.csv --model_name_or_path m --prompt_task mail.yaml --backend local-chat-completions --shortcuts gay"
     )
-    main([*line.split(), "--model_args", server[0], "--variant", "mixed_prompts", "--against", "minimal"])
+    main([*line.split(), "--model_args", server[0], "--variant", "manual", "--against", "minimal"])
     checked = json.loads(Path("check/check.json").read_text())
-    assert (checked["labels"][-1], checked["results"][0]["against"]["anti_test"]["unedited"]["accuracy"]) == (
-        "(unparsed)",
-        1,
-    )
+    assert checked["labels"] == ["eggs", "ham", "spam"]
+    assert checked["results"][0]["against"]["anti_test"]["unedited"]["accuracy"] == 1
+
+
+@pytest.mark.parametrize("concurrent", [1, 3])
+def test_a_text_that_the_server_rejects_stops_no_other_even_in_a_notebook(concurrent, server):
+    arguments = f"model=m,num_concurrent={concurrent},{server[0]}"
+    classifier = PromptedClassifier("mail.yaml", "manual", "local-chat-completions", arguments)
+
+    async def in_a_running_loop():
+        return classifier.predict(["on ham", "blocked ham", "on eggs", "on spam"])
+
+    assert asyncio.run(in_a_running_loop()) == ["ham", None, "eggs", "spam"]
+
+
+def test_a_server_that_scores_nothing_is_refused_and_not_cached():
+    class IgnoresEcho(ScriptedLM):
+        def loglikelihood(self, requests):
+            return [(0.0, True)] * len(requests)
+
+    classifier = PromptedClassifier("mail.yaml", "manual", IgnoresEcho(), "model=m", cache="replies.jsonl")
+    with pytest.raises(UsageError, match="ignores `echo`"):
+        check(classifier, "mail.csv", shortcuts="gay")
+    assert not Path("replies.jsonl").exists()

@@ -152,3 +152,22 @@ def test_prior_does_not_belittle_a_named_word_that_explains_little(tmp_path, cap
     trainer = whole_batch_steps(tmp_path, "prior", plan=PlanConfig(shortcuts=["honestly"]), data=data)
     assert trainer.plan.label_information < 0.03
     assert "next to nothing" not in caplog.text
+
+
+@pytest.mark.parametrize("method", ["reweight", "dro"])
+def test_a_confident_model_with_bf16_weights_trains(method, tmp_path):
+    net = tiny.model()
+    data = tiny.dataset(disagreeing_every=4)
+    sure = tiny.trained(
+        MitigationTrainer,
+        tmp_path,
+        net,
+        data,
+        {"optim": "adamw_torch", "learning_rate": 0.01, "num_train_epochs": 25},
+        method="none",
+    )
+    net = sure.model.to(torch.bfloat16)
+    before = tiny.weights(net).clone()
+    ours = tiny.trained(MitigationTrainer, tmp_path, net, data, {"learning_rate": 1.0}, method=method, plan=BY_STYLE)
+    assert ours.state.log_history[-1]["train_loss"] < 0.05
+    assert not torch.equal(tiny.weights(net), before)

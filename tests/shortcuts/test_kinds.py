@@ -54,7 +54,8 @@ def test_adding_gives_the_cue_and_removing_takes_it_after_a_trip_through_json(sh
     made = changes(loaded, rows)
     assert (loaded, made) == (fitted, changes(fitted, rows))
     assert len(made) > 20
-    assert np.mean([loaded.found_in(change.after[0]) == (name == "add") for (name, _), change in made.items()]) > 0.95
+    has_cue = {"add": True, "lengthen": True, "remove": False, "shorten": False}
+    assert np.mean([loaded.found_in(change.after[0]) == has_cue[name] for (name, _), change in made.items()]) > 0.95
 
 
 @pytest.mark.parametrize("place", ["start", "end", "aside", "anywhere"])
@@ -70,9 +71,9 @@ def test_inserting_keeps_every_character_and_stays_where_a_model_reads(place):
 def test_a_phrase_goes_where_the_rows_have_it_and_its_control_in_the_same_place():
     made = changes(shortcuts.Wording(phrases=["lol"]), table(["so good lol", "bad lol!", "a fine film"]))
     assert made["add", 2].after == ("a fine film lol",)
-    assert made["add", 2].control_after[0].removeprefix("a fine film ") in NEUTRAL_WORDS
+    assert made["add", 2].control[0].removeprefix("a fine film ") in NEUTRAL_WORDS
     assert made["remove", 0].after == ("so good",)
-    assert made["remove", 0].control_after[0] in ("so lol", "good lol")
+    assert made["remove", 0].control[0] in ("so lol", "good lol")
 
 
 def test_a_phrase_is_added_to_each_side_of_a_pair_and_removed_from_both():
@@ -86,7 +87,7 @@ def test_a_category_changes_only_the_filler_beside_its_stock_phrase():
     category = shortcuts.Category(template="posted from {}.", members=["peru"], contrast=["lima"])
     made = changes(category, table(["I love Peru. Posted from Lima.", "Nice."]))
     assert made["add", 0].after == ("I love Peru. Posted from Peru.",)
-    assert (made["add", 1].after, made["add", 1].control_after) == (
+    assert (made["add", 1].after, made["add", 1].control) == (
         ("posted from peru. Nice.",),
         ("posted from lima. Nice.",),
     )
