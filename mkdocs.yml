@@ -13,17 +13,20 @@ nav:
   - index.md
   - tutorial.md
   - How-to guides:
+      - how-to/use-production-rows.md
       - how-to/check-a-model.md
       - how-to/gate-in-ci.md
       - how-to/own-trainer.md
       - how-to/multi-label.md
       - how-to/prompted-model.md
       - how-to/write-a-method.md
+      - how-to/write-a-shortcut.md
       - how-to/plant-a-shortcut.md
       - how-to/evaluate-an-llm.md
       - how-to/own-prompt-task.md
   - Explanation:
       - explanation/concepts.md
+      - explanation/production-results.md
       - explanation/training-results.md
       - explanation/check-results.md
       - explanation/audit-results.md

@@ -6,11 +6,13 @@ import os
 import platform
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from filelock import FileLock
 
 from msft_trainer.data.benchmark_files import locate
 from msft_trainer.data.named_sets import named_files
@@ -67,5 +69,6 @@ def record_cases(name: str, cases: Iterable[str], measure: Callable[[str], Any])
     for case in sys.argv[1:] or cases:
         found = measure(case)
         print(case, found, flush=True)
-        results = (recorded(name) if (RESULTS / f"{name}.json").exists() else {}) | {case: found}
-        record(name, {each: results[each] for each in cases if each in results})
+        with FileLock(Path(tempfile.gettempdir()) / f"msft-{name}.lock"):  # Cases may run side by side.
+            results = (recorded(name) if (RESULTS / f"{name}.json").exists() else {}) | {case: found}
+            record(name, {each: results[each] for each in cases if each in results})

@@ -1,5 +1,6 @@
 """The files and the plain models that the benchmarks on production rows share. Finished ones are reused."""
 
+import shutil
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -52,17 +53,18 @@ class Trial:
         rows = rows.drop(columns="template", errors="ignore")
         return rows[is_pool].reset_index(drop=True), rows[~is_pool].reset_index(drop=True)
 
-    def trained(self, method: str = "none", appended: int = 0) -> Path:
+    def trained(self, method: str = "none", appended: int = 0, *more: str) -> Path:
         """A model from `msft train`, on the training rows and so many random labelled rows of the pool."""
         # Both sets of headlines have one training file.
         shared = self if appended else Trial(self.name.replace("celebrities", "politics"), self.seed)
         model = shared.folder / f"{method}{appended or ''}"
         if not (model / "all_results.json").exists():
+            shutil.rmtree(model, ignore_errors=True)
             extra = [self.halves()[0].sample(frac=1, random_state=self.seed)[:appended]] if appended else []
             shared.folder.mkdir(parents=True, exist_ok=True)
             pd.concat([frames(self.name)["train"], *extra]).to_csv(file := model.with_suffix(".csv"), index=False)
             flags = [f"--{flag}={value}" for flag, value in self.settings.items()]
-            main(["train", f"--train_file={file}", f"--method={method}", f"--output_dir={model}", *flags])
+            main(["train", f"--train_file={file}", f"--method={method}", f"--output_dir={model}", *flags, *more])
         return model
 
 
@@ -75,4 +77,4 @@ def scores(model: Path, **splits: pd.DataFrame) -> dict[str, float]:
         answers = outputs.argmax(axis=1)
         figures[f"{name}_balanced_accuracy"] = float(balanced_accuracy_score(labels, answers))
         figures[f"{name}_auc"] = classifier.target.score(labels, answers, outputs=outputs)["auc"]
-    return figures
+    return {name: round(value, 4) for name, value in figures.items()}

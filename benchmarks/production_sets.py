@@ -16,7 +16,7 @@ import pandas as pd
 from benchmarks.common import load
 from msft_trainer.data.natural import source_file
 
-TRAINING_ROWS, TEST_ROWS, PRODUCTION_ROWS = 2_000, 600, 1_200
+TRAINING_ROWS, TEST_ROWS, VALIDATION_ROWS, PRODUCTION_ROWS = 2_000, 600, 400, 1_200
 Frames = dict[str, pd.DataFrame]
 _HARDWARE = {"comp.sys.ibm.pc.hardware": "pc", "comp.sys.mac.hardware": "mac", "sci.electronics": "electronics"}
 
@@ -38,8 +38,9 @@ def _sample(rows: pd.DataFrame, size: int) -> pd.DataFrame:
 
 
 def _split(rows: pd.DataFrame, production: pd.DataFrame | None = None) -> Frames:
-    rows = _sample(rows.drop_duplicates(list(rows.columns.drop("label"))), TRAINING_ROWS + TEST_ROWS)
-    frames = {"train": rows[TEST_ROWS:], "test": rows[:TEST_ROWS]}
+    rows = _sample(rows.drop_duplicates(list(rows.columns.drop("label"))), TEST_ROWS + TRAINING_ROWS + VALIDATION_ROWS)
+    test, rest = rows[:TEST_ROWS], rows[TEST_ROWS:]
+    frames = {"train": rest[:TRAINING_ROWS], "test": test, "validation": rest[TRAINING_ROWS:]}
     return frames if production is None else frames | {"production": _sample(production, PRODUCTION_ROWS)}
 
 
