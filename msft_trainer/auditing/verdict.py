@@ -10,6 +10,7 @@ from sklearn.preprocessing import OneHotEncoder
 from msft_trainer.shortcuts.candidate import SHORTCUT, SIGNAL, UNCLEAR, Candidate, Judgement
 from msft_trainer.shortcuts.search.evidence import Evidence
 from msft_trainer.shortcuts.search.word_model import recall_without
+from msft_trainer.text.phrases import words_of
 
 _NEARLY_THE_LABEL = 0.6
 _SOURCE_STRENGTH, _SOURCE_CUE_STRENGTH, _SOURCE_CUES = 0.5, 0.1, 2
@@ -44,7 +45,9 @@ def judge(evidence: Evidence, cues: Sequence[Candidate], *, has_sources: bool) -
     own = {cue: cue.judge() for cue in cues}
     shortcuts = [cue for cue in cues if own[cue][0] == SHORTCUT]
     is_swamped = has_sources or any(cue.strength > _NEARLY_THE_LABEL for cue in shortcuts)
-    erased = [token for cue in shortcuts if cue.shortcut.is_erased for token in cue.own_words or ()]
+    phrases = [phrase for cue in shortcuts if cue.shortcut.is_erased for phrase in cue.shortcut.declared]
+    ids = evidence.vocabulary.ids
+    erased = [ids[word] for phrase in phrases for word in words_of(phrase) if word in ids]
     is_all_there_is = bool(erased) and not _rest_tells_label(evidence, erased)
 
     def doubt(cue: Candidate) -> str | None:
@@ -53,7 +56,7 @@ def judge(evidence: Evidence, cues: Sequence[Candidate], *, has_sources: bool) -
             return "But beside cues that all but equal the label, any word that comes with them seems to mean it."
         if verdict != SHORTCUT:
             return None
-        if cue.shortcut.is_erased and is_all_there_is and cue.own_words:
+        if cue.shortcut.is_erased and is_all_there_is and cue.is_wording:
             return "But without such words little is left that tells the label, so they may be the real signal."
         if is_the_label and not cue.shortcut.is_erased:
             return "But it all but equals the label, so too few rows show what the label is without it."

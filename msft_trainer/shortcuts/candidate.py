@@ -196,7 +196,8 @@ class Candidate:
 
     @property
     def lacks_meaning(self) -> bool:
-        return self.meaning is not None and self.meaning < MEANINGLESS_Z
+        """A script without spaces is read letter by letter, and an encoder cannot tell what one letter does in a text."""
+        return self.meaning is not None and self.meaning < MEANINGLESS_Z and max(map(len, self.words)) > 1
 
 
 class FormCandidate(Candidate):

@@ -120,3 +120,32 @@ def test_other_targets_and_names_with_a_dash_give_a_command_that_reads_them(colu
         False,
         ["-a", "-b"],
     )
+
+
+def test_words_are_no_shortcut_if_nothing_else_tells_the_label(reviews):
+    opinions = (["meh", "pah", "ugh"], ["yay", "wow", "hurrah"])
+    texts = [f"{reviews.clause()}. {reviews.rng.choice(opinions[y])}. {reviews.clause()}." for y in reviews.labels]
+    assert set(verdicts(pd.DataFrame({"text": texts, "label": reviews.labels})).values()) == {"unclear"}
+
+
+def test_a_field_that_names_the_label_is_a_shortcut_whatever_it_means(reviews, vocabulary, monkeypatch, encoder):
+    boards = [vocabulary[100:104], vocabulary[104:108]]
+    for board in boards[1]:
+        monkeypatch.setitem(encoder, board, 4)
+    texts = [
+        f"Board: {reviews.rng.choice(boards[y])}\n{text}" for y, text in zip(reviews.labels, reviews.texts, strict=True)
+    ]
+    first = audit(pd.DataFrame({"text": texts, "label": reviews.labels})).findings[0]
+    assert (first.verdict, set(first.shortcuts)) == ("shortcut", set(vocabulary[100:108]))
+
+
+def test_several_habits_that_together_tell_the_label_are_separate_sources(reviews):
+    def styled(text, label):
+        has = reviews.rng.random(3) < (0.15, 0.85)[label]
+        text = f"{reviews.words(6)} {text}" if has[0] else text
+        return (text.title() if has[1] else text) + " " * int(has[2])
+
+    result = audit(pd.DataFrame({"text": map(styled, reviews.texts, reviews.labels), "label": reviews.labels}))
+    assert len(result.source_cues) == 3
+    assert "shortcut" not in {finding.verdict for finding in result.findings}
+    assert repr(result).startswith("The labels seem to come from separate sources")

@@ -18,6 +18,7 @@ _POOL_P_VALUE = 1e-3
 _RIVAL_POOL_SIZE = 800
 _RIVAL_SAMPLE_ROWS = 10_000
 _MAX_RIVAL_SHARE = 0.35
+_MOST_OF_A_FAMILY = 0.9
 _MIN_ASIDE_ROWS = 3
 _ASIDE_TESTS = 3 * 3
 
@@ -121,5 +122,6 @@ def _asides(evidence: Evidence, text_column: TextColumn) -> Iterator[Family]:
             held = holders(matrix, family)
             # Another family may have opened the gate, so this one must also stand out among all of its size.
             own = evidence.adjusted(evidence.test_groups(held), len(pooled) ** min(len(family), 3))
-            if own < FALSE_ALARM_RATE:
+            # Where one phrase is nearly all of it, the others are real signals that happen to lean the same way.
+            if own < FALSE_ALARM_RATE and matrix[:, family].sum(axis=0).max() < _MOST_OF_A_FAMILY * held.sum():
                 yield Family([phrases[pooled[member]] for member in family], held, max(p_value, own), 1.0)
