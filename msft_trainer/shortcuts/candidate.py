@@ -196,7 +196,7 @@ class Candidate:
 
     @property
     def lacks_meaning(self) -> bool:
-        """A script without spaces is read letter by letter, and an encoder cannot tell what one letter does in a text."""
+        """A script without spaces is read letter by letter, and an encoder cannot judge one letter alone."""
         return self.meaning is not None and self.meaning < MEANINGLESS_Z and max(map(len, self.words)) > 1
 
 
