@@ -38,6 +38,7 @@ nav:
       - reference/fix.md
       - reference/check.md
       - reference/audit.md
+      - reference/patterns.md
       - reference/train-and-predict.md
       - reference/compare.md
       - reference/files.md

@@ -1,5 +1,6 @@
 """The files and the plain models that the benchmarks on production rows share. Finished ones are reused."""
 
+import json
 import shutil
 from dataclasses import dataclass
 from functools import cache
@@ -70,6 +71,13 @@ class Trial:
 
 def scores(model: Path, **splits: pd.DataFrame) -> dict[str, float]:
     """The balanced accuracy and the AUC on each split."""
+    digest = sum(int(pd.util.hash_pandas_object(rows).sum()) for rows in splits.values()) % 10**12
+    if not (kept := model / f"scores-{digest}.json").exists():
+        kept.write_text(json.dumps(_scores(model, splits)))
+    return json.loads(kept.read_text())
+
+
+def _scores(model: Path, splits: dict[str, pd.DataFrame]) -> dict[str, float]:
     classifier, figures = Classifier(str(model)), {}
     for name, rows in splits.items():
         table = as_table(rows.drop(columns="template", errors="ignore"), ReadOptions(), source=name)

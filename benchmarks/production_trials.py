@@ -24,7 +24,7 @@ OTHERS = ("cold", "jigsaw", "fever", "emotion_author", "beer_correlation")
 CASES = [
     *(f"{name}/{seed}/100" for name in (*SOURCES, *OTHERS) for seed in SEEDS),
     *(f"{name}/0/{labels}" for name in SOURCES[::2] for labels in (25, 50, 200)),
-    *(f"{name}/0/100/{share}" for name in SOURCES[::2] for share in (0.2, 0.8)),
+    *(f"{name}/0/100/{share}" for name in SOURCES[::2] for share in (0.15, 0.8)),
 ]
 _AROMA = ("aroma", "smell", "nose", "scent", "smells", "aromas")
 
@@ -56,7 +56,7 @@ def measure(case: str) -> dict[str, Any]:
     seconds = time.process_time() - started
 
     models = {"plain": plain, "treated": next(folder.glob("runs/*adapt*"))}
-    if not share and (trial.seed == 0 or name in SOURCES):
+    if not share and (trial.seed, labels) == (0, "100"):
         models["appended"] = trial.trained("none", int(labels))
     if name == "beer_correlation":
         models["told"] = trial.trained("swap", 0, "--shortcuts", *_AROMA)

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from msft_trainer.methods import SelfConfig as SelfConfig
     from msft_trainer.methods import StretchConfig as StretchConfig
     from msft_trainer.methods import SwapConfig as SwapConfig
+    from msft_trainer.methods import VaryConfig as VaryConfig
     from msft_trainer.methods import register_method as register_method
     from msft_trainer.plan import Plan as Plan
     from msft_trainer.plan import PlanConfig as PlanConfig
@@ -63,6 +64,7 @@ _EXPORTS = {
         "SelfConfig",
         "StretchConfig",
         "SwapConfig",
+        "VaryConfig",
         "register_method",
     ],
     "api.check": ["check"],

@@ -41,8 +41,8 @@ def treat(
         if own_editors := [name for name in own if name in editors]:
             for name in own_editors:
                 edited[name] += shortcut.declared if shortcut.is_its_phrases else [shortcut]
-        elif editors and shortcut.declared and not own:
-            edited[editors[-1]] += shortcut.declared
+        elif editors and (shortcut.declared or shortcut.is_erased) and not own:
+            edited[editors[-1]] += shortcut.declared or [shortcut]
         elif len(editors) == len(methods):
             raise UsageError(
                 f"{editors[0]} edits words, and the finding {shortcut.title!r} has none. Add {shortcut.method} to the "

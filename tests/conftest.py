@@ -15,7 +15,7 @@ def encoder(monkeypatch):
     """Stands in for a pretrained encoder. It knows a few words of praise and blame, and the rest are noise to it."""
     import numpy as np
 
-    def word_vectors(name, words):
+    def word_vectors(name, words, texts):
         noises = [random.Random(word) for word in words]
         return np.array(
             [

@@ -20,6 +20,7 @@ from msft_trainer import (
     SelfConfig,
     StretchConfig,
     SwapConfig,
+    VaryConfig,
 )
 
 
@@ -36,6 +37,7 @@ EVERY_METHOD = {
     "erase": EraseConfig(shortcuts=["honestly"]),
     "swap": SwapConfig(shortcuts=["smell"]),
     "scatter": ScatterConfig(shortcuts=["honestly", "beer"]),
+    "vary": VaryConfig(shortcuts=["honestly"]),
     "restyle": RestyleConfig(),
     "edit": EditConfig(function=reversed_words),
     "poe": PoeConfig(shortcuts=tiny.STYLES[0]),

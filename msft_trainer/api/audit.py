@@ -38,7 +38,9 @@ class Audit(AuditSummary):
         """`path` is the file that the commands train on. Without one, `save` writes the rows."""
         super().__init__(**vars(summary))
         self._table, self._path = table, path
-        self._options = options if path else replace(options, encoding="utf-8", encoding_errors="strict")
+        self._options = (
+            options if path else replace(options, encoding="utf-8", encoding_errors="strict", column_names=None)
+        )
         self._write_commands(Path("audit"))
 
     def to_frame(self) -> pd.DataFrame:
@@ -128,7 +130,7 @@ def audit(
         seed: Seeds the clusters, the folds and the choice of examples.
         encoding: For a file only, as is `encoding_errors`.
         encoder: The pretrained model that judges what the words mean. Give a multilingual one for other languages.
-        **target_options: For other targets: `label_column_names`, `label_delimiter`, `problem_type` or `do_regression`.
+        **target_options: `column_names`, `label_column_names`, `label_delimiter`, `problem_type` or `do_regression`.
     """
     check_count("max_findings", max_findings)
     check_count("seed", seed, low=0)

@@ -21,7 +21,16 @@ from msft_trainer.report.fix import fix_page, fix_table, fix_text
 
 FORMAT_VERSION = 2
 FIX_FILE, PAGE = "fix.json", "fix.html"
-_LISTS = ("findings", "leave", "method", "method_options", "text_column_names", "label_column_names", "word_lists")
+_LISTS = (
+    "findings",
+    "leave",
+    "method",
+    "method_options",
+    "text_column_names",
+    "label_column_names",
+    "word_lists",
+    "patterns",
+)
 
 
 class Fix(FixSummary):

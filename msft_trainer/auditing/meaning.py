@@ -10,18 +10,18 @@ from msft_trainer.errors import UsageError
 from msft_trainer.models.languages import DEFAULT_MODEL, MULTILINGUAL_MODEL, CannotReadError
 from msft_trainer.shortcuts.candidate import SHORTCUT, Candidate
 from msft_trainer.shortcuts.search.evidence import Evidence
-from msft_trainer.text.english import FUNCTION_WORDS
 from msft_trainer.text.phrases import words_of
 
 _ROWS, _VOCABULARY, _REFERENCE_ROWS = 8_000, 3_000, 5
+_ROWS_READ = 500
 _ROWS_PER_UNIT_OF_RIDGE = 300
 _LEAST_VARIANCE_LEFT = 0.1
 
 
-def word_vectors(encoder: str, words: Sequence[str]) -> np.ndarray:
+def word_vectors(encoder: str, words: Sequence[str], texts: Sequence[str]) -> np.ndarray:
     from msft_trainer.models.word_encoder import encode_words  # Brings in torch, which nothing else here needs.
 
-    return encode_words(encoder, words)
+    return encode_words(encoder, words, texts)
 
 
 def judge_meanings(evidence: Evidence, cues: Sequence[Candidate], encoder: str) -> list[str]:
@@ -57,7 +57,7 @@ class _Meaning:
         self._tokens = np.sort(commonest)
         known = [evidence.vocabulary.tokens[token] for token in self._tokens]
         self._words = {word: n for n, word in enumerate(dict.fromkeys([*known, *chain(*map(_judged, cues))]))}
-        vectors = word_vectors(encoder, list(self._words))
+        vectors = word_vectors(encoder, list(self._words), [*chain(*evidence.table.sample(_ROWS_READ).texts)])
         self._vectors, self._holders = normalize(vectors - vectors.mean(axis=0)), holders[self._tokens]
         self._is_visible = np.ones(len(self._tokens), dtype=bool)
         self._weights = words[:, self._tokens].multiply(np.log((len(self._rows) + 1) / (self._holders + 1))).tocsr()
@@ -92,4 +92,4 @@ class _Meaning:
 def _judged(cue: Candidate) -> list[str]:
     """Of "a great deal", only "great" and "deal" could mean anything. Without spaces, a letter alone means little."""
     words = [word for phrase in cue.words for word in (words_of(phrase) if " " in phrase else [phrase.lower()])]
-    return [word for word in words if word not in FUNCTION_WORDS] or words
+    return [word for word in words if word not in cue.evidence.function_words] or words

@@ -76,7 +76,7 @@ def _findings(evidence: Evidence, encoder: str, limit: int) -> tuple[list[Findin
 def _in_order(cues: Sequence[Candidate], verdicts: Sequence[str]) -> list[Candidate]:
     """Shortcuts, then what looks like one by itself, then lists of words that are each too rare to score high."""
     places = {
-        cue: (verdict != SHORTCUT, cue.judge()[0] != SHORTCUT, not cue.is_pooled or verdict == SHORTCUT)
+        cue: (verdict != SHORTCUT, cue.judge()[0] != SHORTCUT, not cue.is_pooled or cue.judge()[0] == SHORTCUT)
         for cue, verdict in zip(cues, verdicts, strict=True)
     }
     return sorted(cues, key=places.__getitem__)
@@ -88,6 +88,11 @@ def _notes(evidence: Evidence) -> list[str]:
         notes.append(f"Rows that repeat an earlier text and were not counted as evidence: {repeats:,}.")
     if evidence.counted.sum() > evidence.text_ids.max() + 1:
         notes.append("Most rows repeat a text. If they are copies, weak findings may be chance.")
+    if not evidence.is_english:
+        notes.append(
+            "The built-in lists of identity terms, countries and names are English, and were not tried. To test such "
+            "words, give `msft check` a list of your own as --word_lists."
+        )
     if evidence.counted.sum() < _FEW_ROWS:
         notes.append("With so few distinct rows, only a very strong shortcut can be told from chance.")
     return notes

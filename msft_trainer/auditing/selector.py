@@ -16,7 +16,9 @@ class _Stated(Candidate):
 
 
 def select(evidence: Evidence, limit: int) -> list[Candidate]:
-    waiting, kept = _significant(evidence), list[Candidate]()
+    waiting, kept = _significant(evidence, [kind for kind in KINDS.values() if kind.searches_first]), list[Candidate]()
+    evidence.hidden = [each.shortcut for each in waiting]
+    waiting += _significant(evidence, [kind for kind in KINDS.values() if not kind.searches_first])
     reader = TieReader(evidence)
     for candidate in waiting:
         reader.read(candidate)
@@ -43,8 +45,8 @@ def _ranked(candidates: list[Candidate]) -> list[Candidate]:
     return sorted(candidates, key=lambda candidate: (-round(candidate.score, 9), not candidate.own_words))
 
 
-def _significant(evidence: Evidence) -> list[Candidate]:
-    proposed = [each for kind in KINDS.values() for each in kind.propose(evidence)]
+def _significant(evidence: Evidence, kinds: list[type[Shortcut]]) -> list[Candidate]:
+    proposed = [each for kind in kinds for each in kind.propose(evidence)]
     candidates = [each for each in proposed if isinstance(each, Candidate)]
     untested = [each.fitted(evidence.table) for each in proposed if isinstance(each, Shortcut)]
     for shortcut in untested:

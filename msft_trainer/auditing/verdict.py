@@ -19,11 +19,7 @@ _ROWS_FITTED = 5_000
 
 def source_cues(evidence: Evidence, cues: Sequence[Candidate]) -> list[Candidate]:
     """The cues that show the labels to come from separate sources: they mean nothing, and all but tell the label."""
-    telling = [
-        cue
-        for cue in cues
-        if cue.strength >= _SOURCE_CUE_STRENGTH and (cue.is_form or cue.lacks_meaning or cue.judge()[0] == SHORTCUT)
-    ]
+    telling = [cue for cue in cues if cue.strength >= _SOURCE_CUE_STRENGTH and _shows_a_source(cue)]
     if any(_is_source_alone(cue) for cue in telling):
         return telling
     if len(telling) < _SOURCE_CUES or not any(cue.is_form for cue in telling):
@@ -35,10 +31,16 @@ def source_cues(evidence: Evidence, cues: Sequence[Candidate]) -> list[Candidate
     return telling if 1 - left / evidence.label_entropy > _SOURCE_STRENGTH else []
 
 
+def _shows_a_source(cue: Candidate) -> bool:
+    """A label that leaks in one place, and can be erased there, leaves the rest of the text to be judged by itself."""
+    if cue.judge()[0] == SHORTCUT:
+        return not (cue.shortcut.is_erased and cue.strength > _NEARLY_THE_LABEL)
+    return cue.lacks_meaning or (cue.is_form and cue.held_out_groups is None)
+
+
 def _is_source_alone(cue: Candidate) -> bool:
-    """Another column may only be the label again, and a word that can be erased needs no other rows."""
-    is_in_the_text = cue.shortcut.reads_text and not cue.shortcut.is_erased
-    return is_in_the_text and cue.strength > _NEARLY_THE_LABEL and cue.judge()[0] == SHORTCUT
+    """Another column may only be the label again."""
+    return cue.shortcut.reads_text and cue.strength > _NEARLY_THE_LABEL and cue.judge()[0] == SHORTCUT
 
 
 def judge(evidence: Evidence, cues: Sequence[Candidate], *, has_sources: bool) -> dict[Candidate, Judgement]:
@@ -56,7 +58,7 @@ def judge(evidence: Evidence, cues: Sequence[Candidate], *, has_sources: bool) -
             return "But beside cues that all but equal the label, any word that comes with them seems to mean it."
         if verdict != SHORTCUT:
             return None
-        if cue.shortcut.is_erased and is_all_there_is and cue.is_wording:
+        if is_all_there_is and cue.is_wording:
             return "But without such words little is left that tells the label, so they may be the real signal."
         if is_the_label and not cue.shortcut.is_erased:
             return "But it all but equals the label, so too few rows show what the label is without it."

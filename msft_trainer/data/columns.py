@@ -6,9 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+import regex
 
 from msft_trainer.data.header import name_key
 from msft_trainer.errors import UsageError
+from msft_trainer.text.phrases import UNSPACED_LETTERS
 
 logger = logging.getLogger(__name__)
 
@@ -68,14 +70,14 @@ def choose_text_columns(
 def check_has_header(frame: pd.DataFrame, text_column: str, source: str) -> None:
     """A first row that reads like the texts below it may be one of them, and would be lost."""
     words, usual = (
-        len(text_column.split()),
-        np.median([len(cell.split()) for cell in _filled(frame[text_column][:_SAMPLE_ROWS])] or [0]),
+        len(_words(text_column)),
+        np.median([len(_words(cell)) for cell in _filled(frame[text_column][:_SAMPLE_ROWS])] or [0]),
     )
     is_alike = words > 3 or (words > 1 and 2 * words >= usual) or (words >= usual and frame.shape[1] == 1)
-    if name_key(text_column) not in USUAL_NAMES and (is_alike or text_column.endswith((".", "!"))):
+    if name_key(text_column) not in USUAL_NAMES and (is_alike or text_column.endswith((".", "!", "\u3002", "\uff01"))):
         raise UsageError(
             f"The first row of {source}, {text_column!r:.80}, may be a text or a header. If the file has no header, "
-            "add one such as `text`. If it is the header, name it with --text_column_names."
+            "name its columns with --column_names. Otherwise name this one with --text_column_names."
         )
 
 
@@ -109,7 +111,7 @@ def choose_label_columns(
     column = find_column(frame, classes[0], source)
     if column in set(frame[column].astype(str).str.strip()):
         raise UsageError(
-            f"{source} seems to have no header: {column!r} is a label. Add a first row such as text,label."
+            f"{source} seems to have no header: {column!r} is a label. Name its columns with --column_names."
         )
     logger.info("%s: reading the label from the column %r.", source, column)
     return [column]
@@ -133,9 +135,14 @@ def _filled(column: pd.Series) -> list[str]:
     return [text for cell in column.dropna() if (text := str(cell).strip())]
 
 
+def _words(text: str) -> list[str]:
+    """In a script without spaces, three letters stand for a word."""
+    return regex.findall(rf"[{UNSPACED_LETTERS}]{{1,3}}|[^\s{UNSPACED_LETTERS}]+", text)
+
+
 def _is_prose(column: pd.Series) -> bool:
     cells = _filled(column.iloc[:: max(1, len(column) // _SAMPLE_ROWS)])
-    wordy = sum(sum(word[0].isalpha() for word in cell.split()) >= 3 for cell in cells)
+    wordy = sum(sum(word[0].isalpha() for word in _words(cell)) >= 3 for cell in cells)
     return wordy > len(cells) / 2 and len(set(cells)) > len(cells) / 10
 
 

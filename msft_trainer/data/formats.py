@@ -26,19 +26,26 @@ SUFFIXES = (*DELIMITED, *JSON_LINES, ".parquet", ".xlsx")
 CLASS_NAMES = "msft_class_names"
 
 
-def read_cells(path: Path, expected: Collection[str], encoding: str, encoding_errors: str) -> pd.DataFrame:
-    """`expected` holds column names that tell the header from a title above it."""
+def read_cells(
+    path: Path, expected: Collection[str], encoding: str, encoding_errors: str, names: list[str] | None = None
+) -> pd.DataFrame:
+    """`expected` holds column names that tell the header from a title above it. `names` stand for a missing one."""
     suffix = path.suffix.lower()
     if not path.exists():
         raise UsageError(f"{path} does not exist.")
     if path.is_dir() or suffix not in SUFFIXES:
         raise UsageError(f"{path} is not a file of a known format. Give one that ends in {', '.join(SUFFIXES)}.")
+    if names and suffix not in (*DELIMITED, ".xlsx"):
+        raise UsageError(f"{path} names its own columns. Leave out --column_names.")
+    names = names and [part for name in names for part in name.split(",")]
     if suffix == ".parquet":
         return _read_parquet(path)
     if suffix == ".xlsx":
-        return _read_workbook(path, expected)
+        return _read_workbook(path, expected, names)
     content = _decode(path, encoding, encoding_errors)
-    return _read_json(path, content) if suffix in JSON_LINES else _read_delimited(path, content, expected)
+    if re.match(r"__label__\S+ ", content):
+        raise UsageError(f"{path} has fastText's __label__ lines. Save it as a CSV with the columns text and label.")
+    return _read_json(path, content) if suffix in JSON_LINES else _read_delimited(path, content, expected, names)
 
 
 def _decode(path: Path, encoding: str, errors: str) -> str:
@@ -58,7 +65,7 @@ def _decode(path: Path, encoding: str, errors: str) -> str:
     return re.sub(r"\r\n?", "\n", content) if re.match(r"[^\r\n]*\r", content) else content
 
 
-def _read_delimited(path: Path, content: str, expected: Collection[str]) -> pd.DataFrame:
+def _read_delimited(path: Path, content: str, expected: Collection[str], names: list[str] | None) -> pd.DataFrame:
     # The csv module, unlike pandas' parser, gives line numbers and refuses a stray quote that would swallow rows.
     csv.field_size_limit(max(csv.field_size_limit(), min(len(content), 2**31 - 1)))
     separator = _separator(content, expected, usual="," if path.suffix.lower() == ".csv" else "\t")
@@ -69,7 +76,7 @@ def _read_delimited(path: Path, content: str, expected: Collection[str]) -> pd.D
             f'{path} has a stray or unclosed quote in the row that starts at {error}. Wrap that text in "quotes", '
             'and write each quote inside it as "".'
         ) from error
-    return frame_under_header(rows, expected, str(path), unit="line")
+    return frame_under_header(rows, expected, str(path), unit="line", given=names)
 
 
 def _split(content: str, separator: str, **dialect: Any) -> Iterator[tuple[int, list[Any]]]:
@@ -141,7 +148,7 @@ def _read_parquet(path: Path) -> pd.DataFrame:
         raise UsageError(f"{path} cannot be read as Parquet: {error}") from error
 
 
-def _read_workbook(path: Path, expected: Collection[str]) -> pd.DataFrame:
+def _read_workbook(path: Path, expected: Collection[str], names: list[str] | None) -> pd.DataFrame:
     try:
         book = pd.read_excel(path, sheet_name=None, header=None, dtype=object, na_filter=False, engine="openpyxl")
     except (BadZipFile, KeyError, ParseError, ValueError) as error:
@@ -153,7 +160,7 @@ def _read_workbook(path: Path, expected: Collection[str]) -> pd.DataFrame:
     chosen = max(sheets, key=lambda name: (headers[name].expected_names, headers[name].width > 1))
     if others := [repr(name) for name in sheets if name != chosen]:
         logger.warning("%s: read the sheet %r only, not %s.", path, chosen, ", ".join(others))
-    return frame_under_header(sheets[chosen], expected, str(path), unit="row")
+    return frame_under_header(sheets[chosen], expected, str(path), unit="row", given=names)
 
 
 def with_class_names(frame: pd.DataFrame, features: dict[str, Any]) -> pd.DataFrame:

@@ -45,8 +45,17 @@ def find_header(rows: NumberedCells, expected: Collection[str]) -> Header:
     return best if best.expected_names and not is_value and (best.width > 1 or best.position == 0) else first_full
 
 
-def frame_under_header(rows: NumberedCells, expected: Collection[str], source: str, unit: str) -> pd.DataFrame:
-    header = find_header(rows, expected)
+def frame_under_header(
+    rows: NumberedCells, expected: Collection[str], source: str, unit: str, given: list[str] | None = None
+) -> pd.DataFrame:
+    """`given` are the names for rows that have no header."""
+    if given and (first := next((cells for _, cells in rows if _is_filled(cells)), None)):
+        if len(first) < len(given):
+            raise UsageError(
+                f"{source} has {len(first)} columns, and --column_names has {len(given)} names. Give one each."
+            )
+        rows = [(0, given), *rows]
+    header = Header(0, len(given), 0) if given and rows else find_header(rows, expected)
     if not header.width:
         return pd.DataFrame()
     header_number, names = rows[header.position]
@@ -68,7 +77,7 @@ def frame_under_header(rows: NumberedCells, expected: Collection[str], source: s
         elif _is_filled(cells) or len(names) == 1:
             body[number] = cells[: len(names)] + [""] * (len(names) - len(cells))
     frame = pd.DataFrame(list(body.values()), index=pd.Index(list(body), name=unit), columns=names, dtype=object)
-    frame.attrs[HAS_HEADER] = True
+    frame.attrs[HAS_HEADER] = not given
     return frame
 
 

@@ -16,7 +16,7 @@ from msft_trainer.errors import UsageError
 
 logger = logging.getLogger(__name__)
 
-_DELIMITERS = ",;|"
+_DELIMITERS = ",;|#"
 _WRITTEN_LIST = re.compile(r"\[.*\]", re.DOTALL)
 _QUOTED = re.compile(r""""([^"]*)"|'([^']*)'""")
 _HALVES_AND_QUARTERS = re.compile(r"[^,]*(,(0+|50?|25|75))?")
@@ -109,9 +109,9 @@ def _find_delimiter(cells: list[str], column: str, required: bool) -> str | None
         parts = [
             (label_key(part), n) for cell, n in counts.items() if delimiter in cell for part in _parts(cell, delimiter)
         ]
-        if not parts:
+        if not parts or (delimiter == "#" and len(parts) == sum(delimiter in cell for cell in counts)):
             continue
-        if required:
+        if required and delimiter != "#":  # That one is also part of names such as C#.
             return delimiter
         if 2 * sum(n for part, n in parts if part in alone) <= sum(n for _, n in parts):
             continue

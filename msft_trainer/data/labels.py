@@ -28,6 +28,7 @@ class LabelSet:
         # transformers calls a class that nobody named LABEL_0, and a file calls it 0.
         self._ids = {label_key(re.sub(r"^LABEL_(?=\d+$)", "", name)): index for index, name in enumerate(self.names)}
         self._ids |= {label_key(name): index for index, name in enumerate(self.names)}
+        self._exact_ids = {_class_key(name): index for index, name in enumerate(self.names)}
 
     def __len__(self) -> int:
         return len(self.names)
@@ -47,8 +48,8 @@ class LabelSet:
         spellings = defaultdict(list)
         counts = Counter(labels)
         for label, _ in counts.most_common():
-            spellings[label_key(label)].append(label)
-        _check_classes(table, list(spellings), len(labels))
+            spellings[_class_key(label)].append(label)
+        _check_classes(table, [key for key, _ in spellings], len(labels))
         lone = [names[0] for names in spellings.values() if len(names) == counts[names[0]] == 1]
         if 0 < len(lone) < len(spellings):
             logger.warning("%s: one row each has the label %s. Is that a typo or a total?", table.source, some(lone))
@@ -56,9 +57,9 @@ class LabelSet:
 
     @classmethod
     def sorted(cls, names: Iterable[str]) -> "LabelSet":
-        by_key = {label_key(name): name for name in names}
-        numeric = all(isinstance(key, Decimal) for key in by_key)
-        return cls(by_key[key] for key in sorted(by_key, key=Decimal if numeric else str))
+        by_key = {_class_key(name): name for name in names}
+        numeric = all(isinstance(key, Decimal) for key, _ in by_key)
+        return cls(by_key[key] for key in sorted(by_key, key=lambda key: key if numeric else (str(key[0]), key[1])))
 
     def encode(self, table: Table) -> np.ndarray:
         """Each row's class. A row without a label, which only a table read for prediction has, gets -1."""
@@ -78,7 +79,9 @@ class LabelSet:
 
     def find(self, label: str) -> int | None:
         # A model from elsewhere may have classes that differ in case alone.
-        return self.names.index(label) if label in self.names else self._ids.get(label_key(label))
+        if label in self.names:
+            return self.names.index(label)
+        return self._exact_ids.get(_class_key(label), self._ids.get(label_key(label)))
 
     def as_named_in(self, table: Table) -> "LabelSet":
         """A model's classes, in its order, under the names that the table knows them by.
@@ -101,6 +104,12 @@ class LabelSet:
                 mapping(named.names, self.names),
             )
         return named
+
+
+def _class_key(label: str) -> tuple[Decimal | str, int]:
+    """Sections 1.1 and 1.10 are two classes, while 1 and 1.0 are one."""
+    key = label_key(label)
+    return key, len(key.as_tuple().digits) if isinstance(key, Decimal) and key != int(key) else 0
 
 
 def mapping(file_names: Sequence[str], model_names: Sequence[str]) -> str:

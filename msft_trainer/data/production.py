@@ -30,6 +30,11 @@ def read_production(rows: Any, train: Table, options: TargetOptions, problem_typ
     # A log's other columns, such as the model's own guess, must not pass for labels.
     if not has_columns(table.frame, train.label_columns):
         table = replace(table, label_column=None, label_lists=None)
+    if table.label_lists is not None:
+        # In a training file an empty cell can mean that no label applies. Here it is a row that nobody has labelled.
+        is_empty = table.frame[table.label_columns].isna().all(axis=1)
+        listed = zip(table.label_lists.rows, is_empty, strict=True)
+        table.label_lists.rows = [None if empty else [] if row == ["[]"] else row for row, empty in listed]
     assert table.cells is not None
     has_text = np.flatnonzero([all(map(str.strip, row)) for row in zip(*table.texts, strict=True)])
     if not len(has_text):

@@ -21,6 +21,7 @@ from msft_trainer.data.columns import (
 )
 from msft_trainer.data.formats import CLASS_NAMES, numbered, read_cells, with_class_names
 from msft_trainer.data.header import HAS_HEADER
+from msft_trainer.data.label_cells import plain_labels
 from msft_trainer.data.label_lists import LabelLists
 from msft_trainer.errors import UsageError
 
@@ -45,6 +46,9 @@ class ReadOptions:
     encoding: str = field(default="utf-8", metadata={"help": "The encoding of text files, such as cp1252 or utf-16."})
     encoding_errors: str = field(
         default="strict", metadata={"help": "`strict` stops at a byte that cannot be decoded; `replace` reads past it."}
+    )
+    column_names: list[str] | None = field(
+        default=None, metadata={"help": "For a file without a header: a name for each column, as in `label text`."}
     )
 
 
@@ -153,7 +157,9 @@ def read_table(
     """
     named = [name for each in (options, saved) for name in (*_named_texts(each), *_named_labels(each))]
     expected = [*USUAL_NAMES, *named, *(part for name in named for part in name.split(","))]
-    cells = read_cells(Path(path).expanduser(), expected, options.encoding, options.encoding_errors)
+    cells = read_cells(
+        Path(path).expanduser(), expected, options.encoding, options.encoding_errors, options.column_names
+    )
     return _checked(cells, options, str(path), for_prediction, saved, quiet)
 
 
@@ -211,7 +217,8 @@ def _checked(
         frame[name] = _as_texts(frame[name], source)
     table = Table(frame, texts, labels[0] if len(labels) == 1 else None, source)
     if table.label_column is not None:
-        frame[table.label_column] = _as_labels(frame[table.label_column])
+        wants_lists = getattr(options, "problem_type", None) == MULTI_LABEL
+        frame[table.label_column] = _as_labels(plain_labels(frame, table.label_column, source, wants_lists=wants_lists))
         table.class_names = class_names.get(table.label_column)
     if labels:
         table.label_lists = _label_lists(table, labels, options)
@@ -237,7 +244,8 @@ def _label_lists(table: Table, columns: list[str], options: ReadOptions) -> Labe
             raise UsageError(f"The label columns {columns} are multi-label data, and this needs one label column.")
         return None
     if len(columns) > 1:
-        return label_lists.from_columns(table.frame[columns].apply(_as_labels), table.source)
+        table.frame[columns] = table.frame[columns].apply(_as_labels)
+        return label_lists.from_columns(table.frame[columns], table.source)
     required = options.problem_type == MULTI_LABEL
     return label_lists.from_cells(table.frame[columns[0]], options.label_delimiter, table.source, required=required)
 

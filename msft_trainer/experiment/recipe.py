@@ -22,6 +22,7 @@ from msft_trainer.models.loading import load_config, load_tokenizer
 from msft_trainer.plan import PlanConfig
 from msft_trainer.shortcuts import Shortcut
 from msft_trainer.shortcuts.audit_file import findings_to_treat
+from msft_trainer.shortcuts.pattern import named_patterns
 from msft_trainer.shortcuts.word_lists import with_word_lists
 from msft_trainer.targets import Target
 from msft_trainer.training.compat import use_one_gpu
@@ -31,7 +32,7 @@ from msft_trainer.validation import check_count, check_number, flag
 logger = logging.getLogger(__name__)
 
 GROUP_COLUMN = "msft_group"
-_OWN_FLAGS = ("shortcuts", "word_lists", "dataset")
+_OWN_FLAGS = ("shortcuts", "word_lists", "patterns", "dataset")
 TRAINING_DEFAULTS = {
     "per_device_train_batch_size": 16,
     "per_device_eval_batch_size": 16,
@@ -105,6 +106,9 @@ class MethodArguments:
     method_options: list[str] | None = flag("Other settings of the methods, as in prior.tau=0.5 stretch.layer=output.")
     shortcuts: list[str] | None = flag("Words or phrases to erase, swap or scatter. Otherwise they define the groups.")
     word_lists: list[str] | None = flag("identity, countries, names, or files of phrases, to count among --shortcuts.")
+    patterns: list[str] | None = flag(
+        "Regular expressions, or names such as headers and urls, to treat like --shortcuts."
+    )
     shortcuts_file: str | None = flag("An audit.json whose findings to treat. Without --method, each gets its own.")
     findings: list[int] | None = flag("The numbers of the findings to take from --shortcuts_file.")
     num_clusters: int | None = _like(PlanConfig, "num_clusters")
@@ -117,6 +121,7 @@ class MethodArguments:
         if self.findings and not self.shortcuts_file:
             raise UsageError("--findings picks from an audit. Give that with --shortcuts_file audit.json.")
         self.shortcuts = list(dict.fromkeys(with_word_lists(self.shortcuts, self.word_lists))) or None
+        named_patterns(self.patterns)
         if self.method:
             self.method = [name for names in self.method for name in names.split("+")]
         if self.average_last_epochs is not None:
@@ -124,7 +129,8 @@ class MethodArguments:
 
     @cached_property
     def treated(self) -> list[Shortcut]:
-        return findings_to_treat(self.shortcuts_file, self.findings) if self.shortcuts_file else []
+        found = findings_to_treat(self.shortcuts_file, self.findings) if self.shortcuts_file else []
+        return [*found, *named_patterns(self.patterns)]
 
     @property
     def suggested_methods(self) -> list[str]:

@@ -21,7 +21,7 @@ PAPER_ALPHAS = (0.1, 0.5, 2.0, 10.0, 100.0, 1000.0)
 PLAIN = "none"
 _TRAINS_AS_RELEASE = "0.1.0"
 """Raise it when the same settings come to train another model, so that older runs are not reused."""
-_NEWER_SETTINGS = ("word_lists", "balance", "removes")
+_NEWER_SETTINGS = ("word_lists", "balance", "patterns")
 _NO_BEARING_ON_RESULTS = ("output_dir", "disable_tqdm", "report_to", "run_name", "log_level", "resume_from_checkpoint")
 
 

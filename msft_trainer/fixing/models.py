@@ -56,7 +56,7 @@ def treating(recipe: Recipe, shortcuts: Sequence[Shortcut], more: Sequence[str] 
     methods = [*(own or methods_for(shortcuts)), *more] if shortcuts else list(more)
     options = [each for each in recipe.method.method_options or [] if each.partition(".")[0] in methods]
     settings: dict[str, Any] = {each.name: getattr(recipe.method, each.name) for each in fields(MethodArguments)}
-    settings |= {"shortcuts": None, "word_lists": None, "method": methods, "method_options": options}
+    settings |= {"shortcuts": None, "word_lists": None, "patterns": None, "method": methods, "method_options": options}
     return replace(recipe, method=FoundMethodArguments(**settings, found=shortcuts))
 
 
@@ -66,11 +66,9 @@ def mending(
     """A short run from a trained model. It takes a sample of the training rows, so its length is bounded."""
     # A model does not forget a cue that it no longer sees, so the cue has to turn up under every label.
     shortcuts = [
-        replace(each, method="scatter") if each.is_erased and not recipe.method.method else each for each in shortcuts
+        replace(each, method="vary") if each.is_erased and not recipe.method.method else each for each in shortcuts
     ]
     recipe = treating(recipe, shortcuts, ["adapt"] if production else [])
-    if any(each.method == "scatter" for each in shortcuts):
-        recipe.method.method_options = ["scatter.removes=1", *(recipe.method.method_options or [])]
     rows = own_rows = _ROWS_WITHOUT_PRODUCTION
     if production is not None:
         share, count = recipe.method.options().get("adapt", {}).get("share", AdaptConfig.share), len(production.frame)

@@ -11,13 +11,14 @@ from msft_trainer.data.near_copies import near_copy_ids
 from msft_trainer.experiment.recipe import Recipe
 from msft_trainer.experiment.splits import Splits
 from msft_trainer.fixing.models import Model, mending, scratch_model
-from msft_trainer.fixing.outcome import balancing_weights
+from msft_trainer.fixing.outcome import balancing_weights, unit_of
 from msft_trainer.fixing.production import Production
 from msft_trainer.fixing.results import Suspect
 
 logger = logging.getLogger(__name__)
 
 FOLDS = 3
+_WORTH_A_CHANGE = 0.03
 
 
 @dataclass
@@ -38,7 +39,7 @@ class Proof:
 
 
 def prove(cures: Sequence[Cure], production: Production, recipe: Recipe, splits: Splits) -> Proof:
-    """Of two cures that do equally well, the earlier is taken."""
+    """The first cure is taken, unless the folds show another to be clearly better."""
     rows, target = production.labelled, splits.target
     labels = target.encode(rows)
     fold_of = _folds(near_copy_ids(rows.texts), target.strata(labels), recipe.method.plan_seed)
@@ -60,7 +61,8 @@ def prove(cures: Sequence[Cure], production: Production, recipe: Recipe, splits:
     scores = np.array([target.sign * target.row_scores(labels, target.from_outputs(each)) for each in outputs], float)
 
     def best(among: np.ndarray) -> int:
-        return int(np.argmax(scores[:, among] @ balancing_weights(target, labels[among], production.weights[among])))
+        means = scores[:, among] @ balancing_weights(target, labels[among], production.weights[among])
+        return int(np.argmax(means + (np.arange(len(cures)) == 0) * _WORTH_A_CHANGE * unit_of(target, labels)))
 
     every_row = np.arange(len(labels))
     chosen = cures[best(every_row)]

@@ -12,6 +12,7 @@ from msft_trainer.auditing.results import AuditSummary
 from msft_trainer.auditing.search import search
 from msft_trainer.checking.checker import Checker
 from msft_trainer.checking.results import DOES_NOT_LEAN, Result
+from msft_trainer.checking.search import MODEST, QUICK
 from msft_trainer.checking.verdict import MIN_EFFECT
 from msft_trainer.errors import UsageError
 from msft_trainer.experiment.recipe import MethodArguments, Recipe
@@ -158,8 +159,7 @@ class Fixer:
 
     def _leant_on(self, plain: Model, suspects: list[Suspect], open_: list[Suspect]) -> list[Suspect]:
         """Those that the user named, and the shortcuts that the plain model is not cleared of."""
-        has_labels = self._production is not None and self._production.is_enough
-        unclear = [each for each in suspects if each.verdict == UNCLEAR and not each.is_named and not has_labels]
+        unclear = [each for each in suspects if each.verdict == UNCLEAR and not each.is_named and not self._has_labels]
         wanted = [each for each in suspects if each.is_named or is_shortcut_in_training(each)]
         checked = [*wanted, *(each for each in unclear[:_UNCLEAR_CHECKED] if each not in wanted)]
         logger.info("Checking what the plain model leans on.")
@@ -197,11 +197,12 @@ class Fixer:
         start = self._treat(plain, wanted) if wanted and not self._given else plain
 
         def all_suspects(rows: np.ndarray) -> list[Suspect]:
-            return list(dict.fromkeys([*wanted, *broken(rows)]))
+            # Separate sources differ in so many ways that treating a few cues adds nothing to the rows themselves.
+            return list(dict.fromkeys([*wanted, *([] if audit.source_cues else broken(rows))]))
 
         logger.info("Training on the %d labelled production rows.", len(production.labelled.frame))
         cures = [Cure(plain, lambda _: named), Cure(start, all_suspects)]
-        proof = prove(cures, production, self._recipe, self.splits)
+        proof = prove(cures[::-1] if wanted else cures, production, self._recipe, self.splits)
         figures.add_production(production, proof.outputs)
         treated = proof.suspects
         self._note_methods([each for each in treated if each not in wanted or start is plain], proof.recipe)
@@ -227,8 +228,15 @@ class Fixer:
     def _check(self, model: Model, suspects: list[Suspect]) -> list[Result]:
         if not suspects:
             return []
-        shortcuts = [each.shortcut for each in suspects]
-        return Checker(self.splits.tables["held_out"], [model.predictor], shortcuts, MIN_EFFECT, self._seed).results()
+        # With labelled production rows those decide, and a check only shows what changed.
+        shortcuts, effort = [each.shortcut for each in suspects], QUICK if self._has_labels else MODEST
+        return Checker(
+            self.splits.tables["held_out"], [model.predictor], shortcuts, MIN_EFFECT, self._seed, effort
+        ).results()
+
+    @property
+    def _has_labels(self) -> bool:
+        return self._production is not None and self._production.is_enough
 
 
 def _check_setting(recipe: Recipe, options: FixArguments) -> None:
@@ -247,7 +255,7 @@ def _check_setting(recipe: Recipe, options: FixArguments) -> None:
         raise UsageError("--rows_to_label picks from the rows of a --production_file. Give that too.")
     if "adapt" in (recipe.method.method or []) and not has_production:
         raise UsageError("adapt needs labelled rows from where the model is used. Give them as --production_file.")
-    usual = ["erase", "scatter", "swap", "prior", *["adapt"] * has_production]
+    usual = ["erase", "scatter", "vary", "swap", "prior", *["adapt"] * has_production]
     recipe.method.check_options_apply([*(recipe.method.method or []), *usual])
     check_replaceable(recipe.output_dir / MODEL_FOLDER)
 

@@ -15,6 +15,7 @@ from msft_trainer.fixing.results import Suspect
 from msft_trainer.shortcuts import Wording
 from msft_trainer.shortcuts.audit_file import chosen
 from msft_trainer.shortcuts.candidate import SHORTCUT
+from msft_trainer.shortcuts.pattern import named_patterns
 from msft_trainer.shortcuts.word_lists import WordList, word_list
 
 _MOST_BROKEN = 3
@@ -29,7 +30,8 @@ def suspects_of(
     lists: list[Wording] = [word_list(name) for name in named.word_lists or []]
     if typed := [phrase for phrase in named.shortcuts or [] if not any(phrase in each.phrases for each in lists)]:
         lists.insert(0, Wording(phrases=typed, method=WordList.method, place="anywhere"))
-    suspects = [Suspect(each.title, each.kind, each.words, "named", None, each.method, True, each) for each in lists]
+    given = [*lists, *named_patterns(named.patterns)]
+    suspects = [Suspect(each.title, each.kind, each.words, "named", None, each.method, True, each) for each in given]
     for each in findings:
         own = Suspect(
             each.title, each.kind, each.words, each.verdict, each.number, each.shortcut.method, False, each.shortcut

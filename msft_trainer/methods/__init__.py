@@ -22,6 +22,7 @@ from msft_trainer.methods.scatter import Scatter, ScatterConfig
 from msft_trainer.methods.self_tuning import SelfConfig, SelfTuning
 from msft_trainer.methods.stretch import Stretch, StretchConfig
 from msft_trainer.methods.swap import Swap, SwapConfig
+from msft_trainer.methods.vary import Vary, VaryConfig
 
 __all__ = [
     "METHODS",
@@ -44,11 +45,12 @@ __all__ = [
     "SelfConfig",
     "StretchConfig",
     "SwapConfig",
+    "VaryConfig",
     "build_methods",
     "method_class",
     "register_method",
 ]
 
-_CURES = (Plain, Stretch, Drop, Prior, Erase, Swap, Scatter, Restyle, Edit, Poe, Adapt)
+_CURES = (Plain, Stretch, Drop, Prior, Erase, Swap, Scatter, Vary, Restyle, Edit, Poe, Adapt)
 for _method in (*_CURES, Dro, Dfr, Llr, SelfTuning, NflCo, NflCp, Reweight, Jtt, Afr):
     register_method(_method)

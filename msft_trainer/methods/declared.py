@@ -10,6 +10,7 @@ from msft_trainer.methods.base import Config, Method, MethodConfig, Role
 from msft_trainer.methods.context import TrainingTexts
 from msft_trainer.plan.groups import decoded_phrases
 from msft_trainer.shortcuts.base import Shortcut, phrases_or_shortcuts
+from msft_trainer.shortcuts.pattern import named_patterns
 from msft_trainer.shortcuts.word_lists import with_word_lists
 from msft_trainer.text.phrases import Phrases, quoted
 
@@ -22,9 +23,11 @@ class DeclaredConfig(MethodConfig):
         default=(), metadata={"help": "Whole words or phrases in any letter case, or the findings of an audit."}
     )
     word_lists: Sequence[str] = field(default=(), metadata={"help": "identity, countries, names, or files of phrases."})
+    patterns: Sequence[str] = field(default=(), metadata={"help": "Regular expressions, or names of built-in ones."})
 
     def __post_init__(self) -> None:
         phrases, self.word_lists = with_word_lists(self.shortcuts, self.word_lists), ()
+        phrases, self.patterns = [*phrases, *named_patterns(self.patterns)], ()
         self.shortcuts = phrases_or_shortcuts(type(self).__name__.removesuffix("Config").lower(), phrases)
 
     @property
@@ -55,8 +58,8 @@ def held(shortcuts: list[Shortcut], texts: TrainingTexts) -> list[Shortcut]:
     table = texts.table()
     if shortcuts and not any(each.holders(table).any() for each in shortcuts):
         raise UsageError(
-            f"No training row holds {shortcuts[0].title}, so training would be plain. Audit these very rows, and keep "
-            "their text column in the data set."
+            f"No training row holds the cue {shortcuts[0].title!r}, so training would be plain. Check it on these "
+            "rows, and keep their text column in the data set."
         )
     return [each.fitted(table) for each in shortcuts]
 

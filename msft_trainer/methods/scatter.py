@@ -4,7 +4,7 @@ import numpy as np
 
 from msft_trainer.methods.base import SidedEdits, TextEdit
 from msft_trainer.methods.context import TrainingTexts
-from msft_trainer.methods.declared import DeclaredConfig, DeclaredMethod
+from msft_trainer.methods.declared import DeclaredConfig, DeclaredMethod, held
 from msft_trainer.plan import PlanConfig
 from msft_trainer.plan.groups import decoded_phrases
 from msft_trainer.shortcuts import Shortcut, Wording
@@ -24,7 +24,6 @@ class ScatterConfig(DeclaredConfig):
     """
 
     share: float = field(default=0.5, metadata={"help": "The share of texts that get a word in each epoch."})
-    removes: bool = field(default=False, metadata={"help": "Also takes them out of the other texts."})
 
     def __post_init__(self) -> None:
         check_number("share", self.share, low=0, high=1, open_low=True)
@@ -42,27 +41,27 @@ class Scatter(DeclaredMethod[ScatterConfig]):
         return PlanConfig(shortcuts=phrases) if occurs else None
 
     def text_edit(self, texts: TrainingTexts) -> TextEdit:
-        config, table = self.config, texts.table()
-        typed = [Wording(phrases=config.phrases, place="anywhere")] if config.phrases else []
-        return SidedEdits(
-            [
-                (each.side, _Scatterer(each.fitted(table), config.share, config.removes, texts.seed + number))
-                for number, each in enumerate([*typed, *config.found])
-            ]
-        )
+        return scattering(self.config, self.config.share, texts, Scatterer)
 
 
 @dataclass
-class _Scatterer:
+class Scatterer:
     shortcut: Shortcut
     share: float
-    removes: bool
     seed: int
 
     def __call__(self, text: str, row: int, epoch: int) -> str:
         rng = np.random.default_rng([self.seed, epoch, row, len(text)])  # The length tells the sides of a pair apart.
-        name = "add" if rng.random() < self.share else "remove" if self.removes else None
-        if name is None or (self.removes and self.shortcut.found_in(text) == (name == "add")):
-            return text
-        edited = getattr(self.shortcut, name)(text, rng)
+        is_added, text = rng.random() < self.share, self.prepared(text, rng)
+        edited = self.shortcut.add(text, rng) if is_added else None
         return (edited and edited[0]) or text
+
+    def prepared(self, text: str, rng: np.random.Generator) -> str:
+        return text
+
+
+def scattering(config: DeclaredConfig, share: float, texts: TrainingTexts, edit: type[Scatterer]) -> TextEdit:
+    typed, table = [Wording(phrases=config.phrases, place="anywhere")] if config.phrases else [], texts.table()
+    held([each for each in config.found if not each.declared], texts)  # Without words of its own, it has none to add.
+    shortcuts = enumerate([*typed, *config.found])
+    return SidedEdits([(each.side, edit(each.fitted(table), share, texts.seed + number)) for number, each in shortcuts])

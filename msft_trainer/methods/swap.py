@@ -6,7 +6,7 @@ from msft_trainer.errors import UsageError
 from msft_trainer.methods.base import SidedEdits, TextEdit
 from msft_trainer.methods.context import TrainingTexts
 from msft_trainer.methods.declared import DeclaredConfig, DeclaredMethod, find_holders, held
-from msft_trainer.shortcuts import Topic
+from msft_trainer.shortcuts import Shortcut, Topic
 from msft_trainer.text.edits import pick
 from msft_trainer.text.phrases import split_sentences
 
@@ -30,9 +30,7 @@ class Swap(DeclaredMethod[SwapConfig]):
 
     def text_edit(self, texts: TrainingTexts) -> TextEdit:
         config, table = self.config, texts.table()
-        topics = [each for each in held(config.found, texts) if isinstance(each, Topic)]
-        if len(topics) < len(config.found):
-            raise UsageError("swap takes topics, or the words that name one. Treat the other findings with erase.")
+        topics = held(config.found, texts)
         if config.phrases:
             phrases, holders = find_holders(config.phrases, texts)
             if all(len(split_sentences(text)) == 1 for text in holders):
@@ -50,7 +48,7 @@ class Swap(DeclaredMethod[SwapConfig]):
 
 @dataclass
 class _Swapper:
-    topic: Topic
+    topic: Shortcut
     passages: list[str]
     seed: int
 

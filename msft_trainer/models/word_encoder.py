@@ -13,10 +13,11 @@ _BATCH_SIZE, _MOST_TOKENS = 256, 12
 
 
 @torch.no_grad()
-def encode_words(name_or_path: str, words: Sequence[str]) -> np.ndarray:
+def encode_words(name_or_path: str, words: Sequence[str], texts: Sequence[str]) -> np.ndarray:
+    """The `texts` that the words come from show whether the encoder can read them."""
     model = load_quietly(name_or_path, AutoModel, config=load_config(name_or_path), dtype=torch.float32)[0].eval()
     encoder, tokenizer = model.get_encoder() if model.config.is_encoder_decoder else model, load_tokenizer(name_or_path)
-    check_can_read(name_or_path, tokenizer, words)
+    check_can_read(name_or_path, tokenizer, texts)
     encoded = [
         tokens or [0] for tokens in tokenizer(list(words), truncation=True, max_length=_MOST_TOKENS)["input_ids"]
     ]

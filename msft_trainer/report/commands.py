@@ -17,6 +17,7 @@ def data_flags(path: str, table: Table, options: TargetOptions) -> list[str]:
         flags += _flag("text_column_names", *table.text_columns)
     if (columns := table.label_columns) != ["label"]:
         flags += _flag("label_column_name" + "s" * (len(columns) > 1), *columns)
+    flags += _flag("column_names", *options.column_names) if options.column_names else []
     for name in ("problem_type", "label_delimiter"):
         flags += _flag(name, value) if (value := getattr(options, name)) else []
     for name in ("encoding", "encoding_errors"):

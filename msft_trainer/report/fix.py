@@ -38,6 +38,7 @@ _SPLITS = {
 METHODS_IN_WORDS = {
     "erase": "took it out of the training text",
     "scatter": "put it into training rows of every label",
+    "vary": "gave it to training rows at random, and took it out of the others",
     "swap": "exchanged these sentences between training rows",
     "restyle": "moved this style's words between training rows",
     "prior": "gave the model no credit for what this alone tells about the label",

@@ -11,6 +11,7 @@ from msft_trainer.shortcuts.mark import Mark
 from msft_trainer.shortcuts.negation import Negation
 from msft_trainer.shortcuts.one_side import OneSide
 from msft_trainer.shortcuts.overlap import Overlap
+from msft_trainer.shortcuts.pattern import Pattern
 from msft_trainer.shortcuts.style import Style
 from msft_trainer.shortcuts.topic import Topic
 from msft_trainer.shortcuts.topic_content import TopicContent
@@ -29,6 +30,7 @@ __all__ = [
     "Negation",
     "OneSide",
     "Overlap",
+    "Pattern",
     "Shortcut",
     "Style",
     "Topic",

@@ -77,6 +77,8 @@ class Shortcut:
     """False if it is found in another column."""
     is_partly_evidence: ClassVar[bool] = False
     """Whether it is often a real reason for the label, so that a treatment has to be checked afterwards."""
+    searches_first: ClassVar[bool] = False
+    """Whether an audit hides what it finds from the searches for words, so that they are not mixed with it."""
     title: str = ""
     method: str = "prior"
     """The training method that treats it, or several joined by `+`."""
@@ -143,6 +145,21 @@ class Shortcut:
     def remove(self, text: str, rng: Generator) -> Edited | None:
         spans = self.spans(text)
         return Edited(self.erased(text), without_other_words(text, spans, rng)) if spans else None
+
+    def passage(self, text: str) -> str:
+        return "".join(text[start:end] for start, end in self.spans(text)).strip()
+
+    def with_passage(self, text: str, passage: str) -> str:
+        """`passage` in place of the text's own. A text that is all cue has nothing else to explain its label."""
+        spans = self.spans(text)
+        if not (spans and with_spans_replaced(text, spans)):
+            return text
+        is_spaced = text[spans[0][1] - 1].isspace() or spans[0][1] == len(text)
+        return with_spans_replaced(text, spans, passage + " " * (is_spaced and not passage[-1:].isspace()))
+
+    def levelled(self, text: str, rng: Generator) -> str:
+        """The text with no trace of whether it had the cue. `vary` starts from this."""
+        return self.erased(text)
 
     def describe(self, name: str) -> tuple[str, str | None]:
         """The edit `add` or `remove` as the subject of a sentence, and its control."""
@@ -269,6 +286,34 @@ def text_edit(
         return Change(row, after, beside) if after != row and all(map(str.strip, after)) else None
 
     return Edit(name, description + place(table, sides), control, change)
+
+
+def swap_edit(shortcut: Shortcut, table: Table, classes: np.ndarray, side: int, what: str) -> Edit:
+    """Gives a row the passage of a row of another class. Its control is that of a row of the same class."""
+    rows = rows_of(table)
+    passages = [shortcut.passage(row[side]) for row in rows]
+    donors = np.flatnonzero([bool(passage) for passage in passages])
+
+    def change(number: int, rng: Generator) -> Change | None:
+        row, is_alike = rows[number], classes[donors] == classes[number]
+
+        def with_one_of(donors: np.ndarray) -> Row:
+            return replaced(row, {side: shortcut.with_passage(row[side], passages[rng.choice(donors)])})
+
+        if not passages[number]:
+            return None
+        if is_alike.all():  # A model with one answer, and no labels to tell the rows apart.
+            after, control = with_one_of(donors), row
+        else:
+            after, control = with_one_of(donors[~is_alike]), with_one_of(donors[is_alike])
+        return Change(row, after, control) if after != row else None
+
+    return Edit(
+        "swap",
+        f"Taking {what}{place(table, [side])} from a row of another label",
+        "taking that from one of the same",
+        change,
+    )
 
 
 def rows_of(table: Table) -> list[Row]:

@@ -1,10 +1,10 @@
 """How many capital letters a text has for each word."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import regex
 from numpy.random import Generator
 
 from msft_trainer.data.table import Table
@@ -15,9 +15,10 @@ from msft_trainer.shortcuts.candidate import (
 )
 from msft_trainer.shortcuts.ranges import FORM_TESTS, Measured, in_ranges
 from msft_trainer.shortcuts.search.evidence import Evidence
+from msft_trainer.text.edits import pick
 from msft_trainer.text.phrases import words_of
 
-_CAPITAL = re.compile(r"[A-Z\u00c0-\u00de\u0391-\u03a9\u0410-\u042f]")
+_CAPITAL = regex.compile(r"\p{Lu}")
 
 
 def capitals(text: str) -> int:
@@ -28,6 +29,7 @@ def capitals(text: str) -> int:
 @dataclass(kw_only=True)
 class Capitals(Measured):
     kind = "capitals"
+    method: str = "vary"
     title: str = "Letter case"
 
     @classmethod
@@ -48,6 +50,10 @@ class Capitals(Measured):
 
     def remove(self, text: str, rng: Generator) -> Edited:
         return Edited(text.lower())
+
+    def levelled(self, text: str, rng: Generator) -> str:
+        """In any of the usual ways, so that a cased model still meets them all."""
+        return pick((str.lower, str.capitalize, str.title), rng)(text)
 
     def describe(self, name: str) -> tuple[str, str | None]:
         return f"Writing a text in {'capitals' if name == 'add' else 'small letters'}", None

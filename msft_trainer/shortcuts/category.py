@@ -1,6 +1,5 @@
 """A stock phrase whose blank is filled from one category or another, as in "Posted from <a city or a country>"."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,7 +10,7 @@ from numpy.random import Generator
 
 from msft_trainer.data.table import Table
 from msft_trainer.shortcuts.base import Edited, Shortcut, register_shortcut
-from msft_trainer.shortcuts.candidate import Candidate, Judgement
+from msft_trainer.shortcuts.candidate import Candidate
 from msft_trainer.shortcuts.search.evidence import FALSE_ALARM_RATE, Evidence
 from msft_trainer.shortcuts.search.ngrams import Ngrams, find_ngrams
 from msft_trainer.shortcuts.search.seams import room_to_remove
@@ -27,7 +26,6 @@ _MAX_BLANK_WORDS = 20
 _MIN_RECURRING_SHARE = 0.7
 _MIN_FILLERS = 4
 _WORDS_SHOWN = 15
-_NAMES_THE_LABEL = 0.4
 
 
 @register_shortcut
@@ -86,6 +84,9 @@ class Category(Shortcut):
     def remove(self, text: str, rng: Generator) -> Edited | None:
         return self._refilled(text, self.contrast, self.members, rng)
 
+    def levelled(self, text: str, rng: Generator) -> str:
+        return (self.remove(text, rng) or Edited(text)).text
+
     def put(self, text: str, filler: str) -> str:
         return f"{self.template.replace('{}', filler)} {text}"
 
@@ -110,18 +111,6 @@ class _Fillers(WordsCandidate):
 
     def finished(self) -> Shortcut:
         return self.shortcut
-
-    def judge(self) -> Judgement:
-        if self.strength < _NAMES_THE_LABEL or not self._is_a_field():
-            return super().judge()
-        return self.if_strong(["It is a field above the text that all but names the label, whatever its words mean."])
-
-    def _is_a_field(self) -> bool:
-        assert isinstance(self.shortcut, Category)
-        name, _, rest = self.shortcut.template.partition(" {}")
-        field = re.compile(rf"^{re.escape(name)}: *\S+ *\n", re.IGNORECASE | re.MULTILINE)
-        texts = np.array(self.shortcut.texts(self.evidence.table)[0], dtype=object)[self.rows]
-        return rest == "." and sum(bool(field.search(text)) for text in texts) > _MIN_RECURRING_SHARE * len(texts)
 
     def holds(self, part: Candidate) -> bool:
         return self.shares_words(part) and not self._has_frame(part)

@@ -1,10 +1,10 @@
 """A habit of letter case or spacing."""
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import regex as re
 from numpy.random import Generator
 
 from msft_trainer.shortcuts.base import Edited, Shortcut, register_shortcut
@@ -28,6 +28,7 @@ def _first(pattern: str, change: Callable[[str], str]) -> Callable[[str], str]:
 
 
 _LETTER = r"[^\W\d_]"
+_CURLED, _STRAIGHTENED = str.maketrans("'\"", "\u2019\u201d"), str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 HABITS = {
     "no capital letters": _Habit(True, str.islower, str.lower, _first(_LETTER, str.upper)),
     "all capital letters": _Habit(True, str.isupper, str.upper, str.capitalize),
@@ -36,14 +37,14 @@ HABITS = {
     ),
     "a word in capitals": _Habit(
         True,
-        re.compile(r"[A-Z]{3}").search,
-        _first(r"\b[A-Za-z]{3,}\b", str.upper),
-        lambda text: re.sub(r"[A-Z]{3,}", lambda match: match.group().lower(), text),
+        re.compile(r"\p{Lu}{3}").search,
+        _first(r"\b\p{L}{3,}\b", str.upper),
+        lambda text: re.sub(r"\p{Lu}{3,}", lambda match: match.group().lower(), text),
     ),
     "no closing punctuation": _Habit(
         False,
-        lambda text: text.rstrip()[-1:].isalnum(),
-        lambda text: text.rstrip(" .!?"),
+        lambda text: re.match(r"\w", text.rstrip()[-1:]),
+        lambda text: re.sub(r"(?r)[\s\p{Sentence_Terminal}]+\Z", "", text, count=1),
         lambda text: f"{text.rstrip()}.",
     ),
     "space at the start or end": _Habit(False, lambda text: text != text.strip(), lambda text: f" {text} ", str.strip),
@@ -52,6 +53,12 @@ HABITS = {
     ),
     "a line break": _Habit(
         False, lambda text: "\n" in text.strip(), _first(" ", lambda _: "\n"), lambda text: text.replace("\n", " ")
+    ),
+    "curly quotes": _Habit(
+        False,
+        re.compile("[\u2018\u2019\u201c\u201d]").search,
+        lambda text: re.sub(r"(?<!\S)'", "\u2018", re.sub(r'(?<!\S)"', "\u201c", text)).translate(_CURLED),
+        lambda text: text.translate(_STRAIGHTENED),
     ),
     "a space before punctuation": _Habit(
         False,
@@ -66,6 +73,7 @@ HABITS = {
 @dataclass(kw_only=True)
 class Habit(Shortcut):
     kind = "habit"
+    method: str = "vary"
     name: str
     """One of `HABITS`."""
 
@@ -90,6 +98,10 @@ class Habit(Shortcut):
 
     def remove(self, text: str, rng: Generator) -> Edited:
         return Edited(HABITS[self.name].remove(text))
+
+    def levelled(self, text: str, rng: Generator) -> str:
+        # Mending a text with no capitals gives it one, and the others must end up alike.
+        return HABITS[self.name].remove(HABITS[self.name].add(text))
 
     def describe(self, name: str) -> tuple[str, str | None]:
         return f"{'Writing a text' if name == 'add' else 'Mending a text'} with {self.name}", None

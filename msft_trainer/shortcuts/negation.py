@@ -23,7 +23,7 @@ class Negation(Shortcut):
 
     @classmethod
     def propose(cls, evidence: Evidence) -> Iterator[Candidate]:
-        for column in evidence.text_columns if len(evidence.text_columns) == 2 else ():
+        for column in evidence.text_columns if len(evidence.text_columns) == 2 and evidence.is_english else ():
             if len(seen := _Negations.members_in(column, NEGATIONS)) > 1:
                 title = f"Negation{column.place}, such as {quoted([*seen][:3])}"
                 yield _Negations.of(cls(title=title, side=column.side, phrases=[*seen]), evidence, column)

@@ -16,7 +16,7 @@ _QUARTILES = (0.25, 0.5, 0.75)
 _RANGES_PER_MEASURE = 4
 _MIN_RANGE_SHARE = 0.02
 _QUANTILES = ((0.5,), (0.05, 0.2, 0.4, 0.6, 0.8, 0.95))
-FORM_TESTS = 11
+FORM_TESTS = 12
 """Length, capitals and the habits share one search."""
 
 

@@ -17,7 +17,7 @@ from msft_trainer.shortcuts.search.word_model import recall_without
 from msft_trainer.shortcuts.word_groups import FITTED_TEXTS, Weights, fit_weights, group_of, margin_of, word_matrix
 from msft_trainer.stats.contingency import crosstab, explained_share, most_telling_group, typical_items
 from msft_trainer.text.edits import neutral, pick, scattered, with_spans_replaced, without_other_words
-from msft_trainer.text.phrases import Spans, quoted, word_spans, words_of
+from msft_trainer.text.phrases import Spans, folded, quoted, word_spans, words_of
 
 _MARKER_Z = 2
 _MOST_MARKERS = 500
@@ -185,9 +185,7 @@ class _Clusters(Candidate):
 
 
 def marker_spans(text: str, markers: Collection[str]) -> Spans:
-    return [
-        (start, end) for start, end in word_spans(text) if text[start:end].lower().replace("\u2019", "'") in markers
-    ]
+    return [(start, end) for start, end in word_spans(text) if folded(text[start:end]) in markers]
 
 
 def restyled(text: str, own_markers: Collection[str], new: Sequence[str], rng: Generator) -> Edited:

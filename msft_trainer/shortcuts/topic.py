@@ -14,7 +14,7 @@ from msft_trainer.shortcuts.candidate import UNCLEAR, Candidate, Judgement
 from msft_trainer.shortcuts.search.evidence import Evidence
 from msft_trainer.shortcuts.search.topics import TESTS, Sentences, find_topics
 from msft_trainer.shortcuts.word_groups import Weights, group_of
-from msft_trainer.text.edits import insert, pick, with_spans_replaced
+from msft_trainer.text.edits import insert, pick
 from msft_trainer.text.english import FILLERS
 from msft_trainer.text.phrases import Phrases, Spans, quoted, split_sentences
 
@@ -61,14 +61,6 @@ class Topic(Shortcut):
     def spans(self, text: str) -> Spans:
         bounds = pairwise(accumulate(map(len, split_sentences(text)), initial=0))
         return [(start, end) for start, end in bounds if self.is_about(text[start:end])]
-
-    def passage(self, text: str) -> str:
-        return "".join(text[start:end] for start, end in self.spans(text)).strip()
-
-    def with_passage(self, text: str, passage: str) -> str:
-        """`passage` in place of the text's own. A text that is all topic has nothing else to explain its label."""
-        spans = self.spans(text)
-        return with_spans_replaced(text, spans, f"{passage} ") if spans and with_spans_replaced(text, spans) else text
 
     def fitted(self, table: Table) -> Self:
         found = filter(None, (self.passage(text) for texts in self.texts(table) for text in texts))

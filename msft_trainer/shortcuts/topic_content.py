@@ -5,10 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
-from numpy.random import Generator
 
 from msft_trainer.data.table import Table
-from msft_trainer.shortcuts.base import Change, Edit, place, register_shortcut, replaced, rows_of
+from msft_trainer.shortcuts.base import Edit, register_shortcut, swap_edit
 from msft_trainer.shortcuts.candidate import UNCLEAR, Candidate, Judgement
 from msft_trainer.shortcuts.search.evidence import Evidence
 from msft_trainer.shortcuts.search.topics import TESTS, find_topics
@@ -55,29 +54,8 @@ class TopicContent(Topic):
         return self
 
     def edits(self, table: Table, classes: np.ndarray) -> list[Edit]:
-        return [self._swap(table, classes, side) for side in self.sides(table)]
-
-    def _swap(self, table: Table, classes: np.ndarray, side: int) -> Edit:
-        rows = rows_of(table)
-        passages = [self.passage(row[side]) for row in rows]
-        donors = np.flatnonzero([bool(passage) for passage in passages])
-
-        def change(number: int, rng: Generator) -> Change | None:
-            row, is_alike = rows[number], classes[donors] == classes[number]
-
-            def with_one_of(donors: Sequence[int] | np.ndarray) -> tuple[str, ...]:
-                return replaced(row, {side: self.with_passage(row[side], passages[rng.choice(donors)])})
-
-            if not passages[number]:
-                return None
-            if is_alike.all():  # A model with one answer, and no labels to tell the rows apart.
-                after, control = with_one_of(donors), row
-            else:
-                after, control = with_one_of(donors[~is_alike]), with_one_of(donors[is_alike])
-            return Change(row, after, control) if after != row else None
-
-        about = f"the sentences about {quoted(self.topic_words[:2])}{place(table, [side])}"
-        return Edit("swap", f"Taking {about} from a row of another label", "taking them from one of the same", change)
+        about = f"the sentences about {quoted(self.topic_words[:2])}"
+        return [swap_edit(self, table, classes, side, about) for side in self.sides(table)]
 
 
 class _Content(TopicCandidate):

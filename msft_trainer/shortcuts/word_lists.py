@@ -29,7 +29,7 @@ class WordList(Wording):
 
     @classmethod
     def propose(cls, evidence: Evidence) -> Iterator[Candidate]:
-        for column in evidence.text_columns:
+        for column in evidence.text_columns if evidence.is_english else ():
             for title, members in WORD_LISTS.values():
                 seen = PooledCandidate.members_in(column, members)
                 # A list that one member fills is that word, and the search for wording names it.

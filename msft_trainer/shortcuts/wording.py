@@ -28,7 +28,7 @@ from msft_trainer.stats.contingency import (
     explained_share,
 )
 from msft_trainer.text.edits import insert, neutral, pick
-from msft_trainer.text.english import FUNCTION_WORDS, NEGATIONS, WORD_LISTS
+from msft_trainer.text.english import NEGATIONS, WORD_LISTS
 from msft_trainer.text.phrases import Phrases, Spans, quoted, words_of
 
 _USES_READ = 200
@@ -198,7 +198,7 @@ class WordsCandidate(Candidate):
             return (UNCLEAR, [*reasons, doubt]) if doubt else self.if_strong(reasons)
         if not _LISTED.isdisjoint([*words, *self.words]):
             return UNCLEAR, [*reasons, "It is on a built-in list of words that should seldom decide a label."]
-        if FUNCTION_WORDS.issuperset(words):
+        if self.evidence.function_words.issuperset(words):
             return UNCLEAR, [*reasons, "These are function words, which an encoder cannot judge alone."]
         return SIGNAL if self.can_be_signal and (self.meaning or 0) >= MEANINGFUL_Z else UNCLEAR, reasons
 

@@ -1,19 +1,20 @@
 """Sentences, and declared phrases: finding them in a text and taking them out without a trace."""
 
-import re
 from collections.abc import Sequence
+
+import regex as re
 
 from msft_trainer.errors import UsageError
 
 Spans = list[tuple[int, int]]
-UNSPACED_LETTERS = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
-"""Thai, Lao, Japanese and Chinese, which have no spaces to mark a whole word."""
-
-WORD_LETTER = rf"(?:[^\W{UNSPACED_LETTERS}]|[\u0300-\u036f\u064b-\u065f\u0900-\u0963\u0966-\u0dff])"
-"""`\\w` alone would end a word at a combining accent, or at a vowel sign of Hindi or Arabic."""
+_CHARACTERS = "".join(map(chr, range(0x80, 0x10000)))
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\u30fc\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+"""The scripts that have no spaces to mark a whole word. Each letter, with its signs, counts as one."""
+UNSPACED_LETTERS = "".join(f"{run[0]}-{run[-1]}" for run in re.findall(f"[{_UNSPACED}]+", _CHARACTERS))
+WORD_LETTER = rf"[^\W{_UNSPACED}]"
 
 # "does n't" and "i 'm", as tokenised corpora have them, stay one clause. An opening quote is punctuation.
-WORD = re.compile(rf"[{UNSPACED_LETTERS}]|{WORD_LETTER}+(?:['./&@-]{WORD_LETTER}+)*|'(?:s|m|d|re|ve|ll)\b")
+WORD = re.compile(rf"{WORD_LETTER}+(?:['./&@-]{WORD_LETTER}+)*|\w\p{{M}}*|'(?:s|m|d|re|ve|ll)\b")
 MARKUP = re.compile(r"</?[a-z]\w* ?/?>|&#?\w{2,6};|\\n")
 """A tag, an entity or a spelt line break, each of which is one mark."""
 _NOT_A_WORD = rf"{MARKUP.pattern}|(?:(?!{MARKUP.pattern})[^\w\s\\])+|\S"
@@ -23,16 +24,17 @@ _WORD_OR_OTHER = re.compile(f"({WORD.pattern})|{_NOT_A_WORD}")
 _WORD_START = rf"(?:(?<!{WORD_LETTER})|(?<=\\n)|(?!{WORD_LETTER}))"
 _APOSTROPHE = "['\u2019]"
 # "can" is not in "can't".
-_WORD_END = rf"(?:(?<!{WORD_LETTER})|(?!{WORD_LETTER}|{_APOSTROPHE}t\b))"
-_STOPS = ".!?\u2026\u3002\uff01\uff1f"
-_PAUSES = ",;:\u2013\u2014\u3001\uff0c"
+_WORD_END = rf"(?:(?<!\w)|(?!\p{{M}}))(?:(?<!{WORD_LETTER})|(?!{WORD_LETTER}|{_APOSTROPHE}t\b))"
+_OTHER_STOPS = "".join(re.findall(r"\p{Sentence_Terminal}", _CHARACTERS))
+_STOPS = f".!?\u2026{_OTHER_STOPS}"
+_PAUSES = ",;:\u2013\u2014\u3001\uff0c\uff1b\uff1a\u060c\u061b"
 _OPENERS = "\"'([\u201c\u2018"
 _BRACKETS = {"(": ")", "[": "]", '"': '"', "\u201c": "\u201d", "*": "*"}
 
 _SENTENCE_END = re.compile(
     rf"(?=[{_STOPS}\n\\])(?:"  # Only for speed.
     r"(?<![.!?\u2026])[.!?\u2026]++(?: [.!?\u2026]++)*+[\"')\]\u201d\u2019]*+(?: \))?(?:\s+|(?:\\n)+\s*)"
-    r"|[\u3002\uff01\uff1f]+\s*|\n\s*|(?:\\n)+\s*)"
+    rf"|[{_OTHER_STOPS}]+\s*|\n\s*|(?:\\n)+\s*)"
 )
 _ABBREVIATION = re.compile(r"\b(?:mr|mrs|ms|dr|prof|vs|e ?\. ?g|i ?\. ?e) ?$", re.IGNORECASE)
 _PAUSE = rf"(?:[{_PAUSES}]|-+(?=\s|$))"
@@ -55,13 +57,18 @@ def split_sentences(text: str) -> list[str]:
     return [*pieces, text[start:]] if start < len(text) else pieces
 
 
+def folded(text: str) -> str:
+    """In lower case, with every character in its place. Python alone makes two of a dotted capital I."""
+    return text.replace("\u0130", "i").replace("\u2019", "'").lower()
+
+
 def word_spans(text: str) -> Spans:
     return [token.span() for token in _WORD_OR_OTHER.finditer(text.replace("\u2019", "'")) if token[1]]
 
 
 def words_of(text: str) -> list[str]:
     """In lower case."""
-    return [word for word in _WORD_OR_OTHER.findall(text.lower().replace("\u2019", "'")) if word]
+    return [word for word in _WORD_OR_OTHER.findall(folded(text)) if word]
 
 
 def quoted(words: Sequence[str], limit: int = 4) -> str:
@@ -79,25 +86,25 @@ class Phrases:
         # "honestly," declares the word, wherever it stands.
         bare = {
             phrase.strip().rstrip(",;:. ").lstrip(",;: " if phrase.strip()[-1:].isalnum() else "") or phrase.strip()
-            for phrase in self.phrases
+            for phrase in map(folded, self.phrases)
         }
         any_phrase = "|".join(map(_pattern, sorted(bare, key=lambda phrase: (-len(phrase), phrase)))) or "(?!)"
         # A look at the first letter spares most positions the slow test for the start of a word.
-        initials = "'\u2019" + re.escape("".join(sorted({phrase.lstrip()[0] for phrase in bare})))
-        self._regex = re.compile(rf"(?=[{initials}]){_WORD_START}(?:{any_phrase}){_WORD_END}", re.IGNORECASE)
+        initials = "\\x00" + re.escape("".join(sorted({phrase.lstrip()[0] for phrase in bare})))
+        self._regex = re.compile(rf"(?=[{initials}]){_WORD_START}(?:{any_phrase}){_WORD_END}")
 
     def found_in(self, text: str) -> bool:
-        return self._regex.search(text) is not None
+        return self._regex.search(folded(text)) is not None
 
     def spans(self, text: str) -> Spans:
-        return [match.span() for match in self._regex.finditer(text)]
+        return [match.span() for match in self._regex.finditer(folded(text))]
 
     def erase(self, text: str) -> str:
         """The text as if the phrases had never been there."""
         # Closing one gap can bring the words of another phrase together.
         reach, position = 2 * max(map(len, self.phrases), default=0) + 20, 0
-        while match := self._regex.search(text, position):
-            text = _close_gap(text[: match.start()], match.group(), text[match.end() :])
+        while match := self._regex.search(folded(text), position):
+            text = _close_gap(text[: match.start()], text[match.start() : match.end()], text[match.end() :])
             position = max(match.start() - reach, 0)
         return text
 
@@ -105,11 +112,11 @@ class Phrases:
 def _pattern(phrase: str) -> str:
     pattern, previous_is_word = "", False
     for token in re.findall(r"\w+|\S", phrase):
-        is_word = token[0].isalnum() or token[0] == "_"
+        is_word = re.match(r"\w", token) is not None
         if pattern:
             # The audit names "well, honestly" by its words alone.
             pattern += r"(?:\s*,\s*|\s+)" if is_word and previous_is_word else r"\s*"
-        pattern += _APOSTROPHE if re.fullmatch(_APOSTROPHE, token) else re.escape(token)
+        pattern += re.escape(token)
         previous_is_word = is_word
     # ".net" is not in "the end. Net gains".
     return pattern.replace(r"\s*", "", 1) if re.match(r"\.\w", phrase) else pattern

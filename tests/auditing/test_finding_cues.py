@@ -130,7 +130,7 @@ def test_a_mention_of_the_topic_that_tells_most_is_no_shortcut(reviews, vocabula
 @pytest.mark.parametrize(
     ("kind", "change", "method"),
     [
-        ("case", str.upper, "prior"),
+        ("case", str.upper, "vary"),
         ("punctuation", lambda text: text + "!!", "prior"),
         ("punctuation", "{} 🔥".format, "erase"),
     ],

@@ -42,7 +42,7 @@ def test_without_an_encoder_it_says_so_and_judges_no_words(reviews, monkeypatch)
 
 
 def test_a_word_is_the_mean_of_its_states(tmp_path):
-    vectors = encode_words(tiny.save_pretrained(tmp_path), ["good", "yo dude", "bad"])
+    vectors = encode_words(tiny.save_pretrained(tmp_path), ["good", "yo dude", "bad"], ["good beer"])
     states = tiny.model().eval().bert(torch.tensor([tiny.tokenizer()("yo dude")["input_ids"]])).last_hidden_state
     np.testing.assert_allclose(vectors[1], states[0].mean(0).detach(), atol=1e-6)
 
@@ -98,7 +98,8 @@ def test_a_category_names_the_city_and_not_the_sentence(frame, reviews, vocabula
 
 
 def test_a_tag_is_one_mark(reviews):
-    assert audit(reviews.frame("{}<br />".format)).findings[0].shortcuts == ["<br />"]
+    first = audit(reviews.frame("{}<br />".format)).findings[0]
+    assert (first.title, first.verdict, first.shortcut.erased("a<br />")) == ("HTML tags", "shortcut", "a")
 
 
 @pytest.mark.parametrize(
@@ -126,17 +127,6 @@ def test_words_are_no_shortcut_if_nothing_else_tells_the_label(reviews):
     opinions = (["meh", "pah", "ugh"], ["yay", "wow", "hurrah"])
     texts = [f"{reviews.clause()}. {reviews.rng.choice(opinions[y])}. {reviews.clause()}." for y in reviews.labels]
     assert set(verdicts(pd.DataFrame({"text": texts, "label": reviews.labels})).values()) == {"unclear"}
-
-
-def test_a_field_that_names_the_label_is_a_shortcut_whatever_it_means(reviews, vocabulary, monkeypatch, encoder):
-    boards = [vocabulary[100:104], vocabulary[104:108]]
-    for board in boards[1]:
-        monkeypatch.setitem(encoder, board, 4)
-    texts = [
-        f"Board: {reviews.rng.choice(boards[y])}\n{text}" for y, text in zip(reviews.labels, reviews.texts, strict=True)
-    ]
-    first = audit(pd.DataFrame({"text": texts, "label": reviews.labels})).findings[0]
-    assert (first.verdict, set(first.shortcuts)) == ("shortcut", set(vocabulary[100:108]))
 
 
 def test_several_habits_that_together_tell_the_label_are_separate_sources(reviews):

@@ -242,3 +242,16 @@ def test_only_the_default_model_loses_its_dropout():
     assert ModelArguments().dropout == 0
     assert ModelArguments(dropout=0.1).dropout == 0.1
     assert ModelArguments(model_name_or_path="another").dropout is None
+
+
+def test_the_default_model_gives_way_to_a_multilingual_one_on_other_languages(monkeypatch, caplog):
+    from msft_trainer.data.table import ReadOptions, as_table
+    from msft_trainer.experiment import recipe
+    from msft_trainer.models.languages import DEFAULT_MODEL, MULTILINGUAL_MODEL
+
+    monkeypatch.setattr(recipe, "starting_config", str)
+    monkeypatch.setattr(recipe, "load_tokenizer", lambda name: tiny.tokenizer())
+    for text, model in (("good beer , yo", DEFAULT_MODEL), ("good beer , good smell , muy", MULTILINGUAL_MODEL)):
+        table = as_table(pd.DataFrame({"text": [text] * 2, "label": [0, 1]}), ReadOptions(), source="rows")
+        assert recipe.Recipe.from_settings({"train_file": "x"}).able_to_read(table).model.model_name_or_path == model
+    assert f"The model is {MULTILINGUAL_MODEL}" in caplog.text

@@ -1,8 +1,9 @@
+# ruff: noqa: RUF001
 import pandas as pd
 import pytest
 
 from msft_trainer.data.labels import LabelSet
-from msft_trainer.data.table import ReadOptions, as_table
+from msft_trainer.data.table import ReadOptions, TargetOptions, as_table, read_table
 from msft_trainer.errors import UsageError
 
 
@@ -19,6 +20,11 @@ def table(labels):
         (["1.0", "0.4", "0,4"], ["0.4", "1.0"], [1, 0, 0]),
         ([" Positive ", "positive.", "Positive", "negative"], ["negative", "Positive"], [1, 1, 1, 0]),
         ([True, "FALSE", "true"], ["FALSE", "True"], [1, 0, 1]),
+        (["1.10", "1.1", "1,10", "1.2", "1", "1.0"], ["1", "1.1", "1.10", "1.2"], [2, 1, 2, 3, 0, 0]),
+        ([["a"], ("b",), ["a"]], ["a", "b"], [0, 1, 0]),
+        (["['a']", '["b"]', "[3]"], ["3", "a", "b"], [1, 2, 0]),
+        ([{"choice": "a"}, '{"choice": "b"}', '{"choice": ["a"]}'], ["a", "b"], [0, 1, 0]),
+        (["[deleted]", "{other}", "C#", "C"], ["[deleted]", "C", "C#", "{other}"], [0, 3, 2, 1]),
         (["007", "7", "b"], ["007", "7", "b"], [0, 1, 2]),
     ],
 )
@@ -35,6 +41,10 @@ def test_spellings_of_one_class_agree(labels, names, ids):
         (range(50), "50 values in 50 rows, like an id"),
         ([*range(5_001)] * 2, "over the limit of 5,000"),
         ([n / 1000 for n in range(200)] * 2, "holds measurements, not classes.*--do_regression"),
+        ([{"pos": 1, "neg": 0}, {"pos": 0, "neg": 1}], "row 1: the column 'label' holds a record"),
+        ([{"pos": True}, {"neg": True}], "row 2: the column 'label' holds a record"),
+        (["a", "[{'start': 0, 'labels': ['b']}]"], "row 2: the column 'label' holds a record"),
+        ([[[0, 4, "a"]], [[1, 2, "b"]]], "holds a record"),
         ([["a", "b"], ["a"]], "Multi-label"),
         (["['a', 'b']", "['a']"], "Multi-label"),
     ],
@@ -52,3 +62,30 @@ def test_an_unseen_label_is_named():
 def test_a_class_of_one_row_is_pointed_out(caplog):
     LabelSet.of(table(["good", "bad", "good", "bad", "goood"]))
     assert "one row each has the label 'goood'" in caplog.text
+
+
+@pytest.mark.parametrize("cells", [["a", '{"choices": ["a", "b"]}', "b"], ["a", "a#b", "b"]], ids=["records", "hashes"])
+def test_several_labels_as_annotation_tools_export_them(cells):
+    rows = as_table(pd.DataFrame({"text": "x", "label": cells}), TargetOptions(), source="t.csv")
+    assert rows.label_lists.rows == [["a"], ["a", "b"], ["b"]]
+
+
+def test_a_rejected_proposal_is_no_label(caplog):
+    frame = pd.DataFrame({"text": [*"xyz"], "label": [*"aab"], "answer": ["accept", "reject", "accept"]})
+    assert as_table(frame, ReadOptions(), source="t.jsonl").texts == [["x", "z"]]
+    assert "`answer` is not accept" in caplog.text
+
+
+def test_a_file_without_a_header_is_read_by_naming_its_columns(tmp_path):
+    (path := tmp_path / "rows.tsv").write_text(
+        "1\t味道很好，送得也快。\n0\t等了两个小时，都凉了。\n1\t分量足，下次还点。\n"
+    )
+    with pytest.raises(UsageError, match="--column_names"):
+        read_table(path, ReadOptions())
+    assert read_table(path, ReadOptions(column_names=["label", "text"])).frame["label"].tolist() == ["1", "0", "1"]
+    assert read_table(path, ReadOptions(column_names=["label", "评论"])).text_columns == ["评论"]
+    with pytest.raises(UsageError, match="has 2 columns"):
+        read_table(path, ReadOptions(column_names=["id", "label", "text"]))
+    path.write_text("__label__a some text\n__label__b more, text\n")
+    with pytest.raises(UsageError, match="fastText"):
+        read_table(path, ReadOptions())

@@ -185,3 +185,9 @@ def test_the_kept_part_is_the_ratio_of_the_two_gaps():
 
     skewed = pd.concat([LOGS[LOGS["label"] == "good"][:30], LOGS[LOGS["label"] == "bad"]])
     assert audit(TRAIN, production=skewed).findings[0].production.kept.mean == pytest.approx(gap(skewed) / gap(TRAIN))
+
+
+def test_an_empty_cell_among_several_labels_is_a_row_that_nobody_labelled():
+    train = TRAIN.assign(label=TRAIN["label"] + np.where(TRAIN["text"].str.contains("yo"), "|yo", ""))
+    rows = pd.DataFrame({"text": ["a", "b", "c"], "label": ["good|yo", None, "[]"]})
+    assert audit(train, production=rows).labelled_production_rows == 2

@@ -127,7 +127,7 @@ def test_every_option_rejects_nan():
             "function",
             "column",
             "dataset",
-            "removes",
+            "patterns",
         }:
             with pytest.raises(UsageError, match=f"{option} must be"):
                 type(config)(**{option: float("nan")})

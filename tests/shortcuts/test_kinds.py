@@ -48,7 +48,8 @@ EDITABLE = [
 
 @pytest.mark.parametrize("shortcut", EDITABLE, ids=lambda each: each.words[0] if each.kind == "habit" else each.kind)
 def test_adding_gives_the_cue_and_removing_takes_it_after_a_trip_through_json(shortcut):
-    rows = table(ROWS["text"].mask(ROWS.index % 5 == 0, ROWS["text"].str.replace(" .", ".").str.title()))
+    texts = ROWS["text"].str.replace("smell", '"smell"') if "quotes" in getattr(shortcut, "name", "") else ROWS["text"]
+    rows = table(texts.mask(ROWS.index % 5 == 0, texts.str.replace(" .", ".").str.title()))
     fitted = shortcut.fitted(rows)
     loaded = shortcuts.from_json(json.loads(json.dumps(fitted.to_json())))
     made = changes(loaded, rows)

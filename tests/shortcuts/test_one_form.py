@@ -48,7 +48,8 @@ def filled(reviews, members):
 
 PLANTED = {
     "wording": lambda r: r.frame("honestly, {}".format),
-    "mark": lambda r: r.frame("{}<br />".format),
+    "mark": lambda r: r.frame("{} \N{FIRE}".format),
+    "pattern": lambda r: r.frame(lambda text: f"[REF-{r.rng.integers(10**4, 10**5)}] {text}"),
     "category": lambda r: r.frame(filled(r, WORDS[100:110]), filled(r, WORDS[110:120])),
     "word_list": lambda r: r.frame(lambda text: f"{text[:9]} {r.rng.choice(word_list('identity').phrases)}{text[9:]}"),
     "style": lambda r: r.frame(*(lambda text, n=n: f"{r.words(8, WORDS[n : n + 40])} {text}" for n in (100, 140))),

@@ -11,18 +11,22 @@ from scipy import sparse
 from msft_trainer.data.splitter import folds, text_ids
 from msft_trainer.data.table import Table
 from msft_trainer.errors import UsageError
+from msft_trainer.shortcuts.base import Shortcut
 from msft_trainer.shortcuts.search.text_column import TextColumn, Vocabulary, incidence
 from msft_trainer.stats.contingency import crosstab, entropy, information, p_values
 from msft_trainer.stats.multiple_tests import holm
 from msft_trainer.targets import Target
+from msft_trainer.text.english import FUNCTION_WORDS
+from msft_trainer.text.language import is_other_than_english
 
 FALSE_ALARM_RATE = 0.01
 """The chance of any finding at all when the labels have nothing to do with the rows."""
-SEARCHES = 12
-"""The rate is shared equally between the searches, and within each between its tests. They are: phrases, rivals,
-asides, categories, word lists, styles, topics, marks, the other habits of form, pairs, columns, and the kinds
+SEARCHES = 13
+"""The rate is shared equally between the searches, and within each between its tests. They are: patterns, phrases,
+rivals, asides, categories, word lists, styles, topics, marks, the other habits of form, pairs, columns, and the kinds
 that leave their test to the audit."""
 FOLDS = 5
+_ROWS_FOR_LANGUAGE, _FUNCTION_WORDS, _IDLE_STRENGTH = 500, 50, 0.02
 MAX_AUDITED_CLASSES = 1_000
 MAX_CHARACTERS = 200_000_000
 
@@ -39,11 +43,8 @@ class Evidence:
         self.label_names = np.array(target.stratum_names(labels), dtype=object)[present].tolist()
         _check_size(table, len(present))
         self.label_entropy = entropy(np.bincount(self.labels))
-        self.vocabulary = Vocabulary()
-        self.text_columns = [
-            TextColumn(name, table.frame[name].tolist(), self.vocabulary, side if len(table.text_columns) > 1 else None)
-            for side, name in enumerate(table.text_columns)
-        ]
+        self.hidden: list[Shortcut] = []
+        """What `text_columns` leave out. Set it before reading them."""
         self.text_ids = text_ids(table.texts)
         self.counted = _counted_rows(self.text_ids)
         self.folds = folds(self.text_ids, FOLDS, seed)
@@ -60,6 +61,34 @@ class Evidence:
         if (key := (search, *arguments)) not in self._found:
             self._found[key] = search(*arguments)
         return self._found[key]
+
+    @cached_property
+    def text_columns(self) -> list[TextColumn]:
+        table, vocabulary, columns = self.table, Vocabulary(), []
+        for side, (name, texts) in enumerate(zip(table.text_columns, table.texts, strict=True)):
+            hidden = [each for each in self.hidden if each.side in (None, side)]
+            searched = [_without(hidden, text) for text in texts] if hidden else texts
+            columns.append(TextColumn(name, texts, searched, vocabulary, side if len(table.texts) > 1 else None))
+        return columns
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self.text_columns[0].vocabulary
+
+    @cached_property
+    def is_english(self) -> bool:
+        return not is_other_than_english(
+            text for texts in self.table.sample(_ROWS_FOR_LANGUAGE).texts for text in texts
+        )
+
+    @cached_property
+    def function_words(self) -> set[str]:
+        """Those that say little alone. Outside English, the commonest words that tell next to nothing of the label."""
+        if self.is_english:
+            return FUNCTION_WORDS
+        common = np.argsort(-self.words.sum(axis=0), kind="stable")[:_FUNCTION_WORDS]
+        is_idle = self.test_features(self.words[:, common].tocsc())[1] < _IDLE_STRENGTH * self.label_entropy
+        return {self.vocabulary.tokens[token] for token in common[is_idle]}
 
     @cached_property
     def word_uses(self) -> sparse.csr_array:
@@ -105,7 +134,7 @@ class Evidence:
 
     def adjusted(self, p_value: float, tests: int) -> float:
         """Corrected as one of a finder's `tests` per text column."""
-        return holm([p_value], tests * len(self.text_columns) * SEARCHES)[0]
+        return holm([p_value], tests * len(self.table.text_columns) * SEARCHES)[0]
 
     def information(self, groups: np.ndarray) -> float:
         return float(information(crosstab(groups[self.counted], self.labels[self.counted])))
@@ -113,6 +142,15 @@ class Evidence:
     def strength(self, groups: np.ndarray) -> float:
         """The share of the label's entropy that the groups remove."""
         return self.information(groups) / self.label_entropy
+
+
+def _without(shortcuts: list[Shortcut], text: str) -> str:
+    """A line break takes the place of each span, so that no phrase runs across it."""
+    kept, position = [], 0
+    for start, end in sorted(span for shortcut in shortcuts for span in shortcut.spans(text)):
+        kept.append(text[position:start])
+        position = max(position, end)
+    return "\n".join([*kept, text[position:]])
 
 
 def _check_size(table: Table, classes: int) -> None:

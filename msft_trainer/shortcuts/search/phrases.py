@@ -10,7 +10,6 @@ from msft_trainer.shortcuts.search.families import Pool, rival_sets
 from msft_trainer.shortcuts.search.ngrams import MAX_WORDS, Ngrams, find_ngrams
 from msft_trainer.shortcuts.search.seams import Seams
 from msft_trainer.shortcuts.search.text_column import TextColumn, holders, incidence
-from msft_trainer.text.english import STOP_WORDS
 
 _PHRASES_RANKED = 80
 _POOL_SIZE = 400
@@ -60,7 +59,7 @@ def _phrases(evidence: Evidence, ngrams: Ngrams) -> Iterator[tuple[np.ndarray, f
     passed = np.flatnonzero(adjusted < FALSE_ALARM_RATE)
     yield from ((plausible[[index]], adjusted[index]) for index in passed[:_PHRASES_RANKED])
     # Anywhere in a sentence, only avoiding each other tells a family from a list of real signals.
-    eligible = _may_be_members(ngrams, plausible)
+    eligible = _may_be_members(evidence, ngrams, plausible)
     plausible, adjusted = plausible[eligible], adjusted[eligible]
     pool = Pool(evidence, ngrams.matrix[:, plausible])
     for family in pool.families(np.flatnonzero(adjusted < FALSE_ALARM_RATE), exclusive=True):
@@ -73,7 +72,7 @@ def _rivals(evidence: Evidence, ngrams: Ngrams) -> Iterator[tuple[np.ndarray, fl
     rows = np.diff(ngrams.matrix.indptr)
     common = np.flatnonzero(rows < _MAX_RIVAL_SHARE * len(evidence))
     common = common[np.argsort(-rows[common], kind="stable")[:_RIVAL_POOL_SIZE]]
-    common = common[_may_be_members(ngrams, common)]
+    common = common[_may_be_members(evidence, ngrams, common)]
     if len(common) < 3:
         return
     sample = evidence.rng().permutation(np.flatnonzero(evidence.counted))[:_RIVAL_SAMPLE_ROWS]
@@ -85,10 +84,12 @@ def _rivals(evidence: Evidence, ngrams: Ngrams) -> Iterator[tuple[np.ndarray, fl
             yield members[family], p_value
 
 
-def _may_be_members(ngrams: Ngrams, indices: np.ndarray) -> np.ndarray:
+def _may_be_members(evidence: Evidence, ngrams: Ngrams, indices: np.ndarray) -> np.ndarray:
     """Rules out the likes of "the" and "for the", which stand in for the phrases that hold them."""
     spelt = (ngrams.text_column.vocabulary.spell(ngrams.tokens(index)).split() for index in indices)
-    return np.array([any(len(word) > 3 or word not in STOP_WORDS for word in words) for words in spelt], bool)
+    return np.array(
+        [any(len(word) > 3 or word not in evidence.function_words for word in words) for words in spelt], bool
+    )
 
 
 def _asides(evidence: Evidence, text_column: TextColumn) -> Iterator[Family]:

@@ -1,16 +1,16 @@
 """One text column as flat arrays of lower-cased tokens, with their rows, sentences and clauses."""
 
-import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import regex
 from scipy import sparse
 
-from msft_trainer.text.phrases import TOKEN, UNSPACED_LETTERS, WORD, split_sentences
+from msft_trainer.text.phrases import TOKEN, UNSPACED_LETTERS, WORD, folded, split_sentences, words_of
 
-_SPACE_BY_UNSPACED = re.compile(rf"(?<=[{UNSPACED_LETTERS}]) | (?=[{UNSPACED_LETTERS}])")
+_SPACE_BY_UNSPACED = regex.compile(rf"(?<=[{UNSPACED_LETTERS}]) | (?=[{UNSPACED_LETTERS}])")
 
 
 class Vocabulary:
@@ -21,7 +21,7 @@ class Vocabulary:
 
     def number(self, text: str) -> list[int]:
         ids = self.ids
-        return [ids.setdefault(token, len(ids)) for token in TOKEN.findall(text.lower().replace("\u2019", "'"))]
+        return [ids.setdefault(token, len(ids)) for token in TOKEN.findall(folded(text))]
 
     @cached_property
     def tokens(self) -> list[str]:
@@ -38,13 +38,17 @@ class Vocabulary:
 class TextColumn:
     """Build every column before using any, since they extend one vocabulary."""
 
-    def __init__(self, name: str, texts: Sequence[str], vocabulary: Vocabulary, side: int | None) -> None:
+    def __init__(
+        self, name: str, texts: Sequence[str], searched: Sequence[str], vocabulary: Vocabulary, side: int | None
+    ) -> None:
+        """The tokens come from `searched`, which are the `texts` less what has been hidden."""
+        self.searched = searched
         self.name, self.texts, self.vocabulary, self.side = name, texts, vocabulary, side
         self.place = "" if side is None else f" in {name}"
         """The end of a title, naming the side of a pair."""
         tokens: list[int] = []
         sentence_lengths, sentence_counts = [], []
-        for text in texts:
+        for text in searched:
             sentences = split_sentences(text)
             sentence_counts.append(len(sentences))
             for sentence in sentences:
@@ -85,6 +89,8 @@ class TextColumn:
 
     @cached_property
     def lengths(self) -> np.ndarray:
+        if self.searched is not self.texts:
+            return np.array([len(words_of(text)) for text in self.texts])
         return np.bincount(self.token_rows[self.is_word], minlength=len(self))
 
     def uses(self, positions: np.ndarray) -> sparse.csr_array:

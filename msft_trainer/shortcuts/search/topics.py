@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import regex
 from scipy import linalg
 from sklearn.cluster import KMeans
 from sklearn.preprocessing import normalize
@@ -13,7 +14,6 @@ from threadpoolctl import threadpool_limits
 from msft_trainer.shortcuts.search.evidence import Evidence
 from msft_trainer.shortcuts.search.text_column import TextColumn, incidence
 from msft_trainer.shortcuts.word_groups import FITTED_TEXTS, Weights, fit_weights
-from msft_trainer.text.english import STOP_WORDS
 from msft_trainer.text.phrases import split_sentences
 
 _TOPIC_COUNTS = (3, 6)
@@ -23,6 +23,8 @@ _VOCABULARY = 1_000
 _SAMPLE_SENTENCES = 10_000
 _WORD_PRECISION = 0.75
 _MAX_WORDS = 25
+
+_LETTERS = regex.compile(r"[\p{L}\p{M}]+")
 
 
 @dataclass
@@ -42,7 +44,7 @@ class Sentences:
         return np.bincount(self.text_column.token_rows[self.positions], minlength=len(self.text_column)) > 0
 
     def weights(self) -> Weights:
-        sentences = [sentence for text in self.text_column.texts[:FITTED_TEXTS] for sentence in split_sentences(text)]
+        sentences = [each for text in self.text_column.searched[:FITTED_TEXTS] for each in split_sentences(text)]
         return fit_weights(sentences, self.chosen[: len(sentences)])
 
 
@@ -57,7 +59,7 @@ def _topics(evidence: Evidence, text_column: TextColumn) -> Iterator[Sentences]:
     sentences = incidence(text_column.token_sentences, text_column.tokens, len(text_column.sentence_rows), len(tokens))
     uses = sentences.sum(axis=0)
     common = np.argsort(-uses, kind="stable")[: 2 * _VOCABULARY]
-    content = [token for token in common if uses[token] >= 5 and _has_content(tokens[token])][:_VOCABULARY]
+    content = [token for token in common if uses[token] >= 5 and _has_content(tokens[token], evidence)][:_VOCABULARY]
     if len(content) <= 2 * max(_TOPIC_COUNTS):
         return
     sentences = sentences[:, content]
@@ -80,8 +82,9 @@ def _topics(evidence: Evidence, text_column: TextColumn) -> Iterator[Sentences]:
                 yield Sentences(text_column, [tokens[content[word]] for word in own], about)
 
 
-def _has_content(token: str) -> bool:
-    return token.isalpha() and (len(token) > 1 or not token.isascii()) and token not in STOP_WORDS
+def _has_content(token: str, evidence: Evidence) -> bool:
+    is_word = _LETTERS.fullmatch(token) is not None and (len(token) > 1 or not token.isascii())
+    return is_word and token not in evidence.function_words
 
 
 def _word_vectors(together: np.ndarray) -> np.ndarray:
