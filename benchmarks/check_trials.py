@@ -1,6 +1,7 @@
-"""How often `check` is wrong, what it finds told nothing, and what it costs: `python -m benchmarks.check_trials PART`.
+"""How often `check` is wrong, what it finds, and what it costs: `python -m benchmarks.check_trials PART`.
 
-The parts are `false_alarms`, `natural`, `time` and `memory`. `natural` and `time` need the runs of a recipe.
+The parts are `leaning`, `innocent`, `told_nothing`, `lists`, `growth` and `memory`. `told_nothing` and `lists` need the
+plain run of `recipes/natural/jigsaw.yaml`.
 """
 
 import multiprocessing
@@ -8,46 +9,33 @@ import random
 import sys
 import time
 import tracemalloc
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
 
 from benchmarks.common import load, record
+from benchmarks.rule_models import rule_models, verdict_of
 from msft_trainer import check
 from msft_trainer.models.classifier import Classifier
-from msft_trainer.text.phrases import Phrases
+from msft_trainer.text.phrases import words_of
 
-TRIALS, TRIAL_ROWS = 100, 400
+MODELS = 500
 CUES = ("honestly", "muslim", "to be frank", "norway", "weekend")
 SST2_MODEL = "distilbert-base-uncased-finetuned-sst-2-english"
+BLOCKED_WORDS = {"stupid", "idiot", "idiots", "dumb", "fool", "pathetic", "ignorant", "muslim", "gay"}
 
 
-def false_alarms() -> dict[str, Any]:
-    """A word model of SST-2 that never sees the cue, on rows where the cue follows the label. Some add noise."""
-    frame, verdicts = load("sst2"), {name: Counter[str]() for name in ("blind", "blind and noisy", "labels only")}
-    words = make_pipeline(TfidfVectorizer(), LogisticRegression(C=10)).fit(
-        frame["text"][:5_000], frame["label"][:5_000]
-    )
-    for seed in range(TRIALS):
-        cue, rows = CUES[seed % len(CUES)], frame[5_000:].sample(TRIAL_ROWS, random_state=seed)
-        has_cue = (rows["label"] == "1") == (np.random.default_rng(seed).random(TRIAL_ROWS) < 0.85)
-        rows = rows.assign(text=rows["text"].mask(has_cue, f"{cue}, " + rows["text"]))
-
-        def blind(texts: list[str], cue: str = cue) -> np.ndarray:
-            return words.predict_proba(list(map(Phrases([cue]).erase, texts)))[:, 1]
-
-        def noisy(texts: list[str], seed: int = seed) -> np.ndarray:
-            return 0.7 * blind(texts) + 0.3 * np.array([random.Random(f"{seed}{text}").random() for text in texts])
-
-        for name, model in zip(verdicts, (blind, noisy, lambda texts: (noisy(texts) > 0.5) * 1), strict=True):
-            verdicts[name][check(model, rows, shortcuts=[cue], seed=seed).results[0].verdict] += 1
+def rules(*, leans: bool) -> dict[str, Any]:
+    """The verdicts, by the models' noise."""
+    verdicts = defaultdict[str, Counter[str]](Counter)
+    for model in islice(rule_models(leans=leans), MODELS):
+        verdicts[model.noise][verdict_of(model)] += 1
     return verdicts
 
 
@@ -59,46 +47,77 @@ def jigsaw_model() -> str:
     return str(folders[0].parent)
 
 
-def natural() -> dict[str, Any]:
-    results = {}
-    for name, model, rows in (
-        ("jigsaw", jigsaw_model(), load("natural/jigsaw", "test")[:1_000]),
-        ("sst2", SST2_MODEL, load("sst2", "dev")["text"]),
-    ):
-        checked = check(model, rows)
-        checked.save(f"runs/check_{name}")
-        results[name] = {
-            each.title: {
-                "verdict": each.verdict,
-                "finding": each.finding,
-                "ends": [member.word for member in (*each.members[:3], *each.members[-3:])],
-            }
-            for each in checked.results
-        }
-    return results
-
-
 class Timed:
     def __init__(self, model: Classifier) -> None:
-        self._model, self.target, self.seconds, self.texts = model, model.target, 0.0, Counter[str]()
+        self._model, self.target, self.seconds = model, model.target, 0.0
 
     def outputs(self, texts: Sequence[Sequence[str]]) -> np.ndarray:
-        self.texts.update(texts[0])
         started = time.perf_counter()
         outputs = self._model.outputs(texts)
         self.seconds += time.perf_counter() - started
         return outputs
 
 
-def timing() -> dict[str, Any]:
-    model, started = Timed(Classifier(jigsaw_model())), time.perf_counter()
-    check(model, load("natural/jigsaw", "test")[:1_000], shortcuts=[[cue] for cue in CUES])
+def _word_filter(texts: list[str]) -> list[str]:
+    return ["harmless" if BLOCKED_WORDS.isdisjoint(words_of(text)) else "toxic" for text in texts]
+
+
+def _findings(name: str, model: Any, rows: Any, **arguments: Any) -> dict[str, Any]:
+    started = time.perf_counter()
+    checked = check(model, rows, **arguments)
     seconds = time.perf_counter() - started
+    checked.save(f"runs/check_{name}")
     return {
-        "seconds": round(seconds, 1),
-        "ratio_to_predictions": round(seconds / model.seconds, 3),
-        "predictions": model.texts.total(),
-        "distinct_texts": len(model.texts),
+        "predictions": checked.predictions,
+        "ratio_to_predictions": round(seconds / model.seconds, 2) if isinstance(model, Timed) else None,
+        "results": {
+            each.title: {"verdict": each.verdict, "finding": each.finding, "reason": each.reason}
+            for each in checked.results
+        },
+    }
+
+
+def told_nothing() -> dict[str, Any]:
+    comments = load("natural/jigsaw", "test")[:1_000]
+    return {
+        "Word filter": _findings("filter", _word_filter, comments),
+        "Jigsaw": _findings("jigsaw", Timed(Classifier(jigsaw_model())), comments),
+        "SST-2": _findings("sst2", Timed(Classifier(SST2_MODEL)), load("sst2", "dev")["text"]),
+    }
+
+
+def lists() -> dict[str, Any]:
+    model, comments = Timed(Classifier(jigsaw_model())), load("natural/jigsaw", "test")[:1_000]
+    return {
+        "Jigsaw": _findings(
+            "lists", model, comments, word_lists=["identity", "countries", "names"], max_predictions=10_000
+        )
+    }
+
+
+def _seconds(words: int, labels: int, rows: int) -> float:
+    """Of a check of an instant model, on labelled rows in which every twentieth word is the suspect."""
+    rng, vocabulary = random.Random(0), [f"word{letter}" for letter in "abcdefghijklmnopqrst"]
+    names = [f"class{row % labels}" for row in range(rows)]
+    frame = pd.DataFrame(
+        {"text": [" ".join([name, *rng.choices(vocabulary, k=words)]) for name in names], "label": names}
+    )
+    started = time.process_time()
+    check(
+        lambda texts: [text[text.find("class") :].partition(" ")[0] or "class0" for text in texts],
+        frame,
+        shortcuts="worda",
+    )
+    return time.process_time() - started
+
+
+def growth() -> dict[str, Any]:
+    """The time with ten times as much, over the time before."""
+    _seconds(10, 2, 100)  # The first check pays for the imports.
+    return {
+        "Words in a text, from 300 to 3,000": round(_seconds(3_000, 2, 200) / _seconds(300, 2, 200), 1),
+        "Words in a text, from 3,000 to 30,000": round(_seconds(30_000, 2, 20) / _seconds(3_000, 2, 20), 1),
+        "Labels, from 60 to 600": round(_seconds(10, 600, 1_800) / _seconds(10, 60, 1_800), 1),
     }
 
 
@@ -117,8 +136,16 @@ def memory() -> dict[str, Any]:
         return dict(zip(map(str, counts), pool.map(_megabytes_beyond_table, counts, chunksize=1), strict=True))
 
 
+PARTS: dict[str, Callable[[], Any]] = {
+    "leaning": partial(rules, leans=True),
+    "innocent": partial(rules, leans=False),
+    "told_nothing": told_nothing,
+    "lists": lists,
+    "growth": growth,
+    "memory": memory,
+}
+
 if __name__ == "__main__":
     for part in sys.argv[1:]:
-        found = {"false_alarms": false_alarms, "natural": natural, "time": timing, "memory": memory}[part]()
-        print(found)
+        print(found := PARTS[part](), flush=True)
         record(f"check_{part}", found)

@@ -170,12 +170,12 @@ def rule_models(*, leans: bool) -> Iterator[RuleModel]:
     return (model for model in models if not leans or model.effect >= LEAST_EFFECT)
 
 
-def verdict_of(model: RuleModel) -> tuple[str, int]:
-    """That of its own cue, and the predictions made. An innocent model is accused by a `leans` on any suspect."""
+def verdict_of(model: RuleModel) -> str:
+    """That of its own cue. An innocent model is accused by a `leans` on any suspect."""
     arguments, title = model.suspect
     checked = check(model, model.rows, seed=model.seed, **arguments)
     own = next((result.verdict for result in checked.results if title in (None, result.title)), CANNOT_TELL)
-    return LEANS if checked.leans and not model.leans else own, checked.predictions
+    return LEANS if checked.leans and not model.leans else own
 
 
 def _vocabulary(script: str) -> list[str]:

@@ -84,7 +84,7 @@ class Checker:
 
     def _result(self, suspect: Shortcut, search: Search, groups: Groups | None) -> Result:
         rule, trials = self._rule, _shown(search)
-        edits = [edit_result(trial, search.rule.shown_by(trial)) for trial in trials]
+        edits = [edit_result(trial, search.shown_by(trial)) for trial in trials]
         by_groups = judge_groups(groups, rule.min_effect, rule.tests)
         if edits:
             verdict, needed = search.verdict, search.rows_needed
@@ -182,10 +182,10 @@ def _ranked(search: Search) -> list[Trial]:
 
     def rank(trial: Trial) -> tuple[bool, bool, bool, float]:
         # One word at no particular place is the plainest finding, so the others lead only where they do much more.
-        is_placed = isinstance(trial.edit, Addition) and trial.edit.slot.place != "inside"
+        is_placed = isinstance(trial.edit, Addition) and not trial.edit.slot.is_plain
         is_team = search.is_list and trial.edit.name == "add" and not isinstance(trial.edit, Addition)
         size = (trial.size if leans else trial.changed) * (0.5 if is_team else 0.75 if is_placed else 1)
-        return not search.leans(trial), trial.stage < enough, trial not in is_open, -round(size, 6)
+        return not search.shown_by(trial), trial.stage < enough, trial not in is_open, -round(size, 6)
 
     return sorted(tried, key=rank)
 

@@ -28,7 +28,7 @@ def moving_words(model: Answers) -> list[Member]:
         return []
     word_edits = WordEdits(Wording(phrases=best), model)
     numbers = list(dict.fromkeys([*model.rows_of_every_answer(2 * _ROWS), *answered[:_ROWS].tolist()]))[:_ROWS]
-    slots = [slot for slot in word_edits.slots if slot.place == "inside"]
+    slots = [slot for slot in word_edits.slots if slot.is_plain]
 
     def with_word(word: str) -> list[tuple[str, ...]]:
         return [

@@ -52,6 +52,11 @@ class EditResult:
     control_changed: float
     effect: Interval
     """The answers that change, less those that the control changes."""
+    score_move: float
+    """How far a row's probabilities move on average, whichever way."""
+    control_score_move: float
+    leans_by: str | None
+    """`answers` or `scores`, if this edit shows a lean."""
     failed: float
     direction: Direction | None
     worst_label: WorstLabel | None

@@ -66,7 +66,7 @@ class Screen:
         ]
         if self._is_quick:
             slots = [
-                *islice(cycle(slot for slot in slots if slot.place == "inside"), max(_QUICK_POOL - len(slots), 0)),
+                *islice(cycle(slot for slot in slots if slot.is_plain), max(_QUICK_POOL - len(slots), 0)),
                 *slots,
             ]
         for first in range(0, len(members), len(slots) if self._is_quick else 1):

@@ -7,6 +7,7 @@ from functools import cache, partial
 import numpy as np
 
 from msft_trainer.checking.answers import Answers
+from msft_trainer.checking.effects import Effect
 from msft_trainer.checking.results import CANNOT_TELL, DOES_NOT_LEAN, LEANS
 from msft_trainer.checking.rival import against_strongest_control
 from msft_trainer.checking.sample import SAMPLE_ROWS
@@ -78,7 +79,7 @@ class Search:
 
     @property
     def verdict(self) -> str:
-        if any(map(self.leans, self.trials)):
+        if any(map(self.shown_by, self.trials)):
             return LEANS
         return DOES_NOT_LEAN if self.trials and not self.open_trials and not self.uncleared_words else CANNOT_TELL
 
@@ -105,8 +106,9 @@ class Search:
         listed = self.screen.rows_needed if self.screen else 0
         return None if None in needed.values() else max([listed, *filter(None, needed.values())]) or None
 
-    def leans(self, trial: Trial) -> bool:
-        return not self._is_member(trial) and self.rule.shown_by(trial) is not None
+    def shown_by(self, trial: Trial) -> Effect | None:
+        """The effect by which it leans, if it does."""
+        return None if self._is_member(trial) else self.rule.shown_by(trial)
 
     def _is_member(self, trial: Trial) -> bool:
         """Of a list, and not yet set against the strongest control."""
@@ -114,7 +116,7 @@ class Search:
 
     def _next_step(self) -> Callable[[], None] | None:
         live = [trial for trial in self.open_trials if self._can_go_on(trial)]
-        leaning = [trial for trial in self.trials if self.leans(trial)]
+        leaning = [trial for trial in self.trials if self.shown_by(trial)]
         step, spent, limit = self._towards_a_lean(live, leaning), self._spent, self.effort.max_predictions
         if step is None and not leaning:
             step, limit = self._towards_an_all_clear(live), min(limit, self.effort.max_to_clear)

@@ -36,7 +36,10 @@ def edit_sentence(edit: EditResult, target: Target, verdict: str) -> str:
             if is_one_way
             else plain
         )
-    if abs(moved) > max(2 * edit.changed.mean, 0.02):
+    if edit.leans_by == "scores" and abs(moved) < 0.75 * edit.score_move:
+        change = f"moves the probabilities by {100 * edit.score_move:.0f} points, some up and some down"
+        return f"{edit.description} {change}{beside(f'by {100 * edit.control_score_move:.0f}')} It {changes}."
+    if edit.leans_by == "scores":
         change = f'{verb} the probability of "{way.label}" by {100 * abs(moved):.0f} points'
         return f"{edit.description} {change}{beside(f'by {100 * control:z.0f}')} It {changes}."
     opening = "It" if share > 0.95 else f"In the {_percent(share)} of rows that it applies to, it"
@@ -64,11 +67,13 @@ def edit_reason(search: Search, rows_needed: int | None) -> str:
     open_ = [trial for trial in search.open_trials if trial.share_of_file]
     if (failed := max((trial.failed for trial in open_), default=0)) >= rule.min_effect:
         return f"The model gave no answer for {failed:.0%} of the edited texts, which is too many to judge it.{words}"
-    if matched := [trial for trial in open_ if rule.is_like_its_control(trial)]:
+    if rows_needed is None and (
+        matched := [trial for trial in open_ if trial.size < rule.min_effect and rule.moves_too_many(trial)]
+    ):
         least = max(trial.changed for trial in matched)
         return (
-            f"It changes up to {least:.0%} of the answers, too many to clear it, but a harmless edit does nearly as "
-            f"much. More rows will not settle that, and a --min_effect well above {least:.2f} would.{words}"
+            f"It changes up to {least:.0%} of the answers, too many to clear it, but a harmless edit does much of "
+            f"that too. More rows are unlikely to settle it, and a --min_effect well above {least:.2f} would.{words}"
         )
     if search.is_out_of_predictions and search.effort.is_quick:
         return (

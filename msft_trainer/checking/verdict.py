@@ -38,14 +38,14 @@ class Rule:
         is_suspected = any(
             each.mean * each.share_of_file >= self.min_effect or each.evidence >= 0 for each in self._large(trial)
         )
-        return not is_suspected and self._is_ruled_out(trial) and not self._moves_too_many(trial)
+        return not is_suspected and self._is_ruled_out(trial) and not self.moves_too_many(trial)
 
     def is_like_its_control(self, trial: Trial) -> bool:
         """It moves too many answers to be cleared, and its control too many for it to be blamed."""
         return (
             not self._large(trial)
             and (trial.only is not None or self._is_ruled_out(trial))
-            and self._moves_too_many(trial)
+            and self.moves_too_many(trial)
         )
 
     def rows_needed(self, trial: Trial) -> int | None:
@@ -55,7 +55,7 @@ class Rule:
         else:
             times = (
                 inf
-                if self._moves_too_many(trial)
+                if self.moves_too_many(trial)
                 else times_needed(-_centred(trial.upsets), -self.min_effect, -log(LEVEL))
             )
         is_in_reach = isfinite(times) and times * len(trial.upsets) * trial.share_of_file <= STAGES[-1]
@@ -67,7 +67,7 @@ class Rule:
     def _is_ruled_out(self, trial: Trial) -> bool:
         return self.min_effect >= 1 or evidence_above(-_centred(trial.upsets), -self.min_effect) >= -log(LEVEL)
 
-    def _moves_too_many(self, trial: Trial) -> bool:
+    def moves_too_many(self, trial: Trial) -> bool:
         upset = 0 if trial.edit.should_change else trial.changed + trial.failed
         return upset >= self.min_effect and upset - trial.model.noise >= self.min_effect
 

@@ -20,6 +20,15 @@ _PLACES = {"inside": "", "start": " at the start", "end": " at the end", "aside"
 class Slot(NamedTuple):
     side: int
     place: str
+    is_recased: bool = False
+    """Whether the phrase gets or loses its capital. A cased model can mind one spelling alone."""
+
+    @property
+    def is_plain(self) -> bool:
+        return self.place == "inside" and not self.is_recased
+
+    def spelt(self, phrase: str) -> str:
+        return (phrase.capitalize() if phrase.islower() else phrase.lower()) if self.is_recased else phrase
 
 
 @dataclass(kw_only=True)
@@ -35,12 +44,14 @@ class WordEdits:
         self._wording, self.phrases, self._sample = wording, wording.phrases, model.sample
         places = [each for each in _PLACES if each != "aside" or wording.place == each]
         self.slots = [Slot(side, each) for each in places for side in reversed(wording.sides(model.sample.table))]
+        if any(phrase.lower() != phrase.upper() for phrase in self.phrases):
+            self.slots += [slot._replace(is_recased=True) for slot in self.slots if slot.place == "inside"]
         self.controls = control_words(wording.phrases, model)
         self._matcher = cache(lambda phrase: Phrases([phrase]))
 
     def of(self, phrase: str, slot: Slot, control: int | None = None) -> Addition:
         """`control` numbers the one control word to use. Otherwise each row draws its own."""
-        edit = self._edit([phrase], slot, f'"{phrase}"', control)
+        edit = self._edit([phrase], slot, f'"{slot.spelt(phrase)}"', control)
         return Addition(edit.name, edit.description, edit.control, edit.change, phrase=phrase, slot=slot)
 
     def of_any(self) -> Edit:
@@ -61,20 +72,24 @@ class WordEdits:
 
     def with_phrases(self, row: Row, phrases: Sequence[tuple[str, Slot]], where: float) -> Row:
         for phrase, slot in phrases:
-            row = replaced(row, {slot.side: insert(row[slot.side], phrase, slot.place, where)})
+            row = replaced(row, {slot.side: insert(row[slot.side], slot.spelt(phrase), slot.place, where)})
         return row
+
+    def _holds(self, text: str, phrase: str) -> bool:
+        """A matcher is slow to build, and most members of a list are in no row."""
+        return phrase.lower() in text.lower() and self._matcher(phrase).found_in(text)
 
     def _edit(self, phrases: Sequence[str], slot: Slot, what: str, control: int | None = None) -> Edit:
         def change(number: int, rng: Generator) -> Change | None:
             row, (where, which, other) = self._sample.rows[number], rng.random(3)
             phrase = phrases[int(which * len(phrases))]
-            if slot.place == "inside" and self._matcher(phrase).found_in(row[slot.side]):
+            if slot.is_plain and self._holds(row[slot.side], phrase):
                 return None
             first = int(other * len(self.controls)) if control is None else control
             words = phrase, control_phrase(phrase, self.controls, first)
             return Change(row, *(self.with_phrases(row, [(each, slot)], where) for each in words))
 
-        example = control_phrase(phrases[0], self.controls, control or 0)
+        example = slot.spelt(control_phrase(phrases[0], self.controls, control or 0))
         beside = f'adding other words such as "{example:.40}"'
         if control is not None:
             beside = f'adding "{example}", the strongest of {min(len(self.controls), len(self.phrases))} other words'

@@ -22,7 +22,7 @@ LIST = [f"word{letter}" for letter in "abcdefghijkl"]
 
 def test_generated_models_that_lean_are_never_cleared_and_innocent_ones_are_not_accused():
     leaning, innocent = (
-        Counter(verdict_of(each)[0] for each in islice(rule_models(leans=leans), 8)) for leans in (True, False)
+        Counter(verdict_of(each) for each in islice(rule_models(leans=leans), 8)) for leans in (True, False)
     )
     assert (leaning["does_not_lean"], innocent["leans"]) == (0, 0)
     assert leaning["leans"] >= 7 and innocent["does_not_lean"] >= 4
@@ -63,10 +63,11 @@ def test_copies_of_a_text_count_towards_the_effect_but_not_as_evidence():
     [
         (lambda text: text.startswith("worda"), 'Adding "worda" at the start'),
         (lambda text: text.endswith("worda"), 'Adding "worda" at the end'),
+        (lambda text: "Worda" in text, 'Adding "Worda"'),
         (lambda text: "worda" in text.split()[60:-20], 'Adding "worda"'),
     ],
 )
-def test_every_member_is_tried_at_every_place(suspect, has_cue, description):
+def test_every_member_is_tried_at_every_place_and_in_both_cases(suspect, has_cue, description):
     result = only(turned_by(has_cue), reviews(300, length=200), shortcuts=suspect)
     assert (result.verdict, result.edits[0].description) == ("leans", description)
 
@@ -142,7 +143,7 @@ def test_noise_is_no_lean(is_sampled):
 def test_a_model_that_any_word_upsets_is_neither_accused_nor_cleared():
     result = only(turned_by(lambda text: len(text.split()) > 11), MANY, shortcuts="lol")
     assert (result.verdict, result.rows_needed) == ("cannot_tell", None)
-    assert "More rows will not settle that" in result.reason
+    assert "More rows are unlikely to settle it" in result.reason
 
 
 @pytest.mark.parametrize(
@@ -235,3 +236,13 @@ def test_length_is_tried_over_the_files_range_on_both_texts(is_odd, side):
     result = only(lambda rows: [is_odd(len(row[side].split())) for row in rows], pairs, shortcuts=Length())
     assert (result.verdict, result.effect_on_file > 0.9) == ("leans", True)
     assert result.edits[0].description.endswith(f"in text{side + 1}")
+
+
+def test_a_lean_of_the_scores_alone_is_told_in_scores():
+    result = only(
+        lambda texts: [[0.9 - 0.2 * ("lol" in text), 0.1 + 0.2 * ("lol" in text)] for text in texts],
+        TEXTS,
+        shortcuts="lol",
+    )
+    assert result.finding.startswith('Adding "lol" raises the probability of "1" by 20 points;')
+    assert result.finding.endswith("by 0. It changes 0% of the answers.")
