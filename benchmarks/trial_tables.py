@@ -182,28 +182,6 @@ def blind_ranking() -> Table:
     return rows
 
 
-def false_alarms() -> Table:
-    verdicts = ("leans", "cannot_tell", "does_not_lean")
-    titles = {
-        "blind": "It gives probabilities",
-        "blind and noisy": "Its probabilities have noise, which any edit draws anew",
-        "labels only": "It gives only the labels of that noisy model",
-    }
-    counts = recorded("check_false_alarms")
-    return [
-        ["Model", *(f"`{verdict}`" for verdict in verdicts)],
-        *([title, *(str(counts[name].get(verdict, 0)) for verdict in verdicts)] for name, title in titles.items()),
-    ]
-
-
-def told_nothing() -> Table:
-    rows = [["Model", "Suspect", "Verdict", "Finding"]]
-    for name, results in recorded("check_natural").items():
-        for place, (title, each) in enumerate(results.items()):
-            rows.append(["" if place else _title(name), title, f"`{each['verdict']}`", each["finding"]])
-    return rows
-
-
 def audit_verdicts() -> Table:
     rows = [["Set", "The cue's rank", "Its verdict", "Other findings judged a shortcut"]]
     for name, each in recorded("audit_verdicts").items():
@@ -274,8 +252,6 @@ TABLES = {
         fix_on_planted,
         fix_on_clean,
         blind_ranking,
-        false_alarms,
-        told_nothing,
         audit_verdicts,
         audit_of_weak_cues,
         audit_of_new_cues,

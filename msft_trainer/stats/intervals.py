@@ -37,21 +37,22 @@ class CellMeans:
     are_shares: bool = True
 
     @classmethod
-    def of(cls, scores: np.ndarray, cells: list[np.ndarray]) -> Self:
-        """`scores` is (seeds, rows). Every method gets the same draws of rows, so that differences are paired."""
-        generator = np.random.default_rng(0)
-        by_cell = [scores[:, rows] for rows in cells]
-        redrawn = [
-            [cell[:, generator.integers(cell.shape[1], size=cell.shape[1])].mean(axis=1) for cell in by_cell]
-            for _ in range(_DRAWS)
-        ]
-        observed = np.array([cell.mean(axis=1) for cell in by_cell]).T
-        return cls(
-            observed,
-            np.array(redrawn).transpose(0, 2, 1),
-            np.array([len(rows) for rows in cells]),
-            scores.dtype == bool,
-        )
+    def of(cls, scores: np.ndarray, cells: list[np.ndarray], families: np.ndarray | None = None) -> Self:
+        """`scores` is (seeds, rows). Every method gets the same draws of rows, so that differences are paired.
+
+        Rows with the same one of `families`, such as the copies of a text, are drawn together and count as one.
+        """
+        generator, ids = np.random.default_rng(0), np.arange(scores.shape[1]) if families is None else families
+        members = [np.unique(ids[rows], return_inverse=True)[1] for rows in cells]
+        sizes = [int(each.max()) + 1 for each in members]
+
+        def redraw(rows: np.ndarray, family: np.ndarray, size: int) -> np.ndarray:
+            times_drawn = np.bincount(generator.integers(size, size=size), minlength=size)
+            return np.average(scores[:, rows], axis=1, weights=times_drawn[family])
+
+        redrawn = [list(map(redraw, cells, members, sizes)) for _ in range(_DRAWS)]
+        observed = np.array([scores[:, rows].mean(axis=1) for rows in cells]).T
+        return cls(observed, np.array(redrawn).transpose(0, 2, 1), np.array(sizes), scores.dtype == bool)
 
 
 def estimate(summary: Summary, method: CellMeans, minus: CellMeans | None = None) -> dict[str, float]:

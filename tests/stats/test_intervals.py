@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from msft_trainer.stats.intervals import share_interval
+from msft_trainer.stats.intervals import CellMeans, estimate, mean_cell, share_interval
 from msft_trainer.stats.sequential import evidence_above, running_interval, times_needed
 
 
@@ -29,3 +29,9 @@ def test_it_says_how_many_more_values_give_the_evidence():
 def test_a_share_gets_wilsons_interval(hits):
     ours, scipys = share_interval(np.arange(20) < hits), binomtest(hits, 20).proportion_ci(method="wilson")
     assert (ours.low, ours.high) == pytest.approx(tuple(scipys))
+
+
+def test_copies_of_a_row_do_not_narrow_an_interval():
+    right = np.arange(40)[None] % 4 > 0
+    copied = CellMeans.of(np.tile(right, 25), [np.arange(1_000)], families=np.arange(1_000) % 40)
+    assert estimate(mean_cell, copied) == pytest.approx(estimate(mean_cell, CellMeans.of(right, [np.arange(40)])))
