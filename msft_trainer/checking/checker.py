@@ -49,8 +49,8 @@ class Checker:
         self.models = [first, *(Answers(model, table, self.sample, like=first) for model in models[1:])]
         self.target, self.unit = first.target, first.unit
         self._is_usable = self._table.is_labelled & self.sample.is_original
-        if self._table.is_labelled.any():
-            self._classes = self.target.strata(np.nan_to_num(self._labels))
+        if self._table.is_labelled.all():
+            self._classes = self.target.strata(self._labels)
         else:
             self._classes = np.pad(first.classes, (0, len(self.sample.rows) - self.sample.size), constant_values=-1)
 

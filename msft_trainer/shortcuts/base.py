@@ -189,7 +189,10 @@ class Shortcut:
         return self
 
     def edits(self, table: Table, classes: np.ndarray) -> list[Edit]:
-        """`classes` tell rows of one label from the others, for an edit that takes text from another row."""
+        """`classes` tell rows of one label from the others, for an edit that takes text from another row.
+
+        A row's class is -1 if it is not known.
+        """
 
         def add(text: str, rng: Generator) -> Edited | tuple[str, str] | None:
             return None if self.found_in(text) else self.add(text, rng)
