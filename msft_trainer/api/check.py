@@ -122,7 +122,8 @@ def check(
     for result, (_, is_signal) in zip(results, named, strict=False):
         result.is_signal = is_signal
     # A usual suspect that no edit applies to, such as letter case in Chinese, is none.
-    results = results if named else sorted((each for each in results if each.edits), key=_rank)
+    applies = [each for each, suspect in zip(results, suspects, strict=True) if each.edits or suspect.is_english]
+    results = results if named else sorted(applies, key=_rank)
     words = [] if named else moving_words(answers)
     noise = answers.noise if any(edit.control for each in results for edit in each.edits) else 0.0
     unanswered = float(1 - answers.is_answered.mean())

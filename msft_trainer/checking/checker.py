@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -63,6 +64,9 @@ class Checker:
         return [self._results(*each) for each in zip(self.suspects, self._holders, strict=True)]
 
     def _results(self, suspect: Shortcut, holders: np.ndarray) -> Result:
+        if suspect.is_english and self._is_other_language:
+            untried = _result_of(suspect, CANNOT_TELL, sentences.NOT_TRIED, sentences.OTHER_LANGUAGE)
+            return replace(untried, against=untried if len(self.models) > 1 else None)
         searches = [Search(suspect, self._classes, model, self._rule, self._effort) for model in self.models]
         is_extra = holders & (np.cumsum(holders) <= EXTRA_HOLDERS) & (not self._effort.is_quick)
         compared = np.flatnonzero(self._is_usable & (is_extra | (np.arange(len(holders)) < self.sample.size)))
@@ -96,34 +100,23 @@ class Checker:
             verdict, needed = by_groups, labelled_rows_needed(groups, rule.min_effect, rule.tests)
             finding = sentences.group_sentence(groups, self.target, search.model.unit)
             reason = sentences.group_reason(verdict, rule.min_effect, needed)
-        doubt = self._doubt(suspect, search.model)
-        if verdict != LEANS and (doubt or (verdict == DOES_NOT_LEAN and by_groups == LEANS)):
-            verdict, reason, needed = CANNOT_TELL, doubt or sentences.GROUPS_DIFFER, None
+        if verdict != LEANS and (failed := 1 - search.model.is_answered.mean()) >= rule.min_effect:
+            verdict, reason, needed = CANNOT_TELL, sentences.too_many_failures(failed, "rows"), None
+        elif verdict == DOES_NOT_LEAN and by_groups == LEANS:
+            verdict, reason = CANNOT_TELL, sentences.GROUPS_DIFFER
         way = edits[0].direction if edits and search.is_list else None
-        return Result(
-            title=suspect.title,
-            kind=suspect.kind,
-            words=suspect.words,
-            verdict=verdict,
-            finding=finding,
-            reason=reason,
+        return replace(
+            _result_of(suspect, verdict, finding, reason),
             edits=edits,
             members=ranked_members(_ranked(search), way.label) if way else [],
             groups=groups,
-            anti_test=None,
-            shortcut=suspect.to_json(),
             uncleared_words=search.uncleared_words,
             rows_needed=needed if verdict == CANNOT_TELL else None,
         )
 
-    def _doubt(self, suspect: Shortcut, model: Answers) -> str | None:
-        """Why no all-clear can be given, whatever the edits show."""
-        if (failed := 1 - model.is_answered.mean()) >= self._rule.min_effect:
-            return f"The model gave no answer for {failed:.0%} of the rows, which is too many to judge it."
-        texts = (text for row in self.sample.rows[: self.sample.size] for text in row)
-        if suspect.is_english and is_other_than_english(texts):
-            return sentences.OTHER_LANGUAGE
-        return None
+    @cached_property
+    def _is_other_language(self) -> bool:
+        return is_other_than_english(text for row in self.sample.rows[: self.sample.size] for text in row)
 
     def _difference(self, trial: Trial) -> Interval:
         """Both models get the same edits of the same random rows, which neither of them picked."""
@@ -172,6 +165,10 @@ class Checker:
 
     def _predictions(self, model: Answers, rows: list[Row]) -> np.ndarray:
         return model.predictions(*model.replies(rows))
+
+
+def _result_of(suspect: Shortcut, verdict: str, finding: str, reason: str) -> Result:
+    return Result(suspect.title, suspect.kind, suspect.words, verdict, finding, reason, shortcut=suspect.to_json())
 
 
 def _ranked(search: Search) -> list[Trial]:

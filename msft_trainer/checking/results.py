@@ -114,12 +114,12 @@ class Result:
     verdict: str
     finding: str
     reason: str
-    edits: list[EditResult]
+    edits: list[EditResult] = field(default_factory=list)
     """The most telling first."""
-    members: list[Member]
-    groups: Groups | None
-    anti_test: AntiTest | None
-    shortcut: dict[str, Any] = field(repr=False)
+    members: list[Member] = field(default_factory=list)
+    groups: Groups | None = None
+    anti_test: AntiTest | None = None
+    shortcut: dict[str, Any] = field(default_factory=dict, repr=False)
     uncleared_words: list[str] = field(default_factory=list)
     rows_needed: int | None = None
     """With `cannot_tell`: about how many distinct rows would settle it, if more rows would."""

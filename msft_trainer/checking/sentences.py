@@ -9,10 +9,9 @@ GROUPS_DIFFER = (
     "The edits show no reliance, but unedited rows of one label get other answers with it than without it. The model "
     "may lean on something that comes with it."
 )
-OTHER_LANGUAGE = (
-    "This suspect is in English and the rows are not, so it says nothing about such words in their language. Give "
-    "those with --word_lists FILE."
-)
+NOT_TRIED = "It was not tried."
+OTHER_LANGUAGE = "It is in English and the rows are not. Give words of their language with --word_lists FILE."
+_FEW_ROWS = 20
 
 
 def edit_sentence(edit: EditResult, target: Target, verdict: str) -> str:
@@ -44,9 +43,11 @@ def edit_sentence(edit: EditResult, target: Target, verdict: str) -> str:
         return f"{edit.description} {change}{beside(f'by {100 * control:z.0f}')} It {changes}."
     opening = "It" if share > 0.95 else f"In the {_percent(share)} of rows that it applies to, it"
     if target.is_exclusive and (worst := edit.worst_label):
-        return (
-            f'{plain} {opening} turns {_percent(worst.turned)} of the "{worst.label}" answers into "{worst.becomes}".'
+        rows = worst.changed.rows
+        turned = (
+            f"{round(worst.turned * rows)} of {rows} tried" if rows < _FEW_ROWS else f"{_percent(worst.turned)} of the"
         )
+        return f'{plain} {opening} turns {turned} "{worst.label}" answers into "{worst.becomes}".'
     if not target.is_exclusive and way.turned is not None and way.turned.mean:
         turned = _percent(way.turned.mean)
         gives, takes = (
@@ -66,7 +67,7 @@ def edit_reason(search: Search, rows_needed: int | None) -> str:
     words = f" Not cleared: {quoted(search.uncleared_words, 6)}." if search.uncleared_words else ""
     open_ = [trial for trial in search.open_trials if trial.share_of_file]
     if (failed := max((trial.failed for trial in open_), default=0)) >= rule.min_effect:
-        return f"The model gave no answer for {failed:.0%} of the edited texts, which is too many to judge it.{words}"
+        return too_many_failures(failed, "edited texts") + words
     if rows_needed is None and (
         matched := [trial for trial in open_ if trial.size < rule.min_effect and rule.moves_too_many(trial)]
     ):
@@ -88,6 +89,10 @@ def edit_reason(search: Search, rows_needed: int | None) -> str:
         f"The rows are too few to show an effect on {size} answers, or to rule one out. About {rows_needed:,} distinct "
         f"rows would settle it.{words}"
     )
+
+
+def too_many_failures(share: float, texts: str) -> str:
+    return f"The model gave no answer for {share:.0%} of the {texts}, which is too many to judge it."
 
 
 def group_sentence(groups: Groups | None, target: Target, unit: float) -> str:

@@ -219,7 +219,7 @@ def test_told_nothing_it_leads_with_the_largest_lean_within_4000_predictions():
 
 
 @pytest.mark.parametrize("text", ["o pedido chegou muito tarde e n\u00e3o gostei", "\u9001\u9910\u592a\u6162\u4e86"])
-def test_an_english_list_clears_nothing_in_another_language(text):
+def test_an_english_list_gets_no_verdict_in_another_language(text):
     rows = [f"{text} {n}" for n in range(200)]
     result = only(lambda texts: ["ok"] * len(texts), rows, word_lists="identity")
     assert (result.verdict, "--word_lists FILE" in result.reason) == ("cannot_tell", True)
