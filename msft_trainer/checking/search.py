@@ -46,22 +46,13 @@ class Search:
     def __init__(self, suspect: Shortcut, classes: np.ndarray, model: Answers, rule: Rule, effort: Effort) -> None:
         """`rule` is the suspect's. Its chance of a false `leans` is shared here among the edits."""
         self.model, self.effort, self._start = model, effort, model.cache.predictions
-        edits, members = suspect.edits(model.sample.table, classes), list[Addition]()
-        self._word_edits = word_edits = WordEdits(suspect, model) if isinstance(suspect, Wording) else None
-        self.screen: Screen | None = None
-        if word_edits is not None:
-            phrases, edits = word_edits.phrases, [word_edits.removal()]
-            if len(phrases) > _SHORT_LIST:
-                self.screen = Screen(word_edits, model, rule.min_effect, is_quick=effort.is_quick)
-                edits.insert(0, word_edits.of_any())
-            else:
-                members = [word_edits.of(phrase, slot) for phrase in phrases for slot in word_edits.slots]
-                sides = {slot.side for slot in word_edits.slots} if len(phrases) > 1 else ()
-                edits += [word_edits.of_all(phrases, side) for side in sides]
-        self.rule = rule.shared_by(len(edits) + (len(word_edits.phrases) * len(word_edits.slots) if word_edits else 0))
+        self._word_edits = words = WordEdits(suspect, model) if isinstance(suspect, Wording) else None
+        self.is_list, is_long = (words is not None and len(words.phrases) > count for count in (1, _SHORT_LIST))
+        self.screen = Screen(words, model, rule.min_effect, is_quick=effort.is_quick) if words and is_long else None
+        edits = words.first_edits(is_screened=is_long) if words else suspect.edits(model.sample.table, classes)
+        self.rule = rule.shared_by(len(edits) + (len(words.phrases) * len(words.slots) if words and is_long else 0))
         self._clears = cache(lambda trial, stage: self.rule.clears(trial))
-        self.is_list = word_edits is not None and len(word_edits.phrases) > 1
-        self.trials, self._teams = [Trial(edit, model) for edit in (*members, *edits)], 0
+        self.trials, self._teams = [Trial(edit, model) for edit in edits], 0
 
         advance([trial for trial in self.trials if not self._is_member(trial)], effort.rows)
         advance([trial for trial in self.trials if self._is_member(trial)], STAGES[2])

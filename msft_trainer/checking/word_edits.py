@@ -49,18 +49,23 @@ class WordEdits:
         self.controls = control_words(wording.phrases, model)
         self._matcher = cache(lambda phrase: Phrases([phrase]))
 
+    def first_edits(self, *, is_screened: bool) -> list[Edit]:
+        """The members of a screened list get their own edits only once they move something."""
+        if is_screened:
+            return [self._edit(self.phrases, self.slots[0], f"one of {quoted(self.phrases, 2)}"), self._removal()]
+        sides = {slot.side for slot in self.slots} if len(self.phrases) > 1 else ()
+        members = [self.of(phrase, slot) for phrase in self.phrases for slot in self.slots]
+        return [*members, self._removal(), *(self.of_all(self.phrases, side) for side in sides)]
+
     def of(self, phrase: str, slot: Slot, control: int | None = None) -> Addition:
         """`control` numbers the one control word to use. Otherwise each row draws its own."""
         edit = self._edit([phrase], slot, f'"{slot.spelt(phrase)}"', control)
         return Addition(edit.name, edit.description, edit.control, edit.change, phrase=phrase, slot=slot)
 
-    def of_any(self) -> Edit:
-        return self._edit(self.phrases, self.slots[0], f"one of {quoted(self.phrases, 2)}")
-
     def of_all(self, phrases: Sequence[str], side: int) -> Edit:
         return self._edit([joined(*phrases)], Slot(side, "inside"), f"{quoted(phrases)} together")
 
-    def removal(self) -> Edit:
+    def _removal(self) -> Edit:
         """Training also erases the opposites and tidies the commas, for which the suspect must not be blamed."""
 
         def remove(text: str, rng: Generator) -> Edited | None:

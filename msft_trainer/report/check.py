@@ -22,6 +22,7 @@ from msft_trainer.targets import Regression
 
 VERDICTS = {LEANS: "leans on it", DOES_NOT_LEAN: "does not lean on it", CANNOT_TELL: "cannot tell"}
 _WIDTH = 110
+_LEAST_MOVE = 0.015
 _CONTEXT_TOKENS, _MOST_TOKENS = 30, 500
 _WORDS_SHOWN, _LABELS_SHOWN = 8, 5
 
@@ -107,7 +108,7 @@ def _moving_labels(edit: EditResult) -> list[str]:
     before, after = (edit.answers.get(moment, {}) for moment in ("before", "after"))
     moves = {label: abs(after[label] - before[label]) for label in before}
     ranked = sorted(moves, key=lambda label: -moves[label])[:_LABELS_SHOWN]
-    return [label for label in ranked if moves[label] > moves[ranked[0]] / 10]
+    return [label for label in ranked if moves[label] >= max(moves[ranked[0]] / 10, _LEAST_MOVE)]
 
 
 def _label_rows(groups: Groups) -> list[GroupRow]:

@@ -12,7 +12,8 @@ from checking.support import ROWS, TEXTS, noise, only, reviews, turned_by
 
 from benchmarks.rule_models import rule_models, verdict_of
 from msft_trainer import check
-from msft_trainer.shortcuts import Column, Length
+from msft_trainer.report.check import check_page
+from msft_trainer.shortcuts import Column, Length, Wording
 from msft_trainer.text.english import WORD_LISTS
 
 MANY = reviews()
@@ -39,6 +40,7 @@ def test_the_effect_is_that_on_the_file_and_the_worst_label_is_named():
     assert (result.effect_on_file, edit.changed.low < 0.6 < edit.changed.high) == (pytest.approx(0.6), True)
     assert (edit.worst_label.label, edit.worst_label.becomes, edit.worst_label.turned) == ("other", "topic1", 1)
     assert "other 60% to 0%" in " ".join(str(checked).split())
+    assert "topic1, after" in check_page(checked)
 
 
 def test_a_rare_answer_that_a_word_always_overturns_is_a_lean():
@@ -246,3 +248,9 @@ def test_a_lean_of_the_scores_alone_is_told_in_scores():
     )
     assert result.finding.startswith('Adding "lol" raises the probability of "1" by 20 points;')
     assert result.finding.endswith("by 0. It changes 0% of the answers.")
+
+
+def test_removing_a_word_takes_nothing_else():
+    rows = [f"well, {text}" if n % 4 < 2 else f"so {text}" for n, text in enumerate(MANY)]
+    suspect = Wording(phrases=["well"], opposites=["so"])
+    assert only(turned_by(lambda text: "," in text), rows, shortcuts=suspect).edits[0].changed.mean == 0
