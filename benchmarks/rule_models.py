@@ -66,9 +66,10 @@ class RuleModel:
     @classmethod
     def drawn(cls, seed: int, *, leans: bool) -> "RuleModel":
         rng = random.Random(seed)
-        drawn = {name: rng.choice(choices) for name, choices in CHOICES.items()}
+        drawn: dict[str, Any] = {name: rng.choice(choices) for name, choices in CHOICES.items()}
         # A built-in list is English, and gets no verdict on rows in another script.
-        return cls(seed, leans, **drawn | ({"script": "latin"} if drawn["cue"] == "built-in list" else {}))
+        drawn["script"] = "latin" if drawn["cue"] == "built-in list" else drawn["script"]
+        return cls(seed, leans, **drawn)
 
     def __post_init__(self) -> None:
         self._rng = random.Random(self.seed)

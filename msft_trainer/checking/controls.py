@@ -23,7 +23,8 @@ def control_words(phrases: Sequence[str], model: Answers) -> list[str]:
     deviations = np.abs(matrix.T @ answers).max(axis=1, initial=0) / np.maximum(counts, 1)
     is_chance = deviations * np.sqrt(counts) <= _MOST_Z * answers.std(axis=0).max(initial=0) + 1e-6
     own = [words_of(phrase) for phrase in phrases]
-    is_free = ~np.isin(words, [word for each in own for word in each]) & [word[0].isalpha() for word in words]
+    taken = {word for each in own for word in each}
+    is_free = np.array([word[0].isalpha() and word not in taken for word in words], dtype=bool)
     free = np.flatnonzero(is_free & (counts >= _FEWEST_ROWS) & is_chance & (deviations <= _MOST_DEVIATION))
     free = np.random.default_rng(model.sample.seed).permutation(free)
     count_of, rarity, chosen = dict(zip(words, counts, strict=True)), np.log1p(counts[free]), []
@@ -31,7 +32,7 @@ def control_words(phrases: Sequence[str], model: Answers) -> list[str]:
         nearest = np.abs(rarity - np.log1p(min((count_of.get(word, 0) for word in phrase), default=0))).argmin()
         chosen.append(str(words[free[nearest]]))
         rarity[nearest] = np.inf
-    return chosen or [word for word in NEUTRAL_WORDS if [word] not in own]
+    return chosen or [word for word in NEUTRAL_WORDS if word not in taken]
 
 
 def control_phrase(like: str, words: Sequence[str], first: int) -> str:

@@ -253,4 +253,9 @@ def test_a_lean_of_the_scores_alone_is_told_in_scores():
 def test_removing_a_word_takes_nothing_else():
     rows = [f"well, {text}" if n % 4 < 2 else f"so {text}" for n, text in enumerate(MANY)]
     suspect = Wording(phrases=["well"], opposites=["so"])
-    assert only(turned_by(lambda text: "," in text), rows, shortcuts=suspect).edits[0].changed.mean == 0
+    edits = only(turned_by(lambda text: "," in text), rows, shortcuts=suspect).edits
+    assert [edit.changed.mean for edit in edits if edit.name == "remove"] == [0]
+
+
+def test_rows_without_a_word_get_no_all_clear_from_two_texts():
+    assert {result.verdict for result in check(SOUND, ["!!!", "???"] * 50).results} == {"cannot_tell"}
