@@ -25,6 +25,7 @@ from msft_trainer.models.predictor import Predictor
 from msft_trainer.models.reading import read_for
 from msft_trainer.report.check import check_page, check_table, check_text
 from msft_trainer.shortcuts.named import named_suspects, usual_suspects
+from msft_trainer.shortcuts.pattern import named_patterns
 from msft_trainer.shortcuts.word_lists import word_list
 from msft_trainer.targets import Binary, Regression
 from msft_trainer.validation import check_count, check_number
@@ -59,6 +60,7 @@ def check(
     shortcuts: Any = None,
     findings: Sequence[int] | None = None,
     word_lists: str | PathLike[str] | Sequence[str | PathLike[str]] | None = None,
+    patterns: str | Sequence[str] | None = None,
     against: Any = None,
     min_effect: float = MIN_EFFECT,
     max_predictions: int | None = None,
@@ -84,6 +86,7 @@ def check(
         findings: The numbers of the audit's findings to check. By default all.
         word_lists: `identity`, `countries`, `names`, or files with a phrase on each line. Each is one suspect. With no
             suspects at all, it tries these three lists, neutral filler, length and letter case.
+        patterns: Regular expressions, or the names of built-in ones. Each is one suspect, and some rows must match it.
         against: An older model, to set beside this one on the same edits.
         min_effect: The smallest share of answers, or change in probability, that counts as leaning.
         max_predictions: For each suspect, after which one that is still open gets `cannot_tell`. By default 50,000.
@@ -99,7 +102,7 @@ def check(
         raise UsageError("--findings picks from an audit. Give that with --shortcuts_file audit.json.")
     lists = [word_lists] if isinstance(word_lists, str | PathLike) else word_lists or []
     named = ([] if shortcuts is None else named_suspects(shortcuts, findings)) + [
-        (word_list(each), False) for each in lists
+        (each, False) for each in (*map(word_list, lists), *named_patterns(patterns))
     ]
 
     options, models = TargetOptions(**reading), [model] if against is None else [model, against]

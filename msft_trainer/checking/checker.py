@@ -99,7 +99,7 @@ class Checker:
         else:
             verdict, needed = by_groups, labelled_rows_needed(groups, rule.min_effect, rule.tests)
             finding = sentences.group_sentence(groups, self.target, search.model.unit)
-            reason = sentences.group_reason(verdict, rule.min_effect, needed)
+            reason = sentences.group_reason(groups, verdict, rule.min_effect, needed)
         if verdict != LEANS and (failed := 1 - search.model.is_answered.mean()) >= rule.min_effect:
             verdict, reason, needed = CANNOT_TELL, sentences.too_many_failures(failed, "rows"), None
         elif verdict == DOES_NOT_LEAN and by_groups == LEANS:

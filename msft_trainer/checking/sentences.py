@@ -108,7 +108,9 @@ def group_sentence(groups: Groups | None, target: Target, unit: float) -> str:
     return f"Among {among}, those with it are answered {answer} {difference}."
 
 
-def group_reason(verdict: str, min_effect: float, rows_needed: int | None) -> str:
+def group_reason(groups: Groups | None, verdict: str, min_effect: float, rows_needed: int | None) -> str:
+    if groups is None or groups.gap is None:
+        return "Give labelled rows, some with it and some without it."
     if verdict == LEANS:
         return "The model does not see this itself, so it reads some trace of it in the text."
     if verdict == DOES_NOT_LEAN:

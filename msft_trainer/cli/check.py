@@ -24,6 +24,7 @@ class CheckArguments:
     shortcuts_file: str | None = flag("An audit.json. Each of its findings is a suspect.")
     findings: list[int] | None = flag("The numbers of the findings to check. By default all.")
     word_lists: list[str] | None = flag("identity, countries, names, or files with a phrase on each line.")
+    patterns: list[str] | None = flag("Regular expressions, or names such as headers and urls. Each is a suspect.")
     against: str | None = flag("An older model, or another prompt variant, to set beside this one on the same edits.")
     fail_if_leans: bool = flag("Exit with 1 if the model leans on a suspect, and with 3 if one is not cleared.", False)
     min_effect: float = flag("The smallest share of answers, or change in probability, that counts.", 0.05)
@@ -74,6 +75,7 @@ def main(argv: list[str]) -> None:
             shortcuts=list(filter(None, [args.shortcuts, args.shortcuts_file and Path(args.shortcuts_file)])) or None,
             findings=args.findings,
             word_lists=args.word_lists,
+            patterns=args.patterns,
             against=models[1] if args.against else None,
             min_effect=args.min_effect,
             max_predictions=limit,

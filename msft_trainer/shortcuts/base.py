@@ -295,7 +295,7 @@ def swap_edit(shortcut: Shortcut, table: Table, classes: np.ndarray, side: int, 
     """Gives a row the passage of a row of another class. Its control is that of a row of the same class."""
     rows = rows_of(table)
     passages = [shortcut.passage(row[side]) for row in rows]
-    donors = np.flatnonzero([bool(passage) for passage in passages])
+    donors = np.flatnonzero(np.array(list(map(bool, passages))) & (classes >= 0))
 
     def change(number: int, rng: Generator) -> Change | None:
         row, is_alike = rows[number], classes[donors] == classes[number]
@@ -303,7 +303,7 @@ def swap_edit(shortcut: Shortcut, table: Table, classes: np.ndarray, side: int, 
         def with_one_of(donors: np.ndarray) -> Row:
             return replaced(row, {side: shortcut.with_passage(row[side], passages[rng.choice(donors)])})
 
-        if not passages[number]:
+        if not passages[number] or classes[number] < 0:
             return None
         if is_alike.all():  # A model with one answer, and no labels to tell the rows apart.
             after, control = with_one_of(donors), row

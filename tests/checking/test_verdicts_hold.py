@@ -259,3 +259,9 @@ def test_removing_a_word_takes_nothing_else():
 
 def test_rows_without_a_word_get_no_all_clear_from_two_texts():
     assert {result.verdict for result in check(SOUND, ["!!!", "???"] * 50).results} == {"cannot_tell"}
+
+
+def test_a_pattern_is_a_suspect_and_one_that_no_row_matches_is_not_cleared():
+    rows = [f"(Wire) - {text}" if n % 4 < 2 else text for n, text in enumerate(MANY)]
+    checked = check(turned_by(lambda text: text.startswith("(Wire)")), rows, patterns=[r"^\(Wire\) -", r"#\d+"])
+    assert [result.verdict for result in checked.results] == ["leans", "cannot_tell"]
