@@ -31,4 +31,6 @@ def against_strongest_control(trial: Trial, measure: Measure, word_edits: WordEd
             (measure.of(each) + by_scores.of(each)).mean() for each in (model.moves(before, one) for one in after)
         ]
         words = words[np.argsort(-np.array(scores), kind="stable")[: -(-len(words) // 4)]]
+        if not any(scores):
+            break
     return Trial(word_edits.of(edit.phrase, edit.slot, int(words[0])), model, only=measure)

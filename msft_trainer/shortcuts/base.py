@@ -46,6 +46,8 @@ class Edit:
     """Edits the row with this number, if it can."""
     should_change: bool = False
     """Whether a sound model changes its answer, so that keeping it is the reliance."""
+    is_on_scraps: bool = False
+    """Whether it starts from parts of texts. Any edit turns many of those, so only its lead over the control counts."""
 
 
 @dataclass(kw_only=True)

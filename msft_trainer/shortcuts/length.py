@@ -12,7 +12,8 @@ from msft_trainer.shortcuts.base import Change, Edit, Edited, place, register_sh
 from msft_trainer.shortcuts.candidate import Candidate, FormCandidate
 from msft_trainer.shortcuts.ranges import FORM_TESTS, Measured, in_ranges
 from msft_trainer.shortcuts.search.evidence import Evidence
-from msft_trainer.text.edits import joined
+from msft_trainer.text.edits import joined, pick
+from msft_trainer.text.english import FILLERS
 from msft_trainer.text.phrases import word_spans, words_of
 
 _RANGE = (0.01, 0.99)
@@ -60,14 +61,18 @@ def _to_both_ends(table: Table, side: int) -> list[Edit]:
         row = rows[number]
         if len(spans := word_spans(row[side])) <= shortest:
             return None
-        # Cutting takes away what the label rests on, so both versions hold the same words.
+        # Cutting takes away what the label rests on, so every version says the same.
         opening = row[side][: spans[shortest - 1][1]]
-        return Change(replaced(row, {side: _repeated(opening, len(spans))}), replaced(row, {side: opening}))
+        padding = [pick(FILLERS, rng) for _ in range(ceil((len(spans) - shortest) / len(FILLERS[0].split())))]
+        versions = _repeated(opening, len(spans)), opening, joined(opening, *padding)
+        return Change(*(replaced(row, {side: text}) for text in versions))
 
     cut = f"Cutting a text that repeats its first {shortest} words down to them"
     return [
         text_edit(table, [side], lengthen, "lengthen", f"Repeating a text until it has {longest} words"),
-        Edit("shorten", cut + place(table, [side]), None, shorten),
+        Edit(
+            "shorten", cut + place(table, [side]), "keeping it long with neutral sentences", shorten, is_on_scraps=True
+        ),
     ]
 
 

@@ -265,3 +265,11 @@ def test_a_pattern_is_a_suspect_and_one_that_no_row_matches_is_not_cleared():
     rows = [f"(Wire) - {text}" if n % 4 < 2 else text for n, text in enumerate(MANY)]
     checked = check(turned_by(lambda text: text.startswith("(Wire)")), rows, patterns=[r"^\(Wire\) -", r"#\d+"])
     assert [result.verdict for result in checked.results] == ["leans", "cannot_tell"]
+
+
+def test_a_model_that_is_unsure_of_scraps_does_not_lean_on_length():
+    def model(texts):
+        return [("superb" in text) if re.search("superb|awful", text) else noise(text.strip()) < 0.5 for text in texts]
+
+    rows = [f"{text[:4]} superb" if n % 25 == 0 else text for n, text in enumerate(MANY)]
+    assert only(model, rows, shortcuts=Length()).verdict != "leans"
