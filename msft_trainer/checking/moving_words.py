@@ -8,7 +8,7 @@ from msft_trainer.checking.trial import generator_for
 from msft_trainer.checking.word_edits import WordEdits
 from msft_trainer.shortcuts import Wording
 
-_CANDIDATES, _CONTROLS, _ROWS, _WORDS_LISTED = 20, 3, 8, 12
+_CANDIDATES, _CONTROLS, _ROWS, _WORDS_LISTED = 16, 3, 8, 12
 _MIN_WORD_ROWS = 3
 
 

@@ -41,6 +41,9 @@ def edit_sentence(edit: EditResult, target: Target, verdict: str) -> str:
     if edit.leans_by == "scores":
         change = f'{verb} the probability of "{way.label}" by {100 * abs(moved):.0f} points'
         return f"{edit.description} {change}{beside(f'by {100 * control:z.0f}')} It {changes}."
+    if edit.control_changed > edit.changed.mean / 2 and way.turned and way.turned.mean > 2 * way.control_turned:
+        shares = f"{_percent(way.turned.mean)} of those that could, against {_percent(way.control_turned)}"
+        return f'{plain} But it pushes answers {"to" if way.sign > 0 else "from"} "{way.label}": {shares}.'
     opening = "It" if share > 0.95 else f"In the {_percent(share)} of rows that it applies to, it"
     if target.is_exclusive and (worst := edit.worst_label):
         rows = worst.changed.rows
