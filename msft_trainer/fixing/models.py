@@ -64,6 +64,7 @@ def mending(
     start: Model, recipe: Recipe, splits: Splits, shortcuts: Sequence[Shortcut], production: Table | None
 ) -> tuple[Recipe, Splits]:
     """A short run from a trained model. It takes a sample of the training rows, so its length is bounded."""
+    shortcuts = [each.fitted(splits.tables["train"]) for each in shortcuts]  # The sample may lack a rare cue.
     # A model does not forget a cue that it no longer sees, so the cue has to turn up under every label.
     shortcuts = [
         replace(each, method="vary") if each.is_erased and not recipe.method.method else each for each in shortcuts

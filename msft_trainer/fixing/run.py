@@ -37,6 +37,7 @@ from msft_trainer.fixing.results import (
 from msft_trainer.fixing.suspects import breaking, is_shortcut_in_training, suspects_of
 from msft_trainer.models.languages import DEFAULT_MODEL
 from msft_trainer.shortcuts.candidate import UNCLEAR
+from msft_trainer.shortcuts.pattern import named_patterns
 from msft_trainer.validation import check_count, flag
 
 logger = logging.getLogger(__name__)
@@ -63,22 +64,17 @@ class Fixer:
 
     def __init__(self, recipe: Recipe, options: FixArguments, findings: Sequence[int]) -> None:
         _check_setting(recipe, options)
-        rows, self._options, self._picked, self._seed = (
-            recipe.data.production_file,
-            options,
-            findings,
-            recipe.method.plan_seed,
-        )
-        model = (
-            replace(recipe.model, model_name_or_path=options.trained_model, dropout=None)
-            if options.trained_model
-            else recipe.model
-        )
-        recipe = replace(recipe, data=replace(recipe.data, production_file=None), model=model)
+        self._options, self._picked, self._seed = options, findings, recipe.method.plan_seed
+        rows, recipe = recipe.data.production_file, replace(recipe, data=replace(recipe.data, production_file=None))
+        if options.trained_model:
+            recipe.model = replace(recipe.model, model_name_or_path=options.trained_model, dropout=None)
         recipe.training_arguments()
         self._given = Model.load(options.trained_model, PLAIN, recipe) if options.trained_model else None
         splits = Splits.of(replace(recipe, method=MethodArguments([PLAIN])))
         self._recipe = recipe.able_to_read(splits.tables["train"])
+        for pattern in named_patterns(recipe.method.patterns):
+            if not pattern.holders(splits.tables["train"]).any():
+                raise UsageError(f"No training row matches the pattern {pattern.expression!r}. Correct it.")
         if self._given is not None:
             _check_labels(self._given, splits)
         self._production = (

@@ -62,6 +62,7 @@ class Scatterer:
 
 def scattering(config: DeclaredConfig, share: float, texts: TrainingTexts, edit: type[Scatterer]) -> TextEdit:
     typed, table = [Wording(phrases=config.phrases, place="anywhere")] if config.phrases else [], texts.table()
-    held([each for each in config.found if not each.declared], texts)  # Without words of its own, it has none to add.
+    # One that takes what it adds from the rows must be in some of them.
+    held([each for each in config.found if each.add(next(iter(texts)), np.random.default_rng(0)) is None], texts)
     shortcuts = enumerate([*typed, *config.found])
     return SidedEdits([(each.side, edit(each.fitted(table), share, texts.seed + number)) for number, each in shortcuts])

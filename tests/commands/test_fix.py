@@ -135,3 +135,10 @@ def test_the_demo_sets_fix_beside_stretch(msft, base_model, capsys, monkeypatch)
     printed, plain = capsys.readouterr().out, written()["figures"]["plain"]
     assert re.search(f"plain +{100 * plain['test_accuracy']:.1f} +{100 * plain['anti_accuracy']:.1f}", printed)
     assert re.search(r"stretch +\d", printed)
+
+
+def test_a_pattern_is_treated_and_one_that_matches_nothing_is_refused_before_any_training(fix, msft, refusal):
+    assert "No training row matches" in refusal(f"{fix} --patterns urls")
+    assert not runs()
+    msft(f"{fix} --patterns ^honestly --leave 1")
+    assert [(each["kind"], each["method"]) for each in written()["treated"]] == [("pattern", "erase")]
