@@ -1,7 +1,7 @@
 """What `msft fix` gains when told nothing, and what it costs: `python -m benchmarks.fix_trials [SET ...]`.
 
-It gets the training file alone, and its models are scored afterwards. On a Shortcut Maze set, it is set beside the
-method that is told the cue. On a clean set, it is set beside `msft train`, which holds no rows out.
+It gets the training file alone, and its models are scored afterwards. On a clean set, it is set beside `msft train`,
+which holds no rows out.
 """
 
 import json
@@ -10,14 +10,10 @@ import time
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from benchmarks import blind_ranking
 from benchmarks.blind_ranking import macro_f1, size_flags
 from benchmarks.common import load, msft, record_cases
-from msft_trainer.data.named_sets import named_files
 
-CUE_COLUMNS = {"emotion_author": "style", "emotion_register": "style", "beer_occurrence": "combine_flag"}
 THREE_EPOCHS = "_three_epochs"
 PLANTED = (*blind_ranking.METHODS, f"beer_occurrence{THREE_EPOCHS}")
 CLEAN = {
@@ -41,34 +37,13 @@ def outcome(folder: Path) -> dict[str, Any]:
     return {"method": fixed["method"], **{key: [each["title"] for each in fixed[key]] for key in ("treated", "tried")}}
 
 
-def told_the_words(name: str, folder: Path) -> Path:
-    """The right cure's run from `blind_ranking`. Its plain run is copied, for `fix` to take up if it is the same."""
-    compared = Path("runs/blind_ranking") / name
-    if not (compared / "compare.json").exists():
-        blind_ranking.measure(name)
-    plain = next(compared.glob("runs/none-*"))
-    shutil.copytree(plain, folder / "runs" / plain.name, dirs_exist_ok=True)
-    return next(compared.glob(f"runs/{blind_ranking.METHODS[name][0]}-*"))
-
-
-def told_the_column(name: str, folder: Path, flags: list[str]) -> Path:
-    column, model = CUE_COLUMNS[name], folder / "told"
-    if not (model / "all_results.json").exists():
-        rows = load(name).assign(cue=pd.read_csv(named_files(name)["train"])[column])
-        rows.sample(frac=0.8, random_state=0).to_csv(folder / "told.csv", index=False)  # As many as fix trains on.
-        method = ["--group_column_name=cue", "--method", "restyle+prior" if column == "style" else "prior"]
-        msft("train", "--train_file", folder / "told.csv", *method, *flags, "--output_dir", model)
-    return model
-
-
 def planted(case: str) -> dict[str, Any]:
     name, folder = case.removesuffix(THREE_EPOCHS), Path("runs/fix_trials") / case
     flags, fixed = [*FLAGS, *(size_flags(name) if name == case else [])], folder / "fixed"
     folder.mkdir(parents=True, exist_ok=True)
     load(name).to_csv(folder / "train.csv", index=False)
-    told = told_the_column(name, folder, flags) if name in CUE_COLUMNS else told_the_words(name, fixed)
     msft("fix", folder / "train.csv", *flags, "--output_dir", fixed)
-    models = {"plain": next(fixed.glob("runs/none-*")), "fixed": fixed / "model", "told": told}
+    models = {"plain": next(fixed.glob("runs/none-*")), "fixed": fixed / "model"}
     return outcome(fixed) | {key: macro_f1(name, "anti", model) for key, model in models.items()}
 
 

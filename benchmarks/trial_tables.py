@@ -153,19 +153,17 @@ def _on_both_files(runs: dict[str, Any], methods: Iterable[str], keys: Iterable[
 
 
 def fix_on_planted() -> Table:
-    rows = [["Set", "Method that `fix` kept", "Plain", "`msft fix`", "Told the cue", "Share of that gain"]]
+    rows = [["Set", "Method that `fix` kept", "Plain", "`msft fix`"]]
     for name, each in recorded("fix_trials").items():
-        if "told" in each:
-            share = (each["fixed"] - each["plain"]) / (each["told"] - each["plain"])
-            scores = [_percent(each[key]) for key in ("plain", "fixed", "told")]
-            rows.append([_title(name), f"`{each['method']}`", *scores, f"{share:.0%}"])
+        if "fix_seconds" not in each:
+            rows.append([_title(name), f"`{each['method']}`", *(_percent(each[key]) for key in ("plain", "fixed"))])
     return rows
 
 
 def fix_on_clean() -> Table:
     rows = [["Set", "Method that `fix` kept", "`msft train`", "`msft fix`", "Time of `fix` over `train`"]]
     for name, each in recorded("fix_trials").items():
-        if "told" not in each:
+        if "fix_seconds" in each:
             scores, ratio = (
                 [_percent(each[key]) for key in ("plain", "fixed")],
                 each["fix_seconds"] / each["train_seconds"],

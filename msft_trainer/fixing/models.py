@@ -61,9 +61,17 @@ def treating(recipe: Recipe, shortcuts: Sequence[Shortcut], more: Sequence[str] 
 
 
 def mending(
-    start: Model, recipe: Recipe, splits: Splits, shortcuts: Sequence[Shortcut], production: Table | None
+    start: Model,
+    recipe: Recipe,
+    splits: Splits,
+    shortcuts: Sequence[Shortcut],
+    production: Table | None,
+    labels: int = 0,
 ) -> tuple[Recipe, Splits]:
-    """A short run from a trained model. It takes a sample of the training rows, so its length is bounded."""
+    """A short run from a trained model. It takes a sample of the training rows, so its length is bounded.
+
+    That length suits so many `labels`, so that a fold trains for as long as the model that it stands for.
+    """
     shortcuts = [each.fitted(splits.tables["train"]) for each in shortcuts]  # The sample may lack a rare cue.
     # A model does not forget a cue that it no longer sees, so the cue has to turn up under every label.
     shortcuts = [
@@ -72,8 +80,8 @@ def mending(
     recipe = treating(recipe, shortcuts, ["adapt"] if production else [])
     rows = own_rows = _ROWS_WITHOUT_PRODUCTION
     if production is not None:
-        share, count = recipe.method.options().get("adapt", {}).get("share", AdaptConfig.share), len(production.frame)
-        rows = math.ceil(max(min(_PASSES * count, _MOST_REPEATED_DRAWS), _FEWEST_DRAWS, count) / share)
+        share = recipe.method.options().get("adapt", {}).get("share", AdaptConfig.share)
+        rows = math.ceil(max(min(_PASSES * labels, _MOST_REPEATED_DRAWS), _FEWEST_DRAWS, labels) / share)
         own_rows = max(round(rows * (1 - share)), 1)
     training = {name: value for name, value in recipe.training.items() if name not in _OF_THE_LONG_RUN}
     settings = {**TRAINING_DEFAULTS, **training}

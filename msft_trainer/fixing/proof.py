@@ -47,7 +47,7 @@ def prove(cures: Sequence[Cure], production: Production, recipe: Recipe, splits:
 
     def run(cure: Cure, seen: np.ndarray) -> tuple[Recipe, Splits]:
         shortcuts = [each.shortcut for each in cure.suspects(seen)]
-        return mending(cure.start, recipe, splits, shortcuts, rows.take(seen))
+        return mending(cure.start, recipe, splits, shortcuts, rows.take(seen), len(labels))
 
     for fold in np.unique(fold_of):
         seen, unseen, known = np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold), {}

@@ -95,7 +95,7 @@ def test_no_production_row_is_scored_by_a_model_that_trained_on_it_or_its_copy(f
     rows = tiny.planted(str, count=40, seed=2).assign(label=np.random.default_rng(0).choice(["bad", "good"], 40))
     rows = pd.concat([rows, rows.assign(text=rows["text"].str.upper()), TRAIN[:5]])
     seen, mending = [], proof.mending
-    monkeypatch.setattr(proof, "mending", lambda *given: seen.append(given[-1].texts[0]) or mending(*given))
+    monkeypatch.setattr(proof, "mending", lambda *given: seen.append(given[-2].texts[0]) or mending(*given))
     result = fix(TRAIN, production=rows, leave=1, **flags)
     *folds, last = dict.fromkeys(map(frozenset, seen))
     assert (len(last), result.rows["production"], result.outcome != "better") == (80, 80, True)
