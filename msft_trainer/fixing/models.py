@@ -68,9 +68,9 @@ def mending(
     production: Table | None,
     labels: int = 0,
 ) -> tuple[Recipe, Splits]:
-    """A short run from a trained model. It takes a sample of the training rows, so its length is bounded.
+    """A short run from a trained model, on a sample of the training rows.
 
-    That length suits so many `labels`, so that a fold trains for as long as the model that it stands for.
+    Its length suits so many `labels`, so that a fold trains for as long as the model that it stands for.
     """
     shortcuts = [each.fitted(splits.tables["train"]) for each in shortcuts]  # The sample may lack a rare cue.
     # A model does not forget a cue that it no longer sees, so the cue has to turn up under every label.

@@ -56,7 +56,9 @@ def production_verdict(seen: InProduction | None) -> str:
     share = f"It is in {percent(seen.share)} of the production rows."
     if (kept := seen.kept) is None:
         return share
-    part = f"it keeps {kept.mean:.0%} of its tie to the label ({kept.low:.0%} to {kept.high:.0%}) on {kept.rows:,} rows"
+    part = (
+        f"it keeps {kept.mean:z.0%} of its tie to the label ({kept.low:z.0%} to {kept.high:z.0%}) on {kept.rows:,} rows"
+    )
     return f"{_IN_PRODUCTION[seen.verdict]}: {part}. {share}"
 
 

@@ -151,8 +151,9 @@ def rule(fix: FixSummary) -> str:
     if PRODUCTION in fix.differences:
         decides = (
             f"The production rows were scored in {FOLDS} folds, and the treated model then trained on all of them. "
-            "It is better if its interval there is above zero. Failing that, it is kept as unproven if it gains there "
-            f"and loses at most {little} on the unedited rows, or if it loses at most as much there and {by_edits}."
+            "It is better if its interval there is above zero. Otherwise it is kept as unproven in two cases. One is "
+            f"that it gains there, and loses at most {little} on the unedited rows. The other is that it loses at most "
+            f"{little} there, and {by_edits}."
         )
     else:
         decides = f"The treated model is kept, as unproven, if {by_edits}."
