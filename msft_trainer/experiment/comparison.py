@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from tqdm.auto import tqdm
 
+from msft_trainer.data.near_copies import near_copy_ids
 from msft_trainer.data.output import write_json, write_text
 from msft_trainer.errors import UsageError
 from msft_trainer.experiment.built_anti_test import BuiltAntiTest
@@ -48,6 +49,8 @@ def compare(recipe: Recipe, sweep: SweepArguments) -> dict[str, Any]:
     built = None
     if done and "held_out" in splits.tables:
         built = BuiltAntiTest.of(recipe, splits, {name for job in jobs for name in job.recipe.method.method or []})
+    scored = splits.tables | ({BUILT: built.table} if built else {})
+    families = {name: near_copy_ids(table.texts) for name, table in scored.items() if name != "train"}
     for job in tqdm(done, desc="Scoring the built anti-test", leave=False, disable=None if built else True):
         finished[job.name].append(run := Finished.load(job.folder))
         if built is not None:
@@ -55,6 +58,8 @@ def compare(recipe: Recipe, sweep: SweepArguments) -> dict[str, Any]:
                 job.folder, bf16=run.results["bf16"], use_cpu=bool(recipe.training.get("use_cpu"))
             )
             run.add_split(BUILT, built.labels, np.array(answers), splits.target)
+        for name, rows in run.predictions.items():
+            rows["families"] = families[name]
     summary = summarise(finished, splits.target, built.holders if built else None)
     for entry in summary["methods"]:
         split = summary["ranked_by"]

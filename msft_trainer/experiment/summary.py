@@ -121,7 +121,8 @@ def _scores(
         scores = target.row_scores(*run.scored(split))
         return scores if target.sign > 0 else -scores
 
-    return {name: CellMeans.of(np.array(list(map(by_row, finished))), cells) for name, finished in runs.items()}
+    families = next(iter(runs.values()))[0].predictions[split].get("families")
+    return {name: CellMeans.of(np.array(list(map(by_row, each))), cells, families) for name, each in runs.items()}
 
 
 def _in_own_sign(interval: dict[str, float], target: Target) -> dict[str, float]:

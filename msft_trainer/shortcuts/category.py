@@ -98,7 +98,7 @@ class Category(Shortcut):
     def _refilled(self, text: str, new: list[str], own: list[str], rng: Generator) -> Edited | None:
         if not new:
             return None
-        spans, fillers = self.spans(text), [pick(new, rng), pick(own or [neutral("a", rng)], rng)]
+        spans, fillers = self.spans(text), [pick(new, rng), pick(own or [neutral("a", text, rng)], rng)]
         if not spans:
             return Edited(*(self.put(text, filler) for filler in fillers))
         # An audit spells its fillers in lower case, which a cased model would notice.

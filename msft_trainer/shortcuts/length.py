@@ -12,7 +12,7 @@ from msft_trainer.shortcuts.base import Change, Edit, Edited, place, register_sh
 from msft_trainer.shortcuts.candidate import Candidate, FormCandidate
 from msft_trainer.shortcuts.ranges import FORM_TESTS, Measured, in_ranges
 from msft_trainer.shortcuts.search.evidence import Evidence
-from msft_trainer.text.edits import joined, pick
+from msft_trainer.text.edits import filler, joined
 from msft_trainer.text.english import FILLERS
 from msft_trainer.text.phrases import word_spans, words_of
 
@@ -63,7 +63,7 @@ def _to_both_ends(table: Table, side: int) -> list[Edit]:
             return None
         # Cutting takes away what the label rests on, so every version says the same.
         opening = row[side][: spans[shortest - 1][1]]
-        padding = [pick(FILLERS, rng) for _ in range(ceil((len(spans) - shortest) / len(FILLERS[0].split())))]
+        padding = [filler(row[side], rng) for _ in range(ceil((len(spans) - shortest) / len(FILLERS[0].split())))]
         versions = _repeated(opening, len(spans)), opening, joined(opening, *padding)
         return Change(*(replaced(row, {side: text}) for text in versions))
 

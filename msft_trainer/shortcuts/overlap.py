@@ -12,8 +12,7 @@ from msft_trainer.shortcuts.base import Change, Edit, Row, register_shortcut, ro
 from msft_trainer.shortcuts.candidate import Candidate
 from msft_trainer.shortcuts.ranges import Measured, in_ranges
 from msft_trainer.shortcuts.search.evidence import Evidence
-from msft_trainer.text.edits import neutral, pick
-from msft_trainer.text.english import FILLERS
+from msft_trainer.text.edits import filler, neutral
 from msft_trainer.text.phrases import Phrases, Spans, words_of
 
 
@@ -56,12 +55,14 @@ class Overlap(Measured):
             first, second = rows[number]
             # In alphabetical order they claim nothing, so the label holds.
             missing = " ".join(sorted({*words_of(second)} - {*words_of(first)}))
-            after, control = ((f"{first} (Keywords: {words})", second) for words in (missing, neutral(missing, rng)))
+            after, control = (
+                (f"{first} (Keywords: {words})", second) for words in (missing, neutral(missing, first, rng))
+            )
             return Change(rows[number], after, control) if missing and not holders[number] else None
 
         def remove(number: int, rng: Generator) -> Change | None:
-            (first, second), filler = rows[number], pick(FILLERS, rng)
-            after, control = (first, f"{second} {filler}"), (f"{first} {filler}", f"{second} {filler}")
+            (first, second), idle = rows[number], filler(rows[number][1], rng)
+            after, control = (first, f"{second} {idle}"), (f"{first} {idle}", f"{second} {idle}")
             return Change(rows[number], after, control) if holders[number] else None
 
         first, second = table.text_columns

@@ -120,7 +120,7 @@ class Pattern(Shortcut):
         if not self.samples:
             return None
         sample = pick(self.samples, rng)
-        return Edited(*(self._put(text, piece) for piece in (sample, neutral(sample, rng))))
+        return Edited(*(self._put(text, piece) for piece in (sample, neutral(sample, text, rng))))
 
     def _put(self, text: str, piece: str) -> str:
         """Beside the text or, if it then no longer matches, on a line of its own."""

@@ -193,7 +193,7 @@ def restyled(text: str, own_markers: Collection[str], new: Sequence[str], rng: G
     own, places = marker_spans(text, own_markers), rng.random(len(new)).tolist()
     return Edited(
         scattered(with_spans_replaced(text, own), new, places),
-        scattered(without_other_words(text, own, rng), [neutral(word, rng) for word in new], places),
+        scattered(without_other_words(text, own, rng), [neutral(word, text, rng) for word in new], places),
     )
 
 

@@ -14,7 +14,7 @@ from msft_trainer.shortcuts.candidate import UNCLEAR, Candidate, Judgement
 from msft_trainer.shortcuts.search.evidence import Evidence
 from msft_trainer.shortcuts.search.topics import TESTS, Sentences, find_topics
 from msft_trainer.shortcuts.word_groups import Weights, group_of
-from msft_trainer.text.edits import insert, pick
+from msft_trainer.text.edits import filler, insert, pick
 from msft_trainer.text.english import FILLERS
 from msft_trainer.text.phrases import Phrases, Spans, quoted, split_sentences
 
@@ -70,8 +70,8 @@ class Topic(Shortcut):
         if not self.passages:
             return None
         passage = pick(self.passages, rng)
-        filler = " ".join(pick(FILLERS, rng) for _ in range(max(round(len(passage) / len(FILLERS[0])), 1)))
-        return Edited(*(insert(text, piece, "start", 0) for piece in (passage, filler)))
+        control = " ".join(filler(text, rng) for _ in range(max(round(len(passage) / len(FILLERS[0])), 1)))
+        return Edited(*(insert(text, piece, "start", 0) for piece in (passage, control)))
 
     def describe(self, name: str) -> tuple[str, str | None]:
         about = f"sentences about {quoted(self.topic_words[:2])}"

@@ -113,7 +113,7 @@ class Wording(Shortcut):
     def add(self, text: str, rng: Generator) -> Edited:
         where, (for_control,) = rng.random(), rng.spawn(1)  # First, so that all suspects share their controls.
         phrase = pick(self.phrases, rng)
-        return Edited(self.put(text, phrase, where), self.put(text, neutral(phrase, for_control), where))
+        return Edited(self.put(text, phrase, where), self.put(text, neutral(phrase, text, for_control), where))
 
     def put(self, text: str, phrase: str, where: float) -> str:
         return insert(text, phrase, self.place or "anywhere", where)

@@ -6,8 +6,9 @@ from typing import Any
 
 from numpy.random import Generator
 
-from msft_trainer.text.english import NEUTRAL_WORDS
-from msft_trainer.text.phrases import UNSPACED_LETTERS, Spans, split_sentences, word_spans
+from msft_trainer.text.english import FILLERS, NEUTRAL_WORDS
+from msft_trainer.text.language import is_other_than_english
+from msft_trainer.text.phrases import UNSPACED_LETTERS, Spans, split_sentences, word_spans, words_of
 
 _REACH = 200
 """An edit for training stays within so many characters of the start, since a model cuts a long text short."""
@@ -20,10 +21,16 @@ def pick(choices: Sequence[Any], rng: Generator) -> Any:
     return choices[int(rng.integers(len(choices)))]
 
 
-def neutral(like: str, rng: Generator) -> str:
-    """As many neutral words as `like` has, capitalised if it is."""
-    words = " ".join(pick(NEUTRAL_WORDS, rng) for _ in like.split())
+def neutral(like: str, text: str, rng: Generator) -> str:
+    """As many idle words as `like` has, capitalised if it is. Outside English they repeat words of the `text`."""
+    own = words_of(text) if is_other_than_english([text]) else None
+    words = joined(*(pick(own or NEUTRAL_WORDS, rng) for _ in (words_of(like) if own else None) or like.split()))
     return words.capitalize() if like[:1].isupper() else words
+
+
+def filler(text: str, rng: Generator) -> str:
+    """A sentence that adds nothing to the text, in its own language."""
+    return neutral(FILLERS[0], text, rng) if is_other_than_english([text]) else pick(FILLERS, rng)
 
 
 def joined(*pieces: str) -> str:

@@ -101,11 +101,13 @@ class Phrases:
 
     def erase(self, text: str) -> str:
         """The text as if the phrases had never been there."""
-        # Closing one gap can bring the words of another phrase together.
-        reach, position = 2 * max(map(len, self.phrases), default=0) + 20, 0
-        while match := self._regex.search(folded(text), position):
-            text = _close_gap(text[: match.start()], text[match.start() : match.end()], text[match.end() :])
-            position = max(match.start() - reach, 0)
+        while spans := self.spans(text):  # Closing one gap can bring the words of another phrase together.
+            written = text
+            for start, end in spans:
+                shift = len(text) - len(written)
+                before, phrase, after = text[: start + shift], text[start + shift : end + shift], text[end + shift :]
+                if folded(phrase) == folded(written[start:end]):  # An earlier gap may have taken it along.
+                    text = _close_gap(before, phrase, after)
         return text
 
 

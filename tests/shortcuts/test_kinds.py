@@ -124,3 +124,8 @@ def test_a_word_list_reads_as_people_save_it(tmp_path):
         (tmp_path / "words.txt").write_bytes(content)
         with pytest.raises(UsageError, match=message):
             word_list(tmp_path / "words.txt")
+
+
+def test_outside_english_a_control_is_made_of_the_texts_own_words():
+    added = shortcuts.Wording(phrases=["北京"], place="end").add("包裹到了", np.random.default_rng(0))
+    assert (added.text, len(added.control), set(added.control) <= set("包裹到了")) == ("包裹到了北京", 6, True)
