@@ -26,7 +26,6 @@ CASES = [
     *(f"{name}/0/{labels}" for name in SOURCES[::2] for labels in (25, 50, 200)),
     *(f"{name}/0/100/{share}" for name in SOURCES[::2] for share in (0.15, 0.8)),
 ]
-_AROMA = ("aroma", "smell", "nose", "scent", "smells", "aromas")
 
 
 def filled_sheet(trial: Trial, model: Path, labels: int, folder: Path) -> Path:
@@ -58,8 +57,6 @@ def measure(case: str) -> dict[str, Any]:
     models = {"plain": plain, "treated": next(folder.glob("runs/*adapt*"))}
     if not share and (trial.seed, labels) == (0, "100"):
         models["appended"] = trial.trained("none", int(labels))
-    if name == "beer_correlation":
-        models["told"] = trial.trained("swap", 0, "--shortcuts", *_AROMA)
     return {
         "outcome": result.outcome,
         "method": result.tried_method,
