@@ -117,6 +117,8 @@ class TopicCandidate(Candidate):
     def judge(self) -> Judgement:
         if self.is_main:
             return UNCLEAR, ["No other topic predicts the label as well, so this may be what the label is about."]
+        if self.is_tied or self.tie_to_subject.is_clear:
+            return UNCLEAR, ["The rest of a text tells whether it comes up, so it may belong to the label's subject."]
         return self.if_strong(self.meaning_in_words()) if self.lacks_meaning else (UNCLEAR, self.meaning_in_words())
 
 
