@@ -187,7 +187,7 @@ class _Matches(Candidate):
         return self.held_out_groups is None and not other.is_wording and super().takes_in(other)
 
     def names_better(self, other: Candidate) -> float:
-        is_vaguer = other.is_form and not isinstance(other, _Matches)
+        is_vaguer = bool(other.doubt and not self.doubt) if isinstance(other, _Matches) else other.is_form
         return is_vaguer and self.strength >= NEARLY_AS_STRONG * other.strength and self.takes_in(other)
 
     def judge(self) -> Judgement:
