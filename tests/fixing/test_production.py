@@ -61,7 +61,7 @@ def test_the_two_commands_pick_rows_and_prove_a_gain(flags, capsys):
         90,
         "breaks",
     )
-    assert accuracy("fixed/model", LOGS) > production["plain"] + 0.2
+    assert accuracy("fixed/model", LOGS.assign(text=logs["text"])) > production["plain"] + 0.2
     assert result["changed_rows"][0]["texts"][0].startswith("= ")
     assert "better on your production rows" in Page(Path("fixed/fix.html").read_text()).text
 
@@ -190,4 +190,4 @@ def test_the_kept_part_is_the_ratio_of_the_two_gaps():
 def test_an_empty_cell_among_several_labels_is_a_row_that_nobody_labelled():
     train = TRAIN.assign(label=TRAIN["label"] + np.where(TRAIN["text"].str.contains("yo"), "|yo", ""))
     rows = pd.DataFrame({"text": ["a", "b", "c"], "label": ["good|yo", None, "[]"]})
-    assert audit(train, production=rows).labelled_production_rows == 2
+    assert audit(train, production=rows, label_delimiter="|").labelled_production_rows == 2
