@@ -109,9 +109,10 @@ def _find_delimiter(cells: list[str], column: str, required: bool) -> str | None
         parts = [
             (label_key(part), n) for cell, n in counts.items() if delimiter in cell for part in _parts(cell, delimiter)
         ]
+        # A # that joins nothing is part of a name, such as C#.
         if not parts or (delimiter == "#" and len(parts) == sum(delimiter in cell for cell in counts)):
             continue
-        if required and delimiter != "#":  # That one is also part of names such as C#.
+        if required:
             return delimiter
         if 2 * sum(n for part, n in parts if part in alone) <= sum(n for _, n in parts):
             continue

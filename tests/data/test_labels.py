@@ -89,3 +89,11 @@ def test_a_file_without_a_header_is_read_by_naming_its_columns(tmp_path):
     path.write_text("__label__a some text\n__label__b more, text\n")
     with pytest.raises(UsageError, match="fastText"):
         read_table(path, ReadOptions())
+
+
+@pytest.mark.parametrize(("cell", "labels"), [("a#c", ["a", "c"]), ("C#", ["C#"])])
+def test_a_hash_between_two_labels_separates_them(cell, labels):
+    options = TargetOptions(problem_type="multi_label_classification")
+    assert (
+        as_table(pd.DataFrame({"text": "x", "label": [cell, "a"]}), options, source="t").label_lists.rows[0] == labels
+    )
