@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from filelock import FileLock
 from sklearn.metrics import balanced_accuracy_score
 
 from benchmarks.production_sets import SETS
@@ -59,13 +60,14 @@ class Trial:
         # Both sets of headlines have one training file.
         shared = self if appended else Trial(self.name.replace("celebrities", "politics"), self.seed)
         model = shared.folder / f"{method}{appended or ''}"
-        if not (model / "all_results.json").exists():
-            shutil.rmtree(model, ignore_errors=True)
-            extra = [self.halves()[0].sample(frac=1, random_state=self.seed)[:appended]] if appended else []
-            shared.folder.mkdir(parents=True, exist_ok=True)
-            pd.concat([frames(self.name)["train"], *extra]).to_csv(file := model.with_suffix(".csv"), index=False)
-            flags = [f"--{flag}={value}" for flag, value in self.settings.items()]
-            main(["train", f"--train_file={file}", f"--method={method}", f"--output_dir={model}", *flags, *more])
+        shared.folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(model.with_suffix(".lock")):  # Cases may run side by side.
+            if not (model / "all_results.json").exists():
+                shutil.rmtree(model, ignore_errors=True)
+                extra = [self.halves()[0].sample(frac=1, random_state=self.seed)[:appended]] if appended else []
+                pd.concat([frames(self.name)["train"], *extra]).to_csv(file := model.with_suffix(".csv"), index=False)
+                flags = [f"--{flag}={value}" for flag, value in self.settings.items()]
+                main(["train", f"--train_file={file}", f"--method={method}", f"--output_dir={model}", *flags, *more])
         return model
 
 

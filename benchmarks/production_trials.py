@@ -4,7 +4,6 @@ The rows are picked from one half of a production file, and labelled from its ow
 """
 
 import shutil
-import time
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -48,20 +47,20 @@ def measure(case: str) -> dict[str, Any]:
     trial = Trial(name, int(seed))
     plain, folder, rows = trial.trained(), trial.folder / "-".join(["fixed", labels, *share]), frames(name)
     shutil.rmtree(folder, ignore_errors=True)
-    sheet, started = filled_sheet(trial, plain, int(labels), folder), time.process_time()
+    sheet = filled_sheet(trial, plain, int(labels), folder)
     settings = {key: value for key, value in trial.settings.items() if key != "model_name_or_path"}
     settings |= {"method_options": [f"adapt.share={each}" for each in share], "plan_seed": trial.seed}
     result = fix(rows["train"], production=sheet, trained_model=plain, output_dir=folder, **settings)
-    seconds = time.process_time() - started
 
     models = {"plain": plain, "treated": next(folder.glob("runs/*adapt*"))}
-    if not share and (trial.seed, labels) == (0, "100"):
+    if not share:
         models["appended"] = trial.trained("none", int(labels))
+    if name == "beer_correlation":
+        models["told"] = trial.trained("swap", 0, "--shortcuts", "aroma", "smell", "nose", "scent")
     return {
         "outcome": result.outcome,
         "method": result.tried_method,
         "reported_gain": asdict(result.differences["production"].gain),
-        "cpu_seconds": round(seconds),
         **{key: scores(model, production=trial.halves()[1], test=rows["test"]) for key, model in models.items()},
     }
 
