@@ -32,7 +32,7 @@ ROWS_FILE = "audited_rows.jsonl"
 
 
 class Audit(AuditSummary):
-    """The findings, strongest first. Shown as a table in a notebook."""
+    """The cues in `findings`, shortcuts first. Shown as a table in a notebook."""
 
     def __init__(self, summary: AuditSummary, table: Table, options: TargetOptions, path: str | None) -> None:
         """`path` is the file that the commands train on. Without one, `save` writes the rows."""
