@@ -17,7 +17,6 @@ nav:
       - how-to/check-a-model.md
       - how-to/gate-in-ci.md
       - how-to/own-trainer.md
-      - how-to/multi-label.md
       - how-to/prompted-model.md
       - how-to/write-a-method.md
       - how-to/write-a-shortcut.md

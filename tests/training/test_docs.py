@@ -6,11 +6,20 @@ from unittest import mock
 import pandas as pd
 import tiny
 import torch
-from transformers import AutoModelForSequenceClassification
+from transformers import AutoModelForSequenceClassification, Trainer
 
 from msft_trainer.methods import METHODS
 
 DOCS = Path(__file__).parents[2] / "docs"
+
+
+class WeightedTrainer(Trainer):
+    def compute_loss(self, model, inputs, return_outputs=False, num_items_in_batch=None):
+        labels = inputs.pop("labels")
+        outputs = model(**inputs)
+        weights = torch.tensor([1.0, 5.0, 2.0], device=labels.device)
+        loss = torch.nn.functional.cross_entropy(outputs.logits, labels, weights, reduction="none")
+        return (loss, outputs) if return_outputs else loss
 
 
 def test_the_samples_of_the_trainer_page_run(tmp_path):
@@ -19,7 +28,7 @@ def test_the_samples_of_the_trainer_page_run(tmp_path):
         "args": tiny.arguments(tmp_path / "out"),
         "dataset": tiny.dataset().rename_column("style", "source"),
         "tokenizer": tiny.tokenizer(),
-        "load_model": lambda: tiny.model(),
+        "MyTrainer": WeightedTrainer,
     }
     for sample in re.findall(r"```python\n(.*?)```", (DOCS / "how-to/own-trainer.md").read_text(), re.DOTALL):
         # One dict of arguments serves all samples, and an adapter's base must be untrained.
