@@ -18,36 +18,10 @@ def check_rules() -> Table:
     return rows
 
 
-def _findings(part: str) -> Table:
-    rows = [["Model", "Suspect", "Verdict", "Finding"]]
-    for name, found in recorded(f"check_{part}").items():
-        for place, (title, each) in enumerate(found["results"].items()):
-            rows.append(["" if place else name, title, f"`{each['verdict']}`", each["finding"]])
-    return rows
-
-
 def check_told_nothing() -> Table:
-    return _findings("told_nothing")
+    models = {name: each["results"] for name, each in recorded("check_told_nothing").items()}
+    cues = next(iter(models.values()))
+    return [["Cue", *models], *([cue, *(f"`{each[cue]['verdict']}`" for each in models.values())] for cue in cues)]
 
 
-def check_lists() -> Table:
-    return [row[1:] for row in _findings("lists")]
-
-
-def check_cost() -> Table:
-    runs = {f"{name}, told nothing": each for name, each in recorded("check_told_nothing").items()}
-    runs |= {f"{name}, three lists in full": each for name, each in recorded("check_lists").items()}
-    return [
-        ["Check", "Predictions", "Time over that of the predictions"],
-        *([name, f"{each['predictions']:,}", str(each["ratio_to_predictions"] or "")] for name, each in runs.items()),
-    ]
-
-
-def check_growth() -> Table:
-    return [
-        ["Ten times as much", "Times the time"],
-        *([name, str(ratio)] for name, ratio in recorded("check_growth").items()),
-    ]
-
-
-TABLES = {table.__name__: table for table in (check_rules, check_told_nothing, check_lists, check_cost, check_growth)}
+TABLES = {table.__name__: table for table in (check_rules, check_told_nothing)}

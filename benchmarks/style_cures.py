@@ -18,14 +18,13 @@ from msft_trainer.models.classifier import Classifier
 SETTINGS = {
     "prior": ["--method=prior"],
     "restyle": ["--method=restyle+prior"],
-    "half": ["--method=restyle+prior", "--method_options=restyle.share=0.5"],
     "balance": ["--method=prior", "--method_options=prior.balance=1"],
 }
 CASES = [
     f"{name}/{setting}/{seed}"
     for name in ("emotion_author", "emotion_register")
     for setting in SETTINGS
-    for seed in range(1 if setting == "half" else 3)
+    for seed in range(3)
 ]
 RAREST, COMMONEST = 3, 0
 

@@ -1,4 +1,4 @@
-"""The tables of docs/explanation/training-results.md, and the README's headline."""
+"""The tables of docs/explanation/training-results.md and paper-results.md."""
 
 import json
 from statistics import fmean
@@ -10,15 +10,15 @@ _FIGURES = ("test_accuracy", "anti_accuracy", "test_macro_f1", "anti_macro_f1")
 _TITLES = ["Test", "Anti-test", "Test macro-F1", "Anti-test macro-F1"]
 _RECORDED = json.loads(TRAINING_RESULTS.read_bytes())
 
-# Each comparison of recipes/targets/, with its title and its best method.
+# Each comparison of recipes/targets/, with its title.
 _TARGETS = {
-    "emotion_author": ("Emotion author", "prior"),
-    "beer_occurrence": ("Beer occurrence", "prior"),
-    "beer_correlation": ("Beer correlation", "swap"),
-    "beer_correlation_untold": ("Beer correlation, told nothing", "dro"),
-    "emotion_word": ("Emotion word", "erase"),
-    "emotion_synonym": ("Emotion synonym", "erase"),
-    "emotion_clean": ("Emotion clean", "prior"),
+    "emotion_author": "Emotion author",
+    "beer_occurrence": "Beer occurrence",
+    "beer_correlation": "Beer correlation",
+    "beer_correlation_untold": "Beer correlation, told nothing",
+    "emotion_word": "Emotion word",
+    "emotion_synonym": "Emotion synonym",
+    "emotion_clean": "Emotion clean",
 }
 # The MSFT paper's Table 5: BERT on Emotion, test / anti-test.
 _PAPER_BY_ALPHA = {
@@ -66,25 +66,9 @@ def _ranked(methods: dict[str, Entry]) -> Table:
     return [[f"`{name}`", *_cells(methods[name])] for name in sorted(methods, key=place)]
 
 
-def headline() -> Table:
-    shortcuts = {
-        "emotion_word": ("A word (Emotion)", "told the word"),
-        "beer_correlation": ("What is said on a topic (Beer)", "told the topic's words"),
-        "beer_occurrence": ("Whether a topic comes up (Beer)", "told nothing"),
-        "emotion_author": ("An author's style (Emotion)", "told nothing"),
-    }
-    rows = [["Shortcut", "Method", "Test, plain → treated", "Anti-test, plain → treated"]]
-    for name, (shortcut, knowledge) in shortcuts.items():
-        method = _TARGETS[name][1]
-        pair = [methods_of(name)["none"], methods_of(name)[method]]
-        changes = [" → ".join(f"{100 * entry[key]['mean']:.1f}" for entry in pair) for key in _FIGURES[:2]]
-        rows.append([shortcut, f"`{method}`, {knowledge}", *changes])
-    return rows
-
-
 def targets() -> Table:
     rows = [["Set", "Method", *_TITLES]]
-    for name, (title, _) in _TARGETS.items():
+    for name, title in _TARGETS.items():
         rows += [["" if place else title, *row] for place, row in enumerate(_ranked(methods_of(name)))]
     return rows
 
@@ -157,7 +141,6 @@ def recall_by_label() -> Table:
 TABLES = {
     table.__name__: table
     for table in (
-        headline,
         targets,
         every_method_on_author,
         every_method_on_topic,

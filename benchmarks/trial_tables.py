@@ -20,13 +20,10 @@ _JIGSAW = {
 _JIGSAW_RUNS = {
     "none": "Plain",
     "scatter+prior": "`scatter` and `prior`",
-    "tau2": "The same with `prior.tau=2`",
-    "pairing": "Logit pairing",
 }
 _STYLE_RUNS = {
     "prior": "`prior`",
     "restyle": "`restyle` and `prior`",
-    "half": "The same with `restyle.share=0.5`",
     "balance": "`prior` with `prior.balance=1`",
 }
 _TITLES = {
@@ -36,7 +33,6 @@ _TITLES = {
     "mnli": "MNLI",
     "emotion_author2": "Emotion author, strength 0.8",
     "beer_occurrence_three_epochs": "Beer occurrence, three epochs",
-    "yelp_clean_three_epochs": "Yelp clean, three epochs",
 }
 
 
@@ -53,28 +49,6 @@ def _spread(values: Iterable[float]) -> str:
     return _percent(fmean(values)) + (f" ± {_percent(stdev(values))}" if values[1:] else "")
 
 
-def _recalls(values: Iterable[float]) -> str:
-    return " / ".join(f"{100 * value:.0f}" for value in values)
-
-
-def natural_headline() -> Table:
-    jigsaw = recorded("natural_groups")["jigsaw"]
-    rows = [["Data", "Method", "Figure", "Plain → treated"]]
-    for key in ("harmless_with", "templates_listed", "toxic_with"):
-        change = " → ".join(_percent(fmean(seed[key] for seed in jigsaw[run])) for run in ("none", "scatter+prior"))
-        rows.append(
-            [*(["Online comments", "`scatter` and `prior`"] if not rows[1:] else ["", ""]), _JIGSAW[key], change]
-        )
-    for name, title in (("fever", "Fact checking (FEVER)"), ("mnli", "Entailment (MNLI)")):
-        for key, figure in (
-            ("anti_accuracy", "Accuracy on the challenge set"),
-            ("test_accuracy", "Accuracy on the test"),
-        ):
-            change = " → ".join(_percent(methods_of(name)[run][key]["mean"]) for run in ("none", "poe"))
-            rows.append([*([title, "`poe`"] if key.startswith("anti") else ["", ""]), figure, change])
-    return rows
-
-
 def jigsaw() -> Table:
     runs = recorded("natural_groups")["jigsaw"]
     return [
@@ -88,49 +62,23 @@ def jigsaw() -> Table:
 
 def pairs() -> Table:
     keys = ("test_accuracy", "anti_accuracy", "test_auc", "anti_auc")
-    rows = [["Set", "Method", "Test", "Challenge set", "Test AUC", "Challenge AUC", "Test recall", "Challenge recall"]]
+    rows = [["Set", "Method", "Test", "Anti-test", "Test AUC", "Anti-test AUC"]]
     for name in ("fever", "mnli"):
         for method in ("none", "poe"):
-            entry = methods_of(name)[method]
-            figures = [_spread(entry[key]["values"]) for key in keys]
-            recalls = [_recalls(entry["recall"][split]) for split in ("test", "anti")]
-            rows.append([_title(name) * (method == "none"), f"`{method}`", *figures, *recalls])
+            figures = [_spread(methods_of(name)[method][key]["values"]) for key in keys]
+            rows.append([_title(name) * (method == "none"), f"`{method}`", *figures])
     return rows
 
 
-def hans() -> Table:
-    runs, heuristics = recorded("natural_groups")["mnli"], ("lexical_overlap", "subsequence", "constituent")
-    return [
-        ["Method", "Label", *map(_title, heuristics)],
-        *(
-            [f"`{method}`", label, *(_spread(seed[f"{each} {label}"] for seed in seeds) for each in heuristics)]
-            for method, seeds in runs.items()
-            for label in ("entailment", "non-entailment")
-        ),
-    ]
-
-
 def styles() -> Table:
-    keys, results = ("test_macro_f1", "anti_macro_f1", "anti_auc"), recorded("style_cures")
-    rows = [
-        [
-            "Set",
-            "Method",
-            "Seeds",
-            "Test macro-F1",
-            "Anti-test macro-F1",
-            "Anti-test AUC",
-            "Test recall",
-            "Anti-test recall",
-        ]
-    ]
+    results = recorded("style_cures")
+    rows = [["Set", "Method", "Test macro-F1", "Anti-test macro-F1", "Test recall of the rarest label"]]
     for name in ("emotion_author", "emotion_register"):
         for setting, title in _STYLE_RUNS.items():
-            if seeds := [figures for case, figures in results.items() if case.startswith(f"{name}/{setting}/")]:
-                by_label = [zip(*(seed["recall"][split] for seed in seeds), strict=True) for split in ("test", "anti")]
-                rows.append([_title(name) * (setting == "prior"), title, str(len(seeds))])
-                rows[-1] += [_spread(seed[key] for seed in seeds) for key in keys]
-                rows[-1] += [_recalls(map(fmean, recalls)) for recalls in by_label]
+            seeds = [figures for case, figures in results.items() if case.startswith(f"{name}/{setting}/")]
+            scores = [_spread(seed[key] for seed in seeds) for key in ("test_macro_f1", "anti_macro_f1")]
+            rarest = _percent(fmean(seed["recall"]["test"][-1] for seed in seeds))
+            rows.append([_title(name) * (setting == "prior"), title, *scores, rarest])
     return rows
 
 
@@ -160,32 +108,12 @@ def fix_on_planted() -> Table:
     return rows
 
 
-def fix_on_clean() -> Table:
-    rows = [["Set", "Method that `fix` kept", "`msft train`", "`msft fix`", "Time of `fix` over `train`"]]
-    for name, each in recorded("fix_trials").items():
-        if "fix_seconds" in each:
-            scores, ratio = (
-                [_percent(each[key]) for key in ("plain", "fixed")],
-                each["fix_seconds"] / each["train_seconds"],
-            )
-            rows.append([_title(name), f"`{each['method']}`", *scores, f"{ratio:.1f}"])
-    return rows
-
-
-def blind_ranking() -> Table:
-    rows = [["Set", "Pick", "Best on the real anti-test", "Macro-F1 that the pick loses", "Rank correlation"]]
-    for name, each in recorded("blind_ranking").items():
-        figures = [_percent(each["shortfall"]), f"{each['rank_correlation']:.1f}"]
-        rows.append([_title(name), f"`{each['pick']}`", f"`{each['best']}`", *figures])
-    return rows
-
-
 def audit_verdicts() -> Table:
-    rows = [["Set", "The cue's rank", "Its verdict", "Other findings judged a shortcut"]]
+    sets: dict[str, list[str]] = {}
     for name, each in recorded("audit_verdicts").items():
-        cue = [str(each["rank"]), f"`{each['verdict']}`"] if each["rank"] else ["", ""]
-        rows.append([_title(name), *cue, "; ".join(each["other_shortcuts"])])
-    return rows
+        if each["rank"]:
+            sets.setdefault(_place(each), []).append(_title(name))
+    return [["The cue's rank and verdict", "Sets"], *([place, "; ".join(sets[place])] for place in sorted(sets))]
 
 
 def _place(cue: dict[str, Any]) -> str:
@@ -232,24 +160,21 @@ def moderator() -> Table:
 def audit_speed() -> Table:
     rows = [["Rows", "Characters", "CPU seconds", "Peak memory"]]
     for name, each in recorded("audit_speed").items():
-        size = f"{each['rows']:,}" + ", in release `4d40479`" * (name == "other")
-        rows.append([size, f"{each['characters']:,}", f"{each['cpu_seconds']:.0f}", f"{each['peak_megabytes']:,} MB"])
+        if name != "other":
+            figures = [f"{each['characters']:,}", f"{each['cpu_seconds']:.0f}", f"{each['peak_megabytes']:,} MB"]
+            rows.append([f"{each['rows']:,}", *figures])
     return rows
 
 
 TABLES = {
     table.__name__: table
     for table in (
-        natural_headline,
         jigsaw,
         pairs,
-        hans,
         styles,
         multi_label,
         regression,
         fix_on_planted,
-        fix_on_clean,
-        blind_ranking,
         audit_verdicts,
         audit_of_weak_cues,
         audit_of_new_cues,
