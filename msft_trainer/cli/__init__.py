@@ -1,48 +1,55 @@
-"""The `msft` command. Each subcommand is a module with `main(argv)`, imported only when it is called."""
+"""The `msft` command. Each subcommand is a module with `main(argv)`, which takes seconds to import.
 
-import argparse
+So the short help and the precheck come first, and they import nothing heavy.
+"""
+
 import importlib
 import io
 import logging
 import sys
 from collections.abc import Sequence
+from types import ModuleType
+from typing import NoReturn
 
+from msft_trainer.cli.commands import COMMANDS
+from msft_trainer.cli.precheck import precheck
+from msft_trainer.cli.short_help import overview, short_help
+from msft_trainer.cli.spelling import did_you_mean
 from msft_trainer.errors import UsageError
-
-_COMMANDS = {
-    "fix": "find a file's shortcuts, train past them, and check that it worked",
-    "demo": "run fix on generated data with a planted shortcut",
-    "audit": "rank and name the shortcuts that a labelled file may hold",
-    "check": "test whether a classifier leans on a shortcut",
-    "train": "train one classifier with --method",
-    "compare": "train methods x seeds on one data set, and report which worked",
-    "predict": "label a file with a classifier, and score it if the file has labels",
-    "inject": "plant a shortcut in clean data",
-    "eval": "run lm_eval with the fsli_* tasks and the prefix cache",
-    "tasks-path": "print the folder for lm_eval --include_path",
-}
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    argv = list(sys.argv[1:] if argv is None else argv)
-    parser = argparse.ArgumentParser(
-        prog="msft",
-        usage="msft COMMAND [flags]",
-        description="Find the shortcut a text classifier has learnt, train past it, and see whether that worked.\n\n"
-        + "\n".join(f"  {name:<12}{summary}" for name, summary in _COMMANDS.items()),
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
-    parser.add_argument("command", metavar="COMMAND", choices=_COMMANDS, help="msft COMMAND --help lists its flags")
-    command = parser.parse_args(argv[:1] or ["--help"]).command
+    command, *flags = list(sys.argv[1:] if argv is None else argv) or ["--help"]
+    if command in ("-h", "--help", "--help_all"):
+        _exit(0, overview())
+    if command not in COMMANDS:
+        _exit(2, f"msft: error: there is no command {command!r}.{did_you_mean(command, COMMANDS)} See `msft --help`.")
+    if "-h" in flags or "--help" in flags:
+        _exit(0, short_help(command))
+    if not flags and COMMANDS[command].needs_arguments:
+        _exit(2, short_help(command))
     _log_to_stderr()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A user's word or label may be one that the terminal lacks.
     try:
-        importlib.import_module(f"{__name__}.{command.replace('-', '_')}").main(argv[1:])
+        if "--help_all" in flags or "--help-all" in flags:
+            flags = ["--help"]
+        else:
+            precheck(command, flags)
+        module_of(command).main(flags)
     except (UsageError, OSError) as error:
-        parser.exit(2, f"msft {command}: error: {error}\n")
+        _exit(2, f"msft {command}: error: {error}")
     except KeyboardInterrupt:
-        parser.exit(130, f"msft {command}: interrupted\n")
+        _exit(130, f"msft {command}: interrupted")
+
+
+def module_of(command: str) -> ModuleType:
+    return importlib.import_module(f"{__name__}.{command.replace('-', '_')}")
+
+
+def _exit(status: int, message: str) -> NoReturn:
+    print(message, file=sys.stderr if status else sys.stdout)
+    sys.exit(status)
 
 
 def _log_to_stderr() -> None:

@@ -44,7 +44,7 @@ def main(argv: list[str]) -> None:
         raise UsageError("Give the data once: as a file before the flags, as --train_file or as --dataset_name.")
     folder = Path(args.output_dir).expanduser()
 
-    # These take seconds to import, which --help and a mistyped flag should not wait for.
+    # These take seconds to import, which flags that conflict should not wait for.
     from msft_trainer.api.audit import audit
     from msft_trainer.report.audit import audit_page
     from msft_trainer.report.audit_summary import audit_summary

@@ -47,7 +47,7 @@ def main(argv: list[str]) -> None:
         raise UsageError("--findings picks from an audit. Give that with --shortcuts_file audit.json.")
     folder = Path(args.output_dir).expanduser()
 
-    # These take seconds to import, which --help and a mistyped flag should not wait for.
+    # These take seconds to import, which flags that conflict should not wait for.
     from accelerate import PartialState
 
     from msft_trainer.api.check import check

@@ -1,18 +1,17 @@
 """Reads a recipe's YAML as flags, so that it is checked like them and later flags override it."""
 
 import json
-from collections.abc import Iterable
-from dataclasses import fields
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from msft_trainer.cli.spelling import did_you_mean
 from msft_trainer.errors import UsageError
 
 
-def config_flags(path: Path, kinds: Iterable[type]) -> list[str]:
-    known = {flag.name for kind in kinds for flag in fields(kind)}
+def config_flags(path: Path, known: Collection[str]) -> list[str]:
     try:
         recipe = yaml.safe_load(path.read_bytes())
     except yaml.YAMLError as error:
@@ -20,7 +19,10 @@ def config_flags(path: Path, kinds: Iterable[type]) -> list[str]:
     if not isinstance(recipe, dict):
         raise UsageError(f"{path} must hold lines of `flag: value`.")
     if unknown := [str(key) for key in recipe if key not in known]:
-        raise UsageError(f"{path} has keys that are not flags of this command: {', '.join(unknown)}. See --help.")
+        raise UsageError(
+            f"{path} has keys that are not flags of this command: {', '.join(unknown)}."
+            f"{did_you_mean(unknown[0], known)} See --help_all."
+        )
     flags = []
     for key, value in recipe.items():
         if isinstance(value, list):

@@ -22,9 +22,13 @@ It is not told the tone. The anti-test file is more of production, and has no sa
 
 
 def main(argv: list[str]) -> None:
-    parser = argparse.ArgumentParser(prog="msft demo", description="Run msft fix on generated data with a shortcut.")
-    parser.add_argument("--output_dir", default="msft-demo", help="For the data, models and report (%(default)s).")
-    parser.add_argument("--model_name_or_path", default=DEFAULT_MODEL, help="The pretrained model (%(default)s).")
+    parser = argparse.ArgumentParser(
+        prog="msft demo",
+        description="Run msft fix on generated data with a shortcut.",
+        formatter_class=argparse.ArgumentDefaultsHelpFormatter,
+    )
+    parser.add_argument("--output_dir", default="msft-demo", help="For the data, models and report.")
+    parser.add_argument("--model_name_or_path", default=DEFAULT_MODEL, help="The pretrained model.")
     args = parser.parse_args(argv)
 
     settings, splits = {**vars(args), "save_strategy": "no", "num_train_epochs": 2}, demo_splits()

@@ -4,7 +4,10 @@ from msft_trainer.api.fix import PAGE, fix
 from msft_trainer.cli.flags import parse_settings
 from msft_trainer.fixing.run import FixArguments
 
-_DESCRIPTION = "Find a file's shortcuts, train past them, and check that it worked. Run it again to resume."
+_DESCRIPTION = (
+    "Find a file's shortcuts, train past them, and check that it worked. The model and the report go to fixed/, "
+    "or to --output_dir. Run it again to resume."
+)
 
 
 def main(argv: list[str]) -> None:

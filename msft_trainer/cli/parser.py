@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -44,9 +45,8 @@ class Parser(HfArgumentParser):
     def read_config(self, argv: Sequence[str]) -> None:
         """Makes the keys of any `--config` the defaults, so that a flag overrides its key."""
         if path := getattr(self.parse_args(argv), "config", None):
-            usual, given = (
-                vars(self.parse_args(each)) for each in ([], config_flags(Path(path), self.dataclass_types))
-            )
+            keys = [each.name for kind in self.dataclass_types for each in fields(kind)]
+            usual, given = (vars(self.parse_args(each)) for each in ([], config_flags(Path(path), keys)))
             self.set_defaults(**{name: value for name, value in given.items() if value != usual[name]})
 
     def dataclasses(self, argv: Sequence[str]) -> tuple[Any, ...]:

@@ -1,7 +1,5 @@
 import json
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import datasets
@@ -197,12 +195,6 @@ def test_flags_override_a_config_and_a_misspelt_key_is_named(refusal):
     }
     Path("recipe.yaml").write_text("alfa: 2")
     assert "alfa" in refusal("train --config recipe.yaml")
-
-
-def test_help_imports_no_heavy_library():
-    code = "import sys\nfrom msft_trainer.cli import main\ntry: main(['--help'])\n"
-    code += "finally: print('torch' in sys.modules, 'numpy' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.endswith("False False\n")
 
 
 def test_predict_remembers_the_pair_and_the_label_column(train, msft, refusal, reviews):

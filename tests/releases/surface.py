@@ -1,16 +1,15 @@
 """Lists what a user's program can name: exports, their arguments and attributes, flags and tasks."""
 
-import argparse
 import dataclasses
-import importlib
 import inspect
 import re
 from pathlib import Path
-from unittest import mock
 
 import lm_eval_tasks
 import msft_trainer
-from msft_trainer import cli, methods
+from msft_trainer import methods
+from msft_trainer.cli.commands import COMMANDS
+from scripts.flag_table import real_parser
 
 
 def arguments(function):
@@ -30,17 +29,7 @@ def members(cls):
 
 
 def flags(command):
-    class Parsing(Exception):
-        pass
-
-    def stop(parser, *_, **__):
-        raise Parsing(sorted(flag for action in parser._actions for flag in action.option_strings))
-
-    with mock.patch.object(argparse.ArgumentParser, "parse_known_args", stop):
-        try:
-            importlib.import_module(f"msft_trainer.cli.{command.replace('-', '_')}").main([])
-        except Parsing as parsing:
-            return parsing.args[0]
+    return sorted(flag for action in real_parser(command)._actions for flag in action.option_strings)
 
 
 def surface():
@@ -53,7 +42,7 @@ def surface():
     exports = {name: getattr(msft_trainer, name) for name in msft_trainer.__all__}
     classes = {name: value for name, value in exports.items() if inspect.isclass(value)}
     upstream = {flag for action in HfArgumentParser(TrainingArguments)._actions for flag in action.option_strings}
-    own_flags = {command: flags(command) for command in cli._COMMANDS if command != "eval"}
+    own_flags = {command: flags(command) for command in COMMANDS if command != "eval"}
     for command in ("train", "compare", "fix"):
         own_flags[command] = [flag for flag in own_flags[command] if flag not in upstream]
     return {
@@ -61,7 +50,7 @@ def surface():
         "members": {name: members(cls) for name, cls in (classes | {"Audit": Audit, "Finding": Finding}).items()},
         "flags": own_flags,
         "names": {
-            "commands": list(cli._COMMANDS),
+            "commands": list(COMMANDS),
             "methods": list(methods.METHODS),
             "tasks": TaskManager(
                 include_path=str(Path(lm_eval_tasks.__file__).parent), include_defaults=False
