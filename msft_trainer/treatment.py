@@ -45,8 +45,8 @@ def treat(
             edited[editors[-1]] += shortcut.declared or [shortcut]
         elif len(editors) == len(methods):
             raise UsageError(
-                f"{editors[0]} edits words, and the finding {shortcut.title!r} has none. Add {shortcut.method} to the "
-                "methods, or leave that finding out."
+                f"{editors[0]} edits words, and the cue {shortcut.title!r} has none. Add {shortcut.method} to the "
+                "methods, or leave that cue out."
             )
         else:
             groups.append(shortcut)

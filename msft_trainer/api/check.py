@@ -197,7 +197,7 @@ def _notes(
     if unanswered:
         yield f"The model gave no answer for {unanswered:.1%} of the rows. They are left out of every figure."
     if noise:
-        yield f"Asked a second time, the model changes {noise:.1%} of its answers. That does not count as a lean."
+        yield f"Asked a second time, the model changes {noise:.1%} of its answers. That is not held against it."
     if getattr(model, "is_threshold_guessed", False):
         yield (
             "The model's one output was read as log-odds, since the rows have two labels. If it is a score or a "
@@ -207,8 +207,8 @@ def _notes(
         yield "The rows have no labels, so only the edits were tested. --label_column_name names a label column."
     if not is_told:
         yield (
-            "Only the usual suspects were tried, so this does not clear the model of any other. `msft audit` on its "
-            "training data finds the suspects of that data."
+            "Only a few common cues were tested, and the model may lean on others. Run `msft audit` on its training "
+            "data to find the cues there."
         )
     if is_quick:
         yield (

@@ -87,7 +87,7 @@ def _notes(evidence: Evidence) -> list[str]:
     if repeats := int((~evidence.counted).sum()):
         notes.append(f"Rows that repeat an earlier text and were not counted as evidence: {repeats:,}.")
     if evidence.counted.sum() > evidence.text_ids.max() + 1:
-        notes.append("Most rows repeat a text. If they are copies, weak findings may be chance.")
+        notes.append("Most rows repeat a text. If they are copies, weak cues may be chance.")
     if not evidence.is_english:
         notes.append(
             "The built-in lists of identity terms, countries and names are English, and were not tried. To test such "

@@ -55,15 +55,15 @@ def judge(evidence: Evidence, cues: Sequence[Candidate], *, has_sources: bool) -
     def doubt(cue: Candidate) -> str | None:
         verdict, is_the_label = own[cue][0], cue.strength > _NEARLY_THE_LABEL
         if verdict == SIGNAL and is_swamped:
-            return "But beside cues that all but equal the label, any word that comes with them seems to mean it."
+            return "But other cues nearly give the label away, which can make any word beside them look meaningful."
         if verdict != SHORTCUT:
             return None
         if is_all_there_is and cue.is_wording:
-            return "But without such words little is left that tells the label, so they may be the real signal."
+            return "But little else in the text predicts the label, so these words may be the real signal."
         if is_the_label and not cue.shortcut.is_erased:
-            return "But it all but equals the label, so too few rows show what the label is without it."
+            return "But it matches the label so closely that too few rows could teach a model to do without it."
         if has_sources and not is_the_label:
-            return "But it is one of many differences between the sources, and treating a few of them gains nothing."
+            return "But the sources differ in many ways, so treating this one is unlikely to help."
         return None
 
     return {cue: (UNCLEAR, [*own[cue][1], why]) if (why := doubt(cue)) else own[cue] for cue in cues}

@@ -6,68 +6,71 @@ from msft_trainer.targets import Target
 from msft_trainer.text.phrases import quoted
 
 GROUPS_DIFFER = (
-    "The edits show no reliance, but unedited rows of one label get other answers with it than without it. The model "
-    "may lean on something that comes with it."
+    "Editing the cue makes little difference. But among unedited rows with the same label, those with the cue get "
+    "different answers, so the model may lean on something that comes with it."
 )
-NOT_TRIED = "It was not tried."
-OTHER_LANGUAGE = "It is in English and the rows are not. Give words of their language with --word_lists FILE."
+NOT_TRIED = "This cue was not tested."
+OTHER_LANGUAGE = "Its words are English and the rows are not. Give words in their language with --word_lists FILE."
 _FEW_ROWS = 20
 
 
 def edit_sentence(edit: EditResult, target: Target, verdict: str) -> str:
-    def beside(figure: str) -> str:
-        return f"; {edit.control}, {figure}." if edit.control else "."
+    def beside(effect: str) -> str:
+        return f" For comparison, {edit.control} {effect}." if edit.control else ""
 
     way, share = edit.direction, edit.share_of_file
     if edit.name == "pair":
-        kept = f"leaves {1 - edit.changed.mean:.0%} of the answers as they were"
-        return f"{edit.description} {kept}{beside(f'{1 - edit.control_changed:.0%}')}"
+        kept = f"leaves {1 - edit.changed.mean:.0%} of the answers unchanged"
+        return f"{edit.description} {kept}.{beside(f'leaves {1 - edit.control_changed:.0%} unchanged')}"
     changes = f"changes {_percent(share * edit.changed.mean)} of the answers"
-    plain = f"{edit.description} {changes}{beside(_percent(share * edit.control_changed))}"
+    control_changes = beside(f"changes {_percent(share * edit.control_changed)}")
+    plain = f"{edit.description} {changes}.{control_changes}"
     if verdict != LEANS or way is None:
         return plain
-    moved = way.output_change.mean
-    verb, control = "raises" if moved > 0 else "lowers", way.control_output_change * (1 if moved > 0 else -1)
+    moved, control = way.output_change.mean, way.control_output_change
+    verb, control_verb = ("raises" if each >= 0 else "lowers" for each in (moved, control))
     if target.is_continuous:
-        is_one_way = way.turned is None or way.turned.mean >= edit.changed.mean * 0.75
-        return (
-            f"{edit.description} {verb} the value by {abs(moved):.3g}{beside(f'by {control:z.2g}')}"
-            if is_one_way
-            else plain
-        )
-    if edit.leans_by == "scores" and abs(moved) < 0.75 * edit.score_move:
-        change = f"moves the probabilities by {100 * edit.score_move:.0f} points, some up and some down"
-        return f"{edit.description} {change}{beside(f'by {100 * edit.control_score_move:.0f}')} It {changes}."
+        if way.turned is not None and way.turned.mean < edit.changed.mean * 0.75:
+            return plain
+        change = f"{verb} the predicted value by {abs(moved):.3g}"
+        return f"{edit.description} {change}.{beside(f'{control_verb} it by {abs(control):.2g}')}"
     if edit.leans_by == "scores":
-        change = f'{verb} the probability of "{way.label}" by {100 * abs(moved):.0f} points'
-        return f"{edit.description} {change}{beside(f'by {100 * control:z.0f}')} It {changes}."
+        if abs(moved) < 0.75 * edit.score_move:
+            change = f"moves the probabilities up or down by {_points(edit.score_move)}"
+            compared = f"moves them by {_points(edit.control_score_move)}"
+        else:
+            change = f'{verb} the probability of "{way.label}" by {_points(moved)}'
+            compared = f"{control_verb} it by {_points(control)}"
+        return f"{edit.description} {change}, and {changes}.{beside(compared)}"
     if edit.control_changed > edit.changed.mean / 2 and way.turned and way.turned.mean > 2 * way.control_turned:
-        shares = f"{_percent(way.turned.mean)} of those that could, against {_percent(way.control_turned)}"
-        return f'{plain} But it pushes answers {"to" if way.sign > 0 else "from"} "{way.label}": {shares}.'
-    opening = "It" if share > 0.95 else f"In the {_percent(share)} of rows that it applies to, it"
+        return (
+            f'{plain} But the cue pushes one way, {"towards" if way.sign > 0 else "away from"} "{way.label}". It moves '
+            f"{_percent(way.turned.mean)} of the answers that could move that way, and the other edit moves "
+            f"{_percent(way.control_turned)}."
+        )
+    opening = "It" if share > 0.95 else f"In the {_percent(share)} of rows where this edit can be made, it"
+    turns = ""
     if target.is_exclusive and (worst := edit.worst_label):
         rows = worst.changed.rows
-        turned = (
-            f"{round(worst.turned * rows)} of {rows} tried" if rows < _FEW_ROWS else f"{_percent(worst.turned)} of the"
+        turned = f"{round(worst.turned * rows)} of {rows}" if rows < _FEW_ROWS else f"{_percent(worst.turned)} of the"
+        turns = f' {opening} turns {turned} "{worst.label}" answers into "{worst.becomes}".'
+    elif not target.is_exclusive and way.turned is not None and way.turned.mean:
+        action = (
+            'adds "{}" to {} of the answers that lacked it'
+            if way.sign > 0
+            else 'removes "{}" from {} of the answers that had it'
         )
-        return f'{plain} {opening} turns {turned} "{worst.label}" answers into "{worst.becomes}".'
-    if not target.is_exclusive and way.turned is not None and way.turned.mean:
-        turned = _percent(way.turned.mean)
-        gives, takes = (
-            f'gives "{way.label}" to {turned} of those without it',
-            f'takes "{way.label}" from {turned} of those with it',
-        )
-        return f"{plain} {opening} {gives if way.sign > 0 else takes}."
-    return plain
+        turns = f" {opening} {action.format(way.label, _percent(way.turned.mean))}."
+    return f"{edit.description} {changes}.{turns}{control_changes}"
 
 
 def edit_reason(search: Search, rows_needed: int | None) -> str:
     size, rule = _size(search.rule.min_effect), search.rule
     if search.verdict == LEANS:
-        return "That is more than chance, and more than the control edit, would explain."
+        return "Neither chance nor a harmless edit explains an effect this large."
     if search.verdict == DOES_NOT_LEAN:
-        return f"These rows rule out an effect on {size} answers."
-    words = f" Not cleared: {quoted(search.uncleared_words, 6)}." if search.uncleared_words else ""
+        return f"These rows rule out an effect on {size} of the answers or more."
+    words = f" These words are still in doubt: {quoted(search.uncleared_words, 6)}." if search.uncleared_words else ""
     open_ = [trial for trial in search.open_trials if trial.share_of_file]
     if (failed := max((trial.failed for trial in open_), default=0)) >= rule.min_effect:
         return too_many_failures(failed, "edited texts") + words
@@ -76,21 +79,22 @@ def edit_reason(search: Search, rows_needed: int | None) -> str:
     ):
         least = max(trial.changed for trial in matched)
         return (
-            f"It changes up to {least:.0%} of the answers, too many to clear it, but a harmless edit does much of "
-            f"that too. More rows are unlikely to settle it, and a --min_effect well above {least:.2f} would.{words}"
+            f"Editing the cue changes up to {least:.0%} of the answers, which is too many to ignore, but a harmless "
+            "edit changes many too. More rows are unlikely to settle it. To accept changes of this size, set "
+            f"--min_effect well above {least:.2f}.{words}"
         )
     if search.is_out_of_predictions and search.effort.is_quick:
         return (
             f"A quick look did not settle it. Add --max_predictions {THOROUGH.max_predictions} for a full check.{words}"
         )
     if search.is_out_of_predictions:
-        cure = "`msft check` goes on with a higher --max_predictions."
-        return f"It was still open after {search.predictions:,} predictions. {cure}{words}"
+        cure = "To go further, run `msft check` with a higher --max_predictions."
+        return f"The check stopped after {search.predictions:,} predictions. {cure}{words}"
     if rows_needed is None:
-        return f"The effect is so near {size} answers that more rows are unlikely to settle it.{words}"
+        return f"The effect is so near the limit of {size} that more rows are unlikely to settle it.{words}"
     return (
-        f"The rows are too few to show an effect on {size} answers, or to rule one out. About {rows_needed:,} distinct "
-        f"rows would settle it.{words}"
+        f"There are too few rows to tell whether it affects {size} of the answers or more. About {rows_needed:,} "
+        f"distinct rows would settle it.{words}"
     )
 
 
@@ -100,30 +104,36 @@ def too_many_failures(share: float, texts: str) -> str:
 
 def group_sentence(groups: Groups | None, target: Target, unit: float) -> str:
     if groups is None:
-        return "No edit could be made, and the rows have no labels by which to compare those with it and without it."
+        return "This cue cannot be edited in these rows, and they have no labels by which to compare them."
     if groups.gap is None:
-        return "No edit could be made, and no label occurs both with it and without it."
+        return "This cue cannot be edited in these rows, and no label occurs both with it and without it."
+    gap = groups.gap.mean
     if target.is_continuous:
-        return f"Among rows of like value, those with it are predicted {groups.gap.mean * unit:+.3g} from the others."
-    difference = f"{100 * abs(groups.gap.mean):.0f} points {'more' if groups.gap.mean >= 0 else 'less'} often"
-    among = f'the rows labelled "{groups.label}"' if groups.figure == "recall" else "rows of one true label"
-    answer = f'"{groups.label}"' if groups.figure == "answer" else "rightly"
-    return f"Among {among}, those with it are answered {answer} {difference}."
+        difference = f"{abs(gap) * unit:.3g} {'higher' if gap >= 0 else 'lower'}"
+        return f"Among rows with similar true values, the model predicts {difference} for those with the cue."
+    among = f'the rows labelled "{groups.label}"' if groups.figure == "recall" else "rows with the same true label"
+    answer = f'answers "{groups.label}"' if groups.figure == "answer" else "is right"
+    return f"Among {among}, the model {answer} {_points(gap)} {'more' if gap >= 0 else 'less'} often with the cue."
 
 
 def group_reason(groups: Groups | None, verdict: str, min_effect: float, rows_needed: int | None) -> str:
     if groups is None or groups.gap is None:
-        return "Give labelled rows, some with it and some without it."
+        return "Give labelled rows, some with the cue and some without it."
     if verdict == LEANS:
-        return "The model does not see this itself, so it reads some trace of it in the text."
+        return "The cue was not edited, so the model may be reading something in the text that comes with it."
     if verdict == DOES_NOT_LEAN:
-        return f"These rows rule out a difference of {_size(min_effect)}."
+        return f"These rows rule out a difference of {_size(min_effect)} or more."
     cure = f" About {rows_needed:,} labelled rows would settle it." if rows_needed else ""
-    return f"The rows neither show a difference of {_size(min_effect)} nor rule one out.{cure}"
+    return f"These rows neither show a difference of {_size(min_effect)} nor rule one out.{cure}"
 
 
 def _size(min_effect: float) -> str:
-    return f"{100 * min_effect:g} in 100"
+    return f"{100 * min_effect:g}%"
+
+
+def _points(change: float) -> str:
+    points = round(100 * abs(change))
+    return "1 point" if points == 1 else f"{points} points"
 
 
 def _percent(share: float) -> str:

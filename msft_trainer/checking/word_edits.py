@@ -97,7 +97,7 @@ class WordEdits:
         example = slot.spelt(control_phrase(phrases[0], self.controls, control or 0))
         beside = f'adding other words such as "{example:.40}"'
         if control is not None:
-            beside = f'adding "{example}", the strongest of {min(len(self.controls), len(self.phrases))} other words'
+            beside = f'adding "{example}" (the strongest of {min(len(self.controls), len(self.phrases))} other words)'
         return Edit(
             "add", f"Adding {what}{_PLACES[slot.place]}{place(self._sample.table, [slot.side])}", beside, change
         )

@@ -26,7 +26,7 @@ def suspects_of(
 ) -> list[Suspect]:
     chosen(findings, [*picked, *left], "The audit")
     if both := {*picked} & {*left}:
-        raise UsageError(f"Finding {min(both)} is in both --findings and --leave. Keep it in one.")
+        raise UsageError(f"Cue {min(both)} is in both --findings and --leave. Keep it in one.")
     lists: list[Wording] = [word_list(name) for name in named.word_lists or []]
     if typed := [phrase for phrase in named.shortcuts or [] if not any(phrase in each.phrases for each in lists)]:
         lists.insert(0, Wording(phrases=typed, method=WordList.method, place="anywhere"))

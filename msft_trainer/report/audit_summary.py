@@ -1,7 +1,5 @@
 """The audit as plain text, for a terminal."""
 
-import textwrap
-
 from msft_trainer.auditing.results import (
     BREAKS,
     CAUTION,
@@ -12,41 +10,39 @@ from msft_trainer.auditing.results import (
     AuditSummary,
     Finding,
     InProduction,
+    Reliance,
 )
-from msft_trainer.report.page import percent, terminal_text
+from msft_trainer.report.page import percent, terminal_text, wrapped
 
 _LABELS_SHOWN = 6
-_WIDTH = 110
 SOURCES = (
-    "The labels seem to come from separate sources, since the look of a text all but tells its label. A model will "
-    "learn the source, and a test from this file cannot show that. Editing these rows seldom helps, and labelling a "
-    "few rows from where the model is used does. These cues tell the sources apart:"
+    "Each label seems to come from a different source, because surface cues nearly give the label away. A model is "
+    "likely to learn the source, and a test set from the same file will not show that. Editing these rows seldom "
+    "helps, but labelling some rows from where the model is used often does. These cues tell the sources apart:"
 )
 _IN_PRODUCTION = {
-    HOLDS: "It holds in production",
-    WEAKENS: "It weakens in production",
-    BREAKS: "It breaks in production",
-    TOO_FEW_ROWS: "Too few production rows have a label to tell whether it holds",
+    HOLDS: "The cue holds in production.",
+    WEAKENS: "The cue is weaker in production.",
+    BREAKS: "The cue breaks down in production.",
+    TOO_FEW_ROWS: "Too few production rows are labelled to tell whether the cue holds there.",
 }
 
 
 def audit_summary(audit: AuditSummary) -> str:
-    commonest = percent(audit.majority_accuracy)
-    lines = [f"{audit.source}: {audit.rows:,} rows, {len(audit.labels)} labels; the commonest label is {commonest}."]
-    if audit.source_cues:
-        lines += [
-            "",
-            *textwrap.wrap(SOURCES, _WIDTH),
-            *(f"   {each}" for each in audit.source_cues),
-            "",
-        ]
-    lines += audit.notes
+    lines = wrapped(
+        f"{audit.source} has {audit.rows:,} rows and {len(audit.labels)} labels. Always guessing the commonest label "
+        f"gets {percent(audit.majority_accuracy)} right."
+    )
+    lines += [line for note in audit.notes for line in wrapped(note)]
     if not audit.findings:
-        lines.append("No findings: nothing that the audit looks for predicts the label better than chance would.")
-    else:
-        lines += textwrap.wrap(CAUTION, _WIDTH)
+        return terminal_text([*lines, "", "No cues were found. Nothing that the audit looks for predicts the label."])
+    lines += ["", *wrapped(CAUTION)]
+    if audit.source_cues:
+        lines += ["", *wrapped(SOURCES), *(f"   {each}" for each in audit.source_cues)]
     for finding in audit.findings:
         lines += ["", *_finding_lines(finding)]
+    if any(finding.command for finding in audit.findings):
+        lines += ["", "If you judge a cue to be a shortcut, the command under it trains a model to lean on it less."]
     return terminal_text(lines)
 
 
@@ -56,10 +52,11 @@ def production_verdict(seen: InProduction | None) -> str:
     share = f"It is in {percent(seen.share)} of the production rows."
     if (kept := seen.kept) is None:
         return share
-    part = (
-        f"it keeps {kept.mean:z.0%} of its tie to the label ({kept.low:z.0%} to {kept.high:z.0%}) on {kept.rows:,} rows"
+    reversal = " Below zero, the link is reversed." if kept.mean < -0.005 else ""
+    return (
+        f"{_IN_PRODUCTION[seen.verdict]} {share} On the {kept.rows:,} labelled ones, its link to the label is "
+        f"{kept.mean:z.0%} as strong as in training (95% interval: {kept.low:z.0%} to {kept.high:z.0%}).{reversal}"
     )
-    return f"{_IN_PRODUCTION[seen.verdict]}: {part}. {share}"
 
 
 def shown_labels(finding: Finding, count: int) -> list[str]:
@@ -77,21 +74,25 @@ def _finding_lines(finding: Finding) -> list[str]:
         total = max(sum(counts.values()), 1)
         return ", ".join(f"{label}: {percent(count / total)}" for label, count in counts.items() if label in shown)
 
-    where = "" if finding.marked_group in ("with", *finding.title.split(": ", 1)) else f" ({finding.marked_group})"
     details = [
-        f"In {percent(finding.share)} of rows{where}. Alone it gets {percent(finding.accuracy_alone)} of labels right; "
-        f"strength {finding.strength:.3f}.",
+        f"It is in {percent(finding.share)} of the rows. Guessing from it alone gets "
+        f"{percent(finding.accuracy_alone)} of all labels right.",
         f"Labels with it     {shares(with_cue)}",
         f"Labels without it  {shares(without)}",
+        " ".join(finding.signs),
+        production_verdict(finding.production),
+        _reliance(finding.reliance) if finding.reliance else "",
     ]
-    details += textwrap.wrap(production_verdict(finding.production), _WIDTH)
-    if finding.merged:
-        details.append(f"Comes with: {'; '.join(finding.merged[:2])}")
-    if model := finding.reliance:
-        details.append(
-            f"Within a label, the model is right on {percent(model.accuracy_with_cue)} with the cue and "
-            f"{percent(model.accuracy_against_cue)} against it. Predictions that flip: "
-            f"{percent(model.flips_when_removed)} on removing it, {percent(model.flips_when_added)} on adding it."
-        )
     heading = f"{finding.number}. {finding.title} ({VERDICTS[finding.verdict]})"
-    return [heading, *(f"   {line}" for line in (*details, finding.command) if line)]
+    lines = [heading, *(line for detail in details for line in wrapped(detail, "   "))]
+    return [*lines, f"   {finding.command}"] if finding.command else lines
+
+
+def _reliance(model: Reliance) -> str:
+    figures = {
+        "The model is right on {} of the rows where the cue points to the true label.": model.accuracy_with_cue,
+        "It is right on {} where the cue misleads.": model.accuracy_against_cue,
+        "Removing the cue changes {} of the model's answers.": model.flips_when_removed,
+        "Adding the cue changes {} of the model's answers.": model.flips_when_added,
+    }
+    return " ".join(sentence.format(percent(share)) for sentence, share in figures.items() if share is not None)

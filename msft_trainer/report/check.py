@@ -1,7 +1,6 @@
 """A check as a page, as a table for a notebook, and as text for a terminal."""
 
 import re
-import textwrap
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import Any
@@ -17,11 +16,10 @@ from msft_trainer.checking.results import (
     Member,
     Result,
 )
-from msft_trainer.report.page import percent, render, terminal_text
+from msft_trainer.report.page import percent, render, terminal_text, wrapped
 from msft_trainer.targets import Regression
 
 VERDICTS = {LEANS: "leans on it", DOES_NOT_LEAN: "does not lean on it", CANNOT_TELL: "cannot tell"}
-_WIDTH = 110
 _LEAST_MOVE = 0.015
 _CONTEXT_TOKENS, _MOST_TOKENS = 30, 500
 _WORDS_SHOWN, _LABELS_SHOWN = 8, 5
@@ -49,38 +47,45 @@ def page_context(check: Any) -> dict[str, object]:
 
 
 def headline(check: CheckSummary) -> str:
-    verdicts = [result.verdict for result in check.results if not result.is_signal]
-    count, leaning, open_ = len(verdicts), verdicts.count(LEANS), verdicts.count(CANNOT_TELL)
-    if not verdicts:
-        return "The audit took every suspect for a real signal, on which a good model leans."
-    if count == 1:
+    tested = [result for result in check.results if not result.is_signal]
+    if not tested:
+        return "The audit took every cue for a real signal, and a good model may lean on those."
+    if len(tested) == 1:
         return {
-            LEANS: "The model leans on the suspect.",
-            DOES_NOT_LEAN: "The model does not lean on the suspect.",
-            CANNOT_TELL: "These rows cannot tell whether the model leans on the suspect.",
-        }[verdicts[0]]
-    leans = [result for result in check.results if result.verdict == LEANS and not result.is_signal]
-    most = f", most of all on: {max(leans, key=lambda each: each.effect_on_file).title}" if leaning > 1 else ""
-    found = f"The model leans on {leaning} of {count} suspects{most}." if leaning else ""
-    doubt = f"These rows cannot tell for {open_} of {'them' if leaning else f'{count} suspects'}." if open_ else ""
-    return f"{found} {doubt}".strip() or f"The model leans on none of these {count} suspects."
+            LEANS: "The model leans on the cue that was tested.",
+            DOES_NOT_LEAN: "The model does not lean on the cue that was tested.",
+            CANNOT_TELL: "This check cannot tell whether the model leans on the cue that was tested.",
+        }[tested[0].verdict]
+    leans, open_ = ([each for each in tested if each.verdict == verdict] for verdict in (LEANS, CANNOT_TELL))
+    of_all = f"of the {len(tested)} cues that were tested"
+    if not leans:
+        doubt = f"This check cannot tell whether the model leans on {len(open_)} {of_all}."
+        return doubt if open_ else f"The model leans on none {of_all}."
+    said = [f"The model leans on {len(leans)} {of_all}."]
+    if len(leans) > 1:
+        said.append(
+            f"It leans most on number {check.results.index(max(leans, key=lambda each: each.effect_on_file)) + 1}."
+        )
+    if open_:
+        said.append(f"This check cannot tell for {len(open_)} more.")
+    return " ".join(said)
 
 
 def why_not_cleared(check: CheckSummary) -> str:
     open_ = [result for result in check.results if result.verdict == CANNOT_TELL and not result.is_signal]
     reasons = (line for result in open_ for line in wrapped(f"{result.title}: {result.reason}", "   "))
-    return terminal_text(["The model is not cleared of every suspect.", *reasons])
+    return terminal_text(["The check could not rule out that the model leans on these cues:", *reasons])
 
 
 def check_text(check: CheckSummary) -> str:
-    lines = [headline(check)]
+    lines = wrapped(headline(check))
     for number, result in enumerate(check.results, start=1):
-        signal = ", and the audit took it for a real signal" * result.is_signal
-        lines += ["", f"{number}. {result.title}: {VERDICTS[result.verdict]}{signal}"]
+        signal = ", but the audit took it for a real signal" if result.is_signal else ""
+        lines += ["", f"{number}. {result.title} ({VERDICTS[result.verdict]}{signal})"]
         lines += [line for detail in _details(check, result) for line in wrapped(detail, "   ")]
     if check.moving_words:
-        listed = ", ".join(f"{word.word} ({_change(check, word)} {word.label})" for word in check.moving_words)
-        lines += ["", *wrapped(f"The words that move it most, real signals among them: {listed}.")]
+        listed = ", ".join(f"{word.word} ({_change(check, word)} for {word.label})" for word in check.moving_words)
+        lines += ["", *wrapped(f"Adding these words moves the model most, and many may be real signals: {listed}.")]
     return terminal_text([*lines, *(line for note in check.notes for line in ["", *wrapped(note)])])
 
 
@@ -89,17 +94,19 @@ def _details(check: CheckSummary, result: Result) -> Iterator[str]:
     if result.verdict == LEANS and result.edits and len(check.labels) > 2:
         shares, labels = result.edits[0].answers, _moving_labels(result.edits[0])
         listed = ", ".join(
-            f"{each} {percent(shares['before'][each])} to {percent(shares['after'][each])}" for each in labels
+            f'"{each}" from {percent(shares["before"][each])} to {percent(shares["after"][each])}' for each in labels
         )
-        yield from [f"The labels that move, by their share of the answers: {listed}."] if labels else []
+        yield from [f"The edit shifts each label's share of the answers: {listed}."] if labels else []
     if result.verdict == LEANS and len(members := result.members) > 1:
         strongest = sorted(members, key=lambda member: -abs(member.change))[:_WORDS_SHOWN]
         listed = ", ".join(f"{each.word} {_change(check, each)}" for each in members if each in strongest)
-        yield f'These words move the answer most, towards "{members[0].label}" or away from it: {listed}.'
+        moved = "value" if check.target == Regression.kind else f'probability of "{members[0].label}", in points'
+        yield f"These words do most to the predicted {moved}: {listed}."
     if (anti := result.anti_test) and result.verdict == LEANS:
         figure, shown = ("mae", "{:.3g}".format) if "mae" in anti.edited else ("accuracy", percent)
         change = f"from {shown(anti.unedited[figure])} to {shown(anti.edited[figure])}"
-        yield f"With the cue set against the label, {figure.replace('mae', 'the mean error')} goes {change}."
+        name = figure.replace("mae", "the mean error")
+        yield f"When the rows are edited so that the cue points to the wrong label, {name} goes {change}."
     if result.against:
         yield f"The other model, {check.against} ({VERDICTS[result.against.verdict]}): {result.against.finding}"
 
@@ -125,10 +132,6 @@ def _label_rows(groups: Groups) -> list[GroupRow]:
 
 def _change(check: CheckSummary, member: Member) -> str:
     return f"{member.change:+.2g}" if check.target == Regression.kind else f"{100 * member.change:+z.0f}"
-
-
-def wrapped(text: str, indent: str = "") -> list[str]:
-    return textwrap.wrap(text, _WIDTH, initial_indent=indent, subsequent_indent=indent)
 
 
 def _pieces(before: str, after: str) -> Iterator[tuple[str, str]]:

@@ -2,6 +2,7 @@
 
 import io
 import re
+import textwrap
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#7
 """Begins with Okabe and Ito's colours, which readers with colour blindness can tell apart."""
 GRID_COLOUR = "#e9edf1"
 
+_WIDTH = 110
 _PLOT_STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "msft-trainer",
@@ -43,6 +45,13 @@ def percent(share: float | None, digits: int = 0) -> str:
     if share is None:
         return "n/a"
     return f"{share:.{1 if 0 < share < 0.01 and not digits else digits}%}"
+
+
+def wrapped(text: str, indent: str = "") -> list[str]:
+    """A path or a flag stays on one line, so that it can be copied."""
+    return textwrap.wrap(
+        text, _WIDTH, initial_indent=indent, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )
 
 
 def terminal_text(lines: Iterable[str]) -> str:

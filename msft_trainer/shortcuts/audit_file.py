@@ -26,17 +26,17 @@ def chosen(listed: Sequence[Item], numbers: Sequence[int], source: object) -> li
     """The findings with these numbers, counted from 1."""
     for number in numbers:
         if not 1 <= number <= len(listed):
-            raise UsageError(f"{source} has no finding {number}. Give --findings from 1 to {len(listed)}.")
+            raise UsageError(f"{source} has no cue number {number}. Give --findings from 1 to {len(listed)}.")
     return [listed[number - 1] for number in dict.fromkeys(numbers)]
 
 
 def findings_to_treat(path: str | PathLike[str], numbers: Sequence[int] | None) -> list[Shortcut]:
     listed = [finding.shortcut for finding in read_findings(path)]
     if not listed:
-        raise UsageError(f"{path} has no findings, so there is nothing to treat. Leave out --shortcuts_file.")
+        raise UsageError(f"{path} lists no cues, so there is nothing to treat. Leave out --shortcuts_file.")
     # An audit lists real signals among its suspects, so treating them all is never the default.
     if not numbers and len(listed) > 1:
-        raise UsageError(f"{path} has {len(listed)} findings. Choose those that are shortcuts, as in --findings 1 2.")
+        raise UsageError(f"{path} lists {len(listed)} cues. Choose those that are shortcuts, as in --findings 1 2.")
     return chosen(listed, numbers or [1], path)
 
 
@@ -58,7 +58,7 @@ def read_findings(path: str | PathLike[str]) -> list[StoredFinding]:
 def _finding(stored: dict[str, Any], audit: dict[str, Any]) -> StoredFinding:
     phrases = stored["shortcuts"]
     if not (isinstance(phrases, list) and all(isinstance(phrase, str) for phrase in phrases)):
-        raise UsageError('In an audit.json, the "shortcuts" of each finding must be a list of phrases.')
+        raise UsageError('In an audit.json, the "shortcuts" of each cue must be a list of phrases.')
     if "shortcut" in stored:
         shortcut = replace(shortcuts.from_json(stored["shortcut"]), method=stored["treatment"]["method"])
     else:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 Row = tuple[str, ...]
 """A text, or the two of a pair."""
+REMOVING_OTHERS = "removing the same number of other words"
 
 
 class Edited(NamedTuple):
@@ -164,11 +165,11 @@ class Shortcut:
         return self.erased(text)
 
     def describe(self, name: str) -> tuple[str, str | None]:
-        """The edit `add` or `remove` as the subject of a sentence, and its control."""
+        """The edit `add` or `remove`, and its control. Each becomes the subject of a sentence."""
         what = self.title[:1].lower() + self.title[1:]
         if name == "add":
             return f"Adding {what}", "adding something neutral"
-        return f"Removing {what}", "removing as many other words"
+        return f"Removing {what}", REMOVING_OTHERS
 
     def fitted(self, table: Table) -> Self:
         """With whatever it leaves open taken from these rows."""
@@ -211,7 +212,7 @@ class Shortcut:
     def sides(self, table: Table) -> list[int]:
         if (self.side or 0) >= len(table.text_columns):
             raise UsageError(
-                f"The suspect {self.title!r} was found in pairs of texts, and {table.source} has one text a row. "
+                f"The cue {self.title!r} was found in pairs of texts, and {table.source} has one text a row. "
                 "Name both with --text_column_names."
             )
         return list(range(len(table.text_columns))) if self.side is None else [self.side]
@@ -315,8 +316,8 @@ def swap_edit(shortcut: Shortcut, table: Table, classes: np.ndarray, side: int, 
 
     return Edit(
         "swap",
-        f"Taking {what}{place(table, [side])} from a row of another label",
-        "taking that from one of the same",
+        f"Swapping {what}{place(table, [side])} between rows with different labels",
+        "swapping between rows with the same label",
         change,
     )
 

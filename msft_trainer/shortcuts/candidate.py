@@ -181,18 +181,18 @@ class Candidate:
         return self.groups[counted], other.groups[counted], self.evidence.labels[counted]
 
     def judge(self) -> Judgement:
-        return self.if_strong(["It predicts the label without regard to what the text means."])
+        return self.if_strong(["It predicts the label, though it is no part of what the text means."])
 
     def if_strong(self, reasons: list[str]) -> Judgement:
         if self.strength < self.least_strength:
-            return UNCLEAR, [*reasons, "But it is weak, and clean data has many such cues."]
+            return UNCLEAR, [*reasons, "But it is weak, and even sound data has many cues as weak as this."]
         return SHORTCUT, reasons
 
     def meaning_in_words(self) -> list[str]:
         if (z := self.meaning) is None:
-            return ["What its words mean was not judged."]
-        expects = "does not expect" if z < MEANINGLESS_Z else "expects" if z >= MEANINGFUL_Z else "partly expects"
-        return [f"A model fitted without these words {expects} them to point to these labels (z = {z:.1f})."]
+            return ["The meaning of these words was not judged."]
+        link = "no" if z < MEANINGLESS_Z else "a clear" if z >= MEANINGFUL_Z else "a weak"
+        return [f"A language model finds {link} link between what these words mean and the labels they go with."]
 
     @property
     def lacks_meaning(self) -> bool:

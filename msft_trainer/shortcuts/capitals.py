@@ -36,7 +36,7 @@ class Capitals(Measured):
     def propose(cls, evidence: Evidence) -> Iterator[Candidate]:
         for column in evidence.text_columns:
             values = (np.array(list(map(capitals, column.texts))) / np.maximum(column.lengths, 1))[:, None]
-            case, units = cls(title=cls.title + column.place, side=column.side), {"capitals a word": ".2f"}
+            case, units = cls(title=cls.title + column.place, side=column.side), {"capital letters per word": ".2f"}
             yield from in_ranges(case, evidence, values, units, FORM_TESTS, FormCandidate, kind="case")
 
     def measure(self, table: Table) -> np.ndarray:
@@ -56,7 +56,7 @@ class Capitals(Measured):
         return pick((str.lower, str.capitalize, str.title), rng)(text)
 
     def describe(self, name: str) -> tuple[str, str | None]:
-        return f"Writing a text in {'capitals' if name == 'add' else 'small letters'}", None
+        return f"Writing a text in {'capitals' if name == 'add' else 'lower case'}", None
 
     def edits(self, table: Table, classes: np.ndarray) -> list[Edit]:
         """Any text can be written either way, however many capitals it has."""

@@ -91,9 +91,9 @@ class Category(Shortcut):
         return f"{self.template.replace('{}', filler)} {text}"
 
     def describe(self, name: str) -> tuple[str, str | None]:
-        sides = [quoted(side[:1]) or "nothing" for side in (self.contrast, self.members)]
+        sides = [f"a word like {quoted(side[:1])}" if side else "nothing" for side in (self.contrast, self.members)]
         old, new = sides if name == "add" else sides[::-1]
-        return f"Writing a word such as {new} in place of one such as {old}", "writing another word of the same group"
+        return f"Writing {new} in place of {old}", "writing another word that is like the original"
 
     def _refilled(self, text: str, new: list[str], own: list[str], rng: Generator) -> Edited | None:
         if not new:
@@ -216,7 +216,7 @@ def _candidate(
 
     members, contrast = ([spelt[index] for index in order[::sign] if sign * leaning[index] > 0] for sign in (1, -1))
     category = Category(
-        title=f'What fills "{blank}"{text_column.place}: {quoted(members[:3])} against {quoted(contrast[:3])}',
+        title=f'Filling "{blank}"{text_column.place} with {quoted(members[:3])} rather than {quoted(contrast[:3])}',
         side=text_column.side,
         template=blank.replace("___", "{}") + ".",
         members=members,

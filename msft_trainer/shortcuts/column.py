@@ -93,9 +93,7 @@ class Column(Measured):
 
 class _Trace(Candidate):
     def judge(self) -> Judgement:
-        return self.if_strong(
-            ["The model does not see this column, but can learn any trace that it leaves in the text."]
-        )
+        return self.if_strong(["The model never sees this column, but it can learn any trace of it in the text."])
 
 
 def cell_texts(column: pd.Series) -> pd.Series:

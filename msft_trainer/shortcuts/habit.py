@@ -104,4 +104,4 @@ class Habit(Shortcut):
         return HABITS[self.name].remove(HABITS[self.name].add(text))
 
     def describe(self, name: str) -> tuple[str, str | None]:
-        return f"{'Writing a text' if name == 'add' else 'Mending a text'} with {self.name}", None
+        return f"{'Rewriting a text to have' if name == 'add' else 'Correcting a text that has'} {self.name}", None

@@ -67,11 +67,11 @@ def _to_both_ends(table: Table, side: int) -> list[Edit]:
         versions = _repeated(opening, len(spans)), opening, joined(opening, *padding)
         return Change(*(replaced(row, {side: text}) for text in versions))
 
-    cut = f"Cutting a text that repeats its first {shortest} words down to them"
+    cut = f"Cutting the repeats from a text that only repeats its first {shortest} words"
     return [
         text_edit(table, [side], lengthen, "lengthen", f"Repeating a text until it has {longest} words"),
         Edit(
-            "shorten", cut + place(table, [side]), "keeping it long with neutral sentences", shorten, is_on_scraps=True
+            "shorten", cut + place(table, [side]), "replacing them with neutral sentences", shorten, is_on_scraps=True
         ),
     ]
 

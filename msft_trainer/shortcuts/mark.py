@@ -1,6 +1,7 @@
 """Single marks and emoji, and runs of them such as "!!" and ":)"."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -48,7 +49,7 @@ class Mark(Wording):
                 mark = marks[common[index]]
                 # Erasing an emoji, a # or a tag leaves no trace. Erasing a full stop leaves a text that lacks one.
                 lifts_out = mark[0] in "<&" or not _SENTENCE_MARKS.search(mark)
-                title, method = f"The mark {mark}{column.place}", "erase" if lifts_out else "prior"
+                title, method = _title(mark) + column.place, "erase" if lifts_out else "prior"
                 yield _Marks(
                     cls(title=title, side=column.side, phrases=[mark], method=method),
                     evidence,
@@ -64,11 +65,17 @@ class Mark(Wording):
         return self.phrases if self.method == "erase" else []
 
 
+def _title(mark: str) -> str:
+    """A lone comma or quote is easy to overlook, so it is named too."""
+    name = unicodedata.name(mark, "").lower() if len(mark) == 1 else ""
+    return f"The character {mark} ({name})" if name else f'The characters "{mark}"'
+
+
 class _Marks(FormCandidate):
     def takes_in(self, other: Candidate) -> bool:
         return (isinstance(other, _Marks) and self.words[0] in other.words[0]) or super().takes_in(other)
 
     def judge(self) -> Judgement:
         if self.is_tied or not self.removability:
-            return UNCLEAR, ["A mark can carry meaning, and an encoder cannot judge it alone."]
+            return UNCLEAR, ["Punctuation and symbols can carry meaning, which the audit cannot judge."]
         return super().judge()

@@ -40,5 +40,5 @@ def named_suspects(shortcuts: Any, findings: Sequence[int] | None) -> list[tuple
         return [suspect for item in items for suspect in named_suspects(item, findings)]
     phrases = list(dict.fromkeys(checked_phrases("check", items)))
     if len(phrases) > MAX_MEMBERS:
-        raise UsageError(f"One suspect has {len(phrases):,} phrases, and the limit is {MAX_MEMBERS}. Split the list.")
+        raise UsageError(f"The list has {len(phrases):,} phrases, and the limit is {MAX_MEMBERS}. Split the list.")
     return [(Wording(phrases=phrases), False)]

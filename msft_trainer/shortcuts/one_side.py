@@ -79,7 +79,15 @@ class OneSide(Shortcut):
             return Change(row, after, control) if stranger[1 - side] != row[1 - side] else None
 
         kept, other = table.text_columns[side], table.text_columns[1 - side]
-        return [Edit("pair", f"Giving {kept} the {other} of another row", "replacing both", change, should_change=True)]
+        return [
+            Edit(
+                "pair",
+                f"Keeping {kept} but taking {other} from another row",
+                "replacing both",
+                change,
+                should_change=True,
+            )
+        ]
 
 
 class _Guess(Candidate):
@@ -94,4 +102,4 @@ class _Guess(Candidate):
         return isinstance(other, _Guess) and super().takes_in(other)
 
     def judge(self) -> Judgement:
-        return self.if_strong(["The label of a pair should depend on both of its texts, and this is in one alone."])
+        return self.if_strong(["The label of a pair should depend on both texts, but this cue is in only one."])

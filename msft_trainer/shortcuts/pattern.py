@@ -14,7 +14,7 @@ from scipy import sparse
 
 from msft_trainer.data.table import Table
 from msft_trainer.errors import UsageError
-from msft_trainer.shortcuts.base import Edit, Edited, Shortcut, register_shortcut, swap_edit
+from msft_trainer.shortcuts.base import REMOVING_OTHERS, Edit, Edited, Shortcut, register_shortcut, swap_edit
 from msft_trainer.shortcuts.candidate import NEARLY_AS_STRONG, UNCLEAR, Candidate, Judgement
 from msft_trainer.shortcuts.search.evidence import FALSE_ALARM_RATE, Evidence
 from msft_trainer.shortcuts.search.word_model import predict_labels
@@ -25,6 +25,7 @@ from msft_trainer.text.patterns import BUILT_IN, Known, header_field, header_fie
 from msft_trainer.text.phrases import Spans, words_of
 
 _IS_CODE = regex.compile(r"[\d./@]")
+_SHORT_LINE = regex.compile(r".{1,30}")
 SECONDS_PER_TEXT = 1.0
 _SAMPLES_KEPT, _FEWEST_ROWS, _FEWEST_VALUES = 40, 10, 3
 _ORDINARY_ROWS, _PROSE_SHARE = 3, 0.5
@@ -61,7 +62,9 @@ class Pattern(Shortcut):
             found = [*header_fields(sample), *shapes(sample), *general]
             for known in found:
                 shortcut = cls(title=known.title + place, expression=known.expression, side=side if is_pair else None)
-                if any(map(shortcut.found_in, sample)):
+                if first := next((text[slice(*span)] for text in sample for span in shortcut.spans(text)), ""):
+                    if known in general and known.is_boilerplate and _SHORT_LINE.fullmatch(first.strip()):
+                        shortcut.title += f', such as "{first.strip()}"'
                     yield from _candidates(shortcut, known, evidence, texts, 2 * len(found))
 
     @cached_property
@@ -130,11 +133,7 @@ class Pattern(Shortcut):
 
     def describe(self, name: str) -> tuple[str, str | None]:
         like = f'text such as "{self.words[0]}"' if self.samples else f"what {self.expression} matches"
-        return (
-            (f"Adding {like}", "adding neutral words")
-            if name == "add"
-            else (f"Removing {like}", "removing as many other words")
-        )
+        return (f"Adding {like}", "adding neutral words") if name == "add" else (f"Removing {like}", REMOVING_OTHERS)
 
     def edits(self, table: Table, classes: np.ndarray) -> list[Edit]:
         own = [edit for edit in super().edits(table, classes) if self.weights is None]
@@ -193,7 +192,7 @@ class _Matches(Candidate):
     def judge(self) -> Judgement:
         if self.doubt:
             return UNCLEAR, [self.doubt]
-        return self.if_strong(["It tells where a text came from, and not what the text says."])
+        return self.if_strong(["It shows where a text came from, not what the text says."])
 
 
 def _candidates(
@@ -205,9 +204,7 @@ def _candidates(
     if (p_value := evidence.adjusted(evidence.test_groups(rows), tests)) < FALSE_ALARM_RATE:
         having = _Matches(shortcut, evidence, rows, p_value)
         having.field_name = known.field_name
-        having.doubt = (
-            None if known.is_boilerplate else "Having one can be part of what a text says, as a link is in spam."
-        )
+        having.doubt = None if known.is_boilerplate else "It can be a real reason for the label, as a link is for spam."
         yield having
     matrix, _ = word_matrix(passages)
     predicted, p_value = predict_labels(evidence, sparse.csr_array(matrix)[:, 1:])
@@ -226,9 +223,7 @@ def _candidates(
             evidence.shared(_ordinary_words, evidence, shortcut.side or 0),
             skipped=int(bool(known.field_name)),
         ):
-            saying.doubt = (
-                "It is written in the words of the rest of the text, so it may be part of what the text says."
-            )
+            saying.doubt = "It reads like the rest of the text, so it may be part of what the text says."
         yield saying
 
 

@@ -17,6 +17,7 @@ from msft_trainer.shortcuts.search.word_model import recall_without
 from msft_trainer.shortcuts.word_groups import FITTED_TEXTS, Weights, fit_weights, group_of, margin_of, word_matrix
 from msft_trainer.stats.contingency import crosstab, explained_share, most_telling_group, typical_items
 from msft_trainer.text.edits import neutral, pick, scattered, with_spans_replaced, without_other_words
+from msft_trainer.text.english import FUNCTION_WORDS
 from msft_trainer.text.phrases import Spans, folded, quoted, word_spans, words_of
 
 _MARKER_Z = 2
@@ -51,7 +52,7 @@ class Style(Shortcut):
         else:
             marked = most_telling_group(crosstab(clustering.clusters, evidence.labels))
         style = cls(
-            title=f"A style or topic, marked by {quoted(clustering.words[marked][:5], 5) or 'its punctuation'}",
+            title=f"A style or topic with {_named_by(clustering.words[marked], 4)}",
             side=evidence.text_columns[0].side,
             weights={},
             markers=[[], []],
@@ -111,11 +112,8 @@ class Style(Shortcut):
         return restyled(text, self._marker_sets[1 - group], new, rng)
 
     def describe(self, name: str) -> tuple[str, str | None]:
-        style = f"the style of {quoted(self.words[:3])}"
-        return (
-            f"Putting a text into {style}" if name == "add" else f"Taking a text out of {style}",
-            "moving as many neutral words",
-        )
+        verb = "Mixing in" if name == "add" else "Replacing"
+        return f"{verb} {_named_by(self.words, 3)}", "doing the same with neutral words"
 
     def _with_samples(self, texts: Sequence[str], has_style: np.ndarray) -> Self:
         samples = [
@@ -180,8 +178,15 @@ class _Clusters(Candidate):
     def judge(self) -> Judgement:
         reasons = self.meaning_in_words()
         if not self.is_distinct:
-            return UNCLEAR, [*reasons, "Little but these words sets its rows apart, so it may be no style at all."]
+            return UNCLEAR, [*reasons, "These rows have little else in common, so this may not be a style at all."]
         return self.if_strong(reasons) if self.lacks_meaning else (UNCLEAR, reasons)
+
+
+def _named_by(typical: Sequence[str], count: int) -> str:
+    """A number, or a word that any text may have, tells a reader nothing about a style."""
+    words = [word for word in typical if not any(map(str.isdigit, word))]
+    shown = [word for word in words if word not in FUNCTION_WORDS] or words
+    return f"words such as {quoted(shown[:count], count)}" if shown else "unusual numbers or punctuation"
 
 
 def marker_spans(text: str, markers: Collection[str]) -> Spans:

@@ -38,7 +38,7 @@ class Topic(Shortcut):
     def propose(cls, evidence: Evidence) -> Iterator[Candidate]:
         for sentences in evidence.shared(find_topics, evidence):
             p_value = evidence.adjusted(evidence.test_groups(sentences.rows), TESTS)
-            yield _Mention.of(cls, "Whether there are", sentences, evidence, sentences.rows, p_value)
+            yield _Mention.of(cls, "Having", sentences, evidence, sentences.rows, p_value)
 
     @property
     def words(self) -> list[str]:
@@ -118,7 +118,7 @@ class TopicCandidate(Candidate):
         if self.is_main:
             return UNCLEAR, ["No other topic predicts the label as well, so this may be what the label is about."]
         if self.is_tied or self.tie_to_subject.is_clear:
-            return UNCLEAR, ["The rest of a text tells whether it comes up, so it may belong to the label's subject."]
+            return UNCLEAR, ["The rest of the text predicts this topic, so it may be part of what the label is about."]
         return self.if_strong(self.meaning_in_words()) if self.lacks_meaning else (UNCLEAR, self.meaning_in_words())
 
 

@@ -87,7 +87,7 @@ class _Members(PooledCandidate):
     def judge(self) -> Judgement:
         reasons = [
             *self.meaning_in_words(),
-            "It is a built-in list of words that should seldom decide a label. An encoder can share their bias.",
+            "Such words should seldom decide a label, and a language model can itself be biased about them.",
         ]
         return self.if_strong(reasons) if self.lacks_meaning else (UNCLEAR, reasons)
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.random import Generator
 
 from msft_trainer.data.table import Table
-from msft_trainer.shortcuts.base import Edited, Shortcut, register_shortcut
+from msft_trainer.shortcuts.base import REMOVING_OTHERS, Edited, Shortcut, register_shortcut
 from msft_trainer.shortcuts.candidate import (
     MEANINGFUL_Z,
     NEARLY_AS_STRONG,
@@ -60,7 +60,7 @@ class Wording(Shortcut):
             for phrases, rows, p_value, removability in find_families(evidence, column):
                 words = [evidence.vocabulary.spell(phrase) for phrase in phrases]
                 yield WordsCandidate(
-                    cls(title=_title(words, len(phrases[0]) > 1) + column.place, side=column.side, phrases=words),
+                    cls(title=_title(words) + column.place, side=column.side, phrases=words),
                     evidence,
                     rows,
                     p_value,
@@ -125,7 +125,7 @@ class Wording(Shortcut):
         what = quoted(self.phrases) if len(self.phrases) == 1 else f"words such as {quoted(self.phrases[:2])}"
         if name == "add":
             return f"Adding {what}", 'adding a neutral word such as "tall"'
-        return f"Removing {what}", "removing as many other words"
+        return f"Removing {what}", REMOVING_OTHERS
 
 
 def _place(text: str, start: int, end: int) -> str:
@@ -137,10 +137,9 @@ def _place(text: str, start: int, end: int) -> str:
     return "anywhere" if any(map(str.isalnum, text[end:])) else "end"
 
 
-def _title(words: list[str], is_phrase: bool) -> str:
-    return (
-        f"{'Interchangeable phrases' if len(words) > 1 else 'The phrase' if is_phrase else 'The word'} {quoted(words)}"
-    )
+def _title(phrases: list[str]) -> str:
+    noun = "phrase" if any(len(words_of(phrase)) > 1 for phrase in phrases) else "word"
+    return f"Any of the {noun}s {quoted(phrases)}" if len(phrases) > 1 else f"The {noun} {quoted(phrases)}"
 
 
 class WordsCandidate(Candidate):
@@ -163,9 +162,7 @@ class WordsCandidate(Candidate):
                 shortcut = replace(shortcut, phrases=[*shortcut.phrases, *new])
             elif _fills(other.rows, ~self.rows):
                 shortcut = replace(shortcut, opposites=[*shortcut.opposites, *new])
-        if added := shortcut.phrases[len(self.words) :]:
-            return replace(shortcut, title=f"{shortcut.title}, with {quoted(added, 2)}")
-        return shortcut
+        return replace(shortcut, title=shortcut.title.replace(_title(self.words), _title(shortcut.phrases)))
 
     def holds(self, part: Candidate) -> bool:
         """Whether most of another's rows are its own, and through the same words."""
@@ -197,20 +194,20 @@ class WordsCandidate(Candidate):
             doubt = self._doubt()
             return (UNCLEAR, [*reasons, doubt]) if doubt else self.if_strong(reasons)
         if not _LISTED.isdisjoint([*words, *self.words]):
-            return UNCLEAR, [*reasons, "It is on a built-in list of words that should seldom decide a label."]
+            return UNCLEAR, [*reasons, "But identity terms, countries and names should seldom decide a label."]
         if self.evidence.function_words.issuperset(words):
-            return UNCLEAR, [*reasons, "These are function words, which an encoder cannot judge alone."]
+            return UNCLEAR, [*reasons, "But small words of grammar are hard to judge out of context."]
         return SIGNAL if self.can_be_signal and (self.meaning or 0) >= MEANINGFUL_Z else UNCLEAR, reasons
 
     def _doubt(self) -> str | None:
         if any(phrase in NEGATIONS for phrase in self.words):
             return "But a negation changes what the rest of a text means, so it is not safe to remove."
         if self.is_woven_in:
-            return "But it is woven into its sentences, as words that carry their meaning are."
+            return "But its sentences do not read well without it, so it may matter to what they say."
         if self.is_tied:
-            return "But among rows of one label it goes with the rest of the text, as a signal does."
+            return "But it goes with what the rest of the text says, as a real signal would."
         if self.tie_to_subject.is_clear and self.strength < _BEYOND_ANY_SUBJECT:
-            return "But the rest of a text tells whether it is there, so it may belong to the label's subject."
+            return "But the rest of the text predicts it, so it may be part of what the label is about."
         return None
 
 

@@ -95,8 +95,8 @@ def test_a_dataset_and_a_second_run_give_the_same_audit(reviews):
 def test_no_findings_still_gives_a_page(capsys):
     pd.DataFrame({"text": ["a", "b"], "label": [0, 1]}).to_csv("data.csv")
     main(["--train_file", "data.csv"])
-    assert "No findings" in capsys.readouterr().out
-    assert "No findings" in Path("audit/audit.html").read_text()
+    assert "No cues were found" in capsys.readouterr().out
+    assert "No cues were found" in Path("audit/audit.html").read_text()
 
 
 def test_an_id_column_as_the_label_is_refused_before_anything_is_written(reviews):
@@ -127,7 +127,7 @@ def test_the_command_measures_a_saved_classifier(reviews, capsys):
     reviews.frame(lambda text: f"honestly, {text}").to_csv("data.csv")
     main(["data.csv", "--model_name_or_path", "always_1", "--max_findings", "1"])
     assert (
-        "50% with the cue and 50% against it. Predictions that flip: 0% on removing it, 0% on adding it."
-        in capsys.readouterr().out
-    )
-    assert "right against it (50 rows)" in Path("audit/audit.html").read_text()
+        "right on 50% of the rows where the cue points to the true label. It is right on 50% where the cue misleads. "
+        "Removing the cue changes 0% of the model's answers. Adding the cue changes 0% of the model's answers."
+    ) in " ".join(capsys.readouterr().out.split())
+    assert "right where the cue misleads (50 rows)" in Path("audit/audit.html").read_text()

@@ -21,7 +21,7 @@ def test_a_planted_word_outranks_a_stronger_real_signal(reviews):
     findings = audit(reviews.frame(lambda text: f"honestly, {text}")).findings
     assert (findings[0].kind, findings[0].words, findings[0].verdict) == ("phrase", ["honestly"], "shortcut")
     assert treatment(findings[0]) == ["erase", "--shortcuts", "honestly"]
-    assert "The mark ," in findings[0].merged
+    assert "The character , (comma)" in findings[0].merged
     real = next(finding for finding in findings if {"superb", "awful"} & set(finding.words))
     assert real.strength > findings[0].strength
     assert real.verdict == "signal"

@@ -99,7 +99,11 @@ def test_a_category_names_the_city_and_not_the_sentence(frame, reviews, vocabula
 
 def test_a_tag_is_one_mark(reviews):
     first = audit(reviews.frame("{}<br />".format)).findings[0]
-    assert (first.title, first.verdict, first.shortcut.erased("a<br />")) == ("HTML tags", "shortcut", "a")
+    assert (first.title, first.verdict, first.shortcut.erased("a<br />")) == (
+        'HTML tags, such as "<br />"',
+        "shortcut",
+        "a",
+    )
 
 
 @pytest.mark.parametrize(
@@ -138,4 +142,4 @@ def test_several_habits_that_together_tell_the_label_are_separate_sources(review
     result = audit(pd.DataFrame({"text": map(styled, reviews.texts, reviews.labels), "label": reviews.labels}))
     assert len(result.source_cues) == 3
     assert "shortcut" not in {finding.verdict for finding in result.findings}
-    assert repr(result).startswith("The labels seem to come from separate sources")
+    assert repr(result).startswith("Each label seems to come from a different source")

@@ -43,8 +43,8 @@ def test_a_model_that_reads_only_the_cue():
 def test_the_suspect_need_not_occur_and_the_rows_need_no_labels():
     result = only(rule("superb", "gay"), TEXTS[:200], shortcuts=["gay"])
     assert re.fullmatch(
-        r'Adding "gay" changes 50% of the answers; adding other words such as "\w+", 0%. '
-        'It turns 100% of the "bad" answers into "good".',
+        'Adding "gay" changes 50% of the answers. It turns 100% of the "bad" answers into "good". '
+        r'For comparison, adding other words such as "\w+" changes 0%.',
         result.finding,
     )
     assert (result.verdict, result.groups, result.anti_test) == ("leans", None, None)

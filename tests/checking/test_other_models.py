@@ -73,7 +73,7 @@ def test_one_score_is_a_chance_only_of_the_label_1_and_a_margin_is_refused():
 
 def test_a_tagger_that_tags_no_unedited_row():
     result = only(lambda texts: [["toxic"] * ("lol" in text) for text in texts], TEXTS, shortcuts="lol")
-    assert result.finding.endswith('It gives "toxic" to 100% of those without it.')
+    assert 'It adds "toxic" to 100% of the answers that lacked it.' in result.finding
 
 
 def test_a_scikit_learn_model_keeps_its_threshold():

@@ -39,7 +39,7 @@ def test_the_effect_is_that_on_the_file_and_the_worst_label_is_named():
     (result,), edit = checked.results, checked.results[0].edits[0]
     assert (result.effect_on_file, edit.changed.low < 0.6 < edit.changed.high) == (pytest.approx(0.6), True)
     assert (edit.worst_label.label, edit.worst_label.becomes, edit.worst_label.turned) == ("other", "topic1", 1)
-    assert "other 60% to 0%" in " ".join(str(checked).split())
+    assert '"other" from 60% to 0%' in " ".join(str(checked).split())
     assert "topic1, after" in check_page(checked)
 
 
@@ -183,7 +183,7 @@ def test_one_label_of_many_that_a_column_costs_its_recall_is_a_lean():
 
     result = only(model, rows, shortcuts=Column(name="source", values=["s0", "s1"], marked="s1"))
     assert (result.verdict, result.groups.label, result.groups.gap.mean) == ("leans", "k0", -1)
-    assert result.finding == 'Among the rows labelled "k0", those with it are answered rightly 100 points less often.'
+    assert result.finding == 'Among the rows labelled "k0", the model is right 100 points less often with the cue.'
 
 
 def test_two_models_with_the_same_lean_do_not_differ_whichever_comes_first():
@@ -246,8 +246,8 @@ def test_a_lean_of_the_scores_alone_is_told_in_scores():
         TEXTS,
         shortcuts="lol",
     )
-    assert result.finding.startswith('Adding "lol" raises the probability of "1" by 20 points;')
-    assert result.finding.endswith("by 0. It changes 0% of the answers.")
+    assert result.finding.startswith('Adding "lol" raises the probability of "1" by 20 points, and changes 0% of the')
+    assert result.finding.endswith("raises it by 0 points.")
 
 
 def test_removing_a_word_takes_nothing_else():

@@ -84,7 +84,7 @@ def test_files_of_the_users_own_survive_a_rerun_and_never_lie_beside_another_mod
 def test_a_wrong_number_replaces_nothing_and_other_columns_get_another_model(fix, msft, refusal):
     msft(f"{fix} --leave 1")
     files = {path: path.read_bytes() for path in Path("fixed").rglob("*.json")}
-    assert "no finding 99" in refusal(f"{fix} --findings 99 --plan_seed 1")
+    assert "no cue number 99" in refusal(f"{fix} --findings 99 --plan_seed 1")
     assert files == {path: path.read_bytes() for path in Path("fixed").rglob("*.json")}
     pd.read_csv("rows.csv").rename(columns={"text": "review"}).to_csv("rows.csv", index=False)
     msft(f"{fix} --leave 1")

@@ -27,10 +27,10 @@ def test_the_chosen_findings_give_each_phrase_once(tmp_path):
 @pytest.mark.parametrize(
     ("content", "findings", "message"),
     [
-        (AUDIT, None, "has 3 findings. Choose"),
-        (AUDIT, [0], "no finding 0"),
+        (AUDIT, None, "lists 3 cues. Choose"),
+        (AUDIT, [0], "no cue number 0"),
         (AUDIT, [4], "from 1 to 3"),
-        ({**AUDIT, "findings": []}, [1], "has no findings"),
+        ({**AUDIT, "findings": []}, [1], "lists no cues"),
         ({"format_version": 4}, [1], "format version 4"),
         ({**AUDIT, "findings": [{"shortcuts": "ab"}]}, [1], "list of phrases"),
         (["a"], [1], "not an audit.json"),

@@ -129,3 +129,15 @@ def test_a_word_list_reads_as_people_save_it(tmp_path):
 def test_outside_english_a_control_is_made_of_the_texts_own_words():
     added = shortcuts.Wording(phrases=["北京"], place="end").add("包裹到了", np.random.default_rng(0))
     assert (added.text, len(added.control), set(added.control) <= set("包裹到了")) == ("包裹到了北京", 6, True)
+
+
+@pytest.mark.parametrize(
+    ("markers", "name"),
+    [
+        (["33.65", "the", "doth", "a", "hark", "2nd", "thou", "tis"], 'words such as "doth", "hark", "thou"'),
+        (["33.65", "whom", "the"], 'words such as "whom", "the"'),
+        (["33.65"], "unusual numbers or punctuation"),
+    ],
+)
+def test_a_style_is_named_by_words_that_a_reader_can_recognise(markers, name):
+    assert name in shortcuts.Style(weights={}, markers=[[], markers]).describe("add")[0]
