@@ -6,10 +6,14 @@ from msft_trainer.shortcuts import Shortcut
 from msft_trainer.stats.intervals import Interval
 
 HOLDS, WEAKENS, BREAKS, TOO_FEW_ROWS = "holds", "weakens", "breaks", "too_few_rows"
-VERDICTS = {"shortcut": "looks like a shortcut", "unclear": "could be either", "signal": "looks like a real signal"}
+VERDICTS = {
+    "shortcut": "looks like a shortcut",
+    "unclear": "may or may not be a shortcut",
+    "signal": "looks like a real signal",
+}
 CAUTION = (
-    "These are suspects for you to judge. Data alone cannot prove that a cue is a shortcut: ask whether it would "
-    "still go with the same labels where the model will be used."
+    "A cue is something in the text that goes with the label. It is a shortcut if it will not go with the same labels "
+    "where the model is used. Training data alone cannot prove that, so judge each cue for yourself."
 )
 
 
