@@ -27,7 +27,7 @@ typecheck: $(INSTALLED)
 
 $(INSTALLED): setup.cfg pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -c constraints.txt -e ".[dev]"
+	$(BIN)/pip install --quiet -c constraints.txt -e ".[dev,reward]"
 	touch $@
 
 # Each "name>=version" of setup.cfg becomes the constraint "name==version".

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from msft_trainer.auditing.search import findings_of
+from msft_trainer.auditing.preferences import findings_in_pairs
+from msft_trainer.auditing.results import Finding
+from msft_trainer.auditing.search import MAX_FINDINGS, findings_of
 from msft_trainer.data.output import write_json
 from msft_trainer.methods import Method, register_method
 from msft_trainer.methods.base import Choice, MethodConfig, Role
@@ -15,7 +17,7 @@ from msft_trainer.models.languages import DEFAULT_MODEL
 from msft_trainer.plan import PlanConfig
 from msft_trainer.shortcuts import Shortcut
 from msft_trainer.shortcuts.candidate import SHORTCUT, SIGNAL
-from msft_trainer.targets import SingleLabel, Target
+from msft_trainer.targets import TARGETS, Preference, SingleLabel, Target
 from msft_trainer.treatment import treat
 
 _LEFT_SHOWN = 3
@@ -39,15 +41,13 @@ class Auto(Method[AutoConfig]):
     name = "auto"
     role = Role.WHOLE_RUN
     config_class = AutoConfig
+    targets = tuple(TARGETS)
 
     def conflict(self, other: Method[Any]) -> str | None:
         return "auto chooses all the methods itself"
 
     def choose(self, texts: TrainingTexts, target: Target, labels: np.ndarray) -> Choice:
-        table, names = texts.table(), target.stratum_names(labels)
-        frame = table.frame.assign(label=np.array(names, dtype=object)[target.strata(labels)])
-        table = replace(table, frame=frame, label_column="label").sample(_AUDITED_ROWS)
-        findings = findings_of(table, SingleLabel(names), 0, self.config.encoder)
+        findings = self._findings(texts, target, labels)
         treated = [each for each in findings if each.verdict == SHORTCUT and not each.shortcut.is_partly_evidence]
         treatment = treat([finding.shortcut for finding in treated])
         choice = Choice(treatment.configs, PlanConfig(shortcuts=treatment.groups) if treatment.groups else None)
@@ -65,6 +65,14 @@ class Auto(Method[AutoConfig]):
         plan = f", plan={_source(choice.groups, files)}" if choice.groups else ""
         print(*lines, f"To repeat this choice, pass method=[{methods}]{plan}", sep="\n")
         return choice
+
+    def _findings(self, texts: TrainingTexts, target: Target, labels: np.ndarray) -> list[Finding]:
+        table, names = texts.table(), target.stratum_names(labels)
+        frame = table.frame.assign(label=np.array(names, dtype=object)[target.strata(labels)])
+        table = replace(table, frame=frame, label_column="label")
+        if isinstance(target, Preference):
+            return findings_in_pairs(table, np.arange(len(labels) // 2), 0, MAX_FINDINGS)
+        return findings_of(table.sample(_AUDITED_ROWS), SingleLabel(names), 0, self.config.encoder)
 
 
 def _source(value: Any, files: dict[int, Path]) -> str:

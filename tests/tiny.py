@@ -127,15 +127,17 @@ def forget_earlier_arguments():
         os.environ.pop(f"ACCELERATE_{name}", None)
 
 
+SETTINGS = {
+    "use_cpu": True, "per_device_train_batch_size": 8, "num_train_epochs": 1, "optim": "sgd", "learning_rate": 0.1,
+    "lr_scheduler_type": "constant", "max_grad_norm": 0, "save_strategy": "no", "disable_tqdm": True,
+    "dataloader_pin_memory": False, "report_to": "none",
+}  # fmt: skip
+"""Plain SGD without clipping, so that a wrong gradient shows in the weights."""
+
+
 def arguments(folder, **overrides):
-    """Plain SGD without clipping, so that a wrong gradient shows in the weights."""
-    defaults = {
-        "use_cpu": True, "per_device_train_batch_size": 8, "num_train_epochs": 1, "optim": "sgd", "learning_rate": 0.1,
-        "lr_scheduler_type": "constant", "max_grad_norm": 0, "save_strategy": "no", "disable_tqdm": True,
-        "dataloader_pin_memory": False, "report_to": "none",
-    }  # fmt: skip
     forget_earlier_arguments()
-    return TrainingArguments(output_dir=str(folder), **defaults | overrides)
+    return TrainingArguments(output_dir=str(folder), **SETTINGS | overrides)
 
 
 def trainer(cls, folder, net=None, data=None, args=None, **options):

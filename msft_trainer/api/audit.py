@@ -11,10 +11,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from msft_trainer.auditing.preferences import audit_pairs
 from msft_trainer.auditing.results import CAUTION, AuditSummary
 from msft_trainer.auditing.search import MAX_FINDINGS, search
 from msft_trainer.checking.quick_look import quick_look
 from msft_trainer.data.output import write_json, written_whole
+from msft_trainer.data.preferences import Preferences, preferences_in
 from msft_trainer.data.production import read_production
 from msft_trainer.data.table import Table, TargetOptions, read_rows
 from msft_trainer.data.table_writer import refuse_to_overwrite, write_table
@@ -34,7 +36,9 @@ ROWS_FILE = "audited_rows.jsonl"
 class Audit(AuditSummary):
     """The cues in `findings`, shortcuts first. Shown as a table in a notebook."""
 
-    def __init__(self, summary: AuditSummary, table: Table, options: TargetOptions, path: str | None) -> None:
+    def __init__(
+        self, summary: AuditSummary, table: Table | Preferences, options: TargetOptions, path: str | None
+    ) -> None:
         """`path` is the file that the commands train on. Without one, `save` writes the rows."""
         super().__init__(**vars(summary))
         self._table, self._path = table, path
@@ -121,7 +125,7 @@ def audit(
     ```
 
     Args:
-        data: A pandas DataFrame, a `datasets.Dataset` or the path of a file.
+        data: A pandas DataFrame, a `datasets.Dataset` or the path of a file, of labelled rows or preference pairs.
         text_column_names: One column, or two for pairs. By default `text`, or the only column of prose.
         label_column_name: By default `label`, or the only column of classes.
         production: Rows from where the model is used, in the same forms. Any labels there judge each finding.
@@ -137,6 +141,13 @@ def audit(
     names = [text_column_names] if isinstance(text_column_names, str) else list(text_column_names or [])
     options = TargetOptions(names, label_column_name, encoding, encoding_errors, **target_options)
     path = str(data) if isinstance(data, str | PathLike) else None
+    if (pairs := preferences_in(data, options, "The data")) is not None:
+        if production is not None or model_name_or_path is not None:
+            raise UsageError(
+                "An audit of preference pairs takes no model and no production rows. Give the model to `msft check`, "
+                "and the production pairs to `msft fix`."
+            )
+        return Audit(audit_pairs(pairs, seed, max_findings), pairs, options, path)
     table = read_rows(data, options, source="The data")
     target = target_of(table, options.problem_type)
     # What cannot work is refused before the search, not after it.

@@ -13,21 +13,27 @@ import pandas as pd
 from msft_trainer.checking.answers import Answers
 from msft_trainer.checking.checker import Checker
 from msft_trainer.checking.moving_words import moving_words
+from msft_trainer.checking.preferences import PreferenceChecker
 from msft_trainer.checking.results import CANNOT_TELL, DOES_NOT_LEAN, LEANS, CheckSummary, Result
 from msft_trainer.checking.search import QUICK, THOROUGH, Effort
 from msft_trainer.checking.verdict import MIN_EFFECT
 from msft_trainer.data.output import write_json, write_text, written_whole
+from msft_trainer.data.preferences import Preferences, preferences_in
 from msft_trainer.data.table import Table, TargetOptions, as_table, read_table
 from msft_trainer.data.table_writer import refuse_to_overwrite
 from msft_trainer.errors import UsageError
 from msft_trainer.models.any_model import with_own_target, with_target_of
+from msft_trainer.models.judge import Judge
 from msft_trainer.models.predictor import Predictor
 from msft_trainer.models.reading import read_for
 from msft_trainer.report.check import check_page, check_table, check_text
+from msft_trainer.shortcuts import Shortcut
+from msft_trainer.shortcuts.answer_cues import flattery, form_cues
 from msft_trainer.shortcuts.named import named_suspects, usual_suspects
 from msft_trainer.shortcuts.pattern import named_patterns
 from msft_trainer.shortcuts.word_lists import word_list
-from msft_trainer.targets import Binary, Regression
+from msft_trainer.targets import Binary, Preference, Regression
+from msft_trainer.text.language import is_other_than_english
 from msft_trainer.validation import check_count, check_number
 
 FORMAT_VERSION = 2
@@ -80,6 +86,8 @@ def check(
     Args:
         model: A folder or Hub name, a transformers pipeline, a fitted scikit-learn or SetFit model, a `CrossEncoder`,
             or a function from a list of texts to labels, to dicts from labels to probabilities, or to values.
+            For preference pairs: a reward model's folder or Hub name, a function from a list of `(prompt, response)`
+            tuples to scores, or a function `judge(prompt, first, second)` that returns "first", "second" or "tie".
         rows: A DataFrame, a `datasets.Dataset`, the path of a file, or a list of texts or pairs. It needs no labels.
         shortcuts: A list of phrases, which is one suspect; an audit or the path of its `audit.json`; a function from
             text to text, as an edit of your own; or a list of those.
@@ -106,6 +114,8 @@ def check(
     ]
 
     options, models = TargetOptions(**reading), [model] if against is None else [model, against]
+    if (pairs := preferences_in(rows, options, "the data")) is not None:
+        return _check_pairs(models, pairs, [cue for cue, _ in named], min_effect, seed, max_predictions)
     loaded = list(map(with_own_target, models))
     read = partial(_read, rows)
     settled = [read_for(each, options, read, one_score=Regression.kind) if each else None for each in loaded]
@@ -150,6 +160,45 @@ def check(
     )
 
 
+def _check_pairs(
+    models: list[Any], pairs: Preferences, cues: list[Shortcut], min_effect: float, seed: int, limit: int | None
+) -> Check:
+    judges, is_english = list(map(Judge, models)), not is_other_than_english(pairs.sample(500).responses.texts[0])
+    checkers = [PreferenceChecker(pairs, judge, min_effect, seed, limit) for judge in judges]
+    tested, tests_order = cues or [*form_cues(), *([flattery()] if is_english else [])], judges[0].is_function
+    results, *others = (checker.results(tested, tests_order=tests_order) for checker in checkers)
+    for result, other in zip(results, others[0] if others else [], strict=False):
+        result.against = other
+    checker = checkers[0]
+    notes = [f"The model prefers the chosen answer in {checker.accuracy:.1%} of {len(checker.sample):,} pairs."]
+    if not tests_order:
+        notes.append(
+            "It read each prompt and answer joined as TRL's RewardTrainer joins them. If you give it its texts in "
+            "another way, check a function that does so."
+        )
+    notes += _answer_notes(checker.unanswered, checker.noise)
+    if not cues:
+        notes.append("Only the usual cues were tried. `msft audit` on its training pairs finds the cues of those.")
+    return Check(
+        source=pairs.source,
+        model=_name(models[0]),
+        against=_name(models[1]) if others else None,
+        target=Preference.kind,
+        labels=Preference().names,
+        text_columns=["prompt", "answer", "other answer"],
+        rows=len(pairs),
+        sampled_rows=len(checker.sample),
+        min_effect=min_effect,
+        seed=seed,
+        predictions=judges[0].predictions,
+        unanswered=checker.unanswered,
+        noise=checker.noise,
+        notes=notes,
+        results=results if cues else sorted(results, key=_rank),
+        moving_words=[],
+    )
+
+
 def _read(rows: Any, options: TargetOptions, saved: TargetOptions | None) -> Table:
     if isinstance(rows, str | PathLike):
         table = read_table(rows, options, for_prediction=True, saved=saved)
@@ -174,7 +223,7 @@ def _as_frame(rows: Any) -> Any:
 def _name(model: Any) -> str:
     if isinstance(model, str | PathLike):
         return str(model)
-    inner = getattr(model, "model", model)
+    inner = model if hasattr(model, "name_or_path") else getattr(model, "model", model)
     return getattr(inner, "name_or_path", None) or getattr(model, "__name__", type(model).__name__)
 
 
@@ -191,13 +240,17 @@ def _refuse_a_guessed_threshold(answers: Answers) -> None:
         )
 
 
-def _notes(
-    table: Table, model: Predictor, unanswered: float, noise: float, *, is_told: bool, is_quick: bool
-) -> Iterator[str]:
+def _answer_notes(unanswered: float, noise: float) -> Iterator[str]:
     if unanswered:
         yield f"The model gave no answer for {unanswered:.1%} of the rows. They are left out of every figure."
     if noise:
         yield f"Asked a second time, the model changes {noise:.1%} of its answers. That is not held against it."
+
+
+def _notes(
+    table: Table, model: Predictor, unanswered: float, noise: float, *, is_told: bool, is_quick: bool
+) -> Iterator[str]:
+    yield from _answer_notes(unanswered, noise)
     if getattr(model, "is_threshold_guessed", False):
         yield (
             "The model's one output was read as log-odds, since the rows have two labels. If it is a score or a "

@@ -13,11 +13,14 @@ from msft_trainer.data.table_writer import refuse_to_overwrite
 from msft_trainer.errors import UsageError
 from msft_trainer.experiment.recipe import Recipe
 from msft_trainer.experiment.reusable_run import collected_warnings
+from msft_trainer.experiment.reward_run import PairSplits
 from msft_trainer.fixing.delivery import MODEL_FOLDER
+from msft_trainer.fixing.preferences import PreferenceFixer
 from msft_trainer.fixing.results import FixSummary
 from msft_trainer.fixing.run import FixArguments, Fixer
 from msft_trainer.report.audit import audit_page
 from msft_trainer.report.fix import fix_page, fix_table, fix_text
+from msft_trainer.report.preferences import fix_report
 
 FORMAT_VERSION = 2
 FIX_FILE, PAGE = "fix.json", "fix.html"
@@ -42,6 +45,20 @@ class Fix(FixSummary):
     def _repr_html_(self) -> str:
         return fix_table(self)
 
+    def _page(self) -> str:
+        return fix_page(self)
+
+
+class RewardFix(Fix):
+    def __repr__(self) -> str:
+        return fix_report(self).text()
+
+    def _repr_html_(self) -> str:
+        return fix_report(self).summary()
+
+    def _page(self) -> str:
+        return fix_report(self).page()
+
 
 def fix(train: Any = None, *, production: Any = None, output_dir: str | PathLike[str] = "fixed", **flags: Any) -> Fix:
     """Finds the shortcuts of a labelled data set, trains past them, and says what that has been shown to gain.
@@ -54,7 +71,7 @@ def fix(train: Any = None, *, production: Any = None, output_dir: str | PathLike
     ```
 
     Args:
-        train: A pandas DataFrame, a `datasets.Dataset` or the path of a file.
+        train: A pandas DataFrame, a `datasets.Dataset` or the path of a file, of labelled rows or preference pairs.
         production: Rows from where the model is used, in the same forms, labelled wholly, in part or not at all.
         output_dir: For the model, the report and the rows to label. Finished runs there are reused.
         **flags: Those of `msft fix`, as in `trained_model="my-org/model"`. `validation_file`, `test_file` and
@@ -79,12 +96,13 @@ def fix(train: Any = None, *, production: Any = None, output_dir: str | PathLike
     inputs = [*recipe.input_files, options.trained_model or recipe.model.model_name_or_path]
     refuse_to_overwrite(inputs, [*replaced, folder / MODEL_FOLDER])
     with holding(folder), collected_warnings() as warnings:
-        fixer = Fixer(recipe, options, findings)
+        pairs = PairSplits.of(recipe)
+        fixer = PreferenceFixer(recipe, options, findings, pairs) if pairs else Fixer(recipe, options, findings)
         summary, found = fixer.run()
-        result = Fix(**vars(summary))
+        result = (RewardFix if pairs else Fix)(**vars(summary))
         result.notes = list(dict.fromkeys([*warnings, *summary.notes]))
         path = recipe.data.train_file if isinstance(recipe.data.train_file, str) else None
-        _save(result, Audit(found, fixer.splits.tables["train"], recipe.data, path), folder)
+        _save(result, Audit(found, fixer.train, recipe.data, path), folder)
     return result
 
 
@@ -96,4 +114,4 @@ def _save(result: Fix, audit: Audit, folder: Path) -> None:
         for suspect, each in zip(getattr(result, name), stored[name], strict=True):
             each["shortcut"] = suspect.shortcut.to_json()
     write_json(folder / FIX_FILE, {"format_version": FORMAT_VERSION, **stored})
-    write_text(folder / PAGE, fix_page(result))
+    write_text(folder / PAGE, result._page())

@@ -128,3 +128,5 @@ class AuditSummary:
     """The titles of the cues which show that each label has a source of its own. Empty if none do."""
     production_rows: int = 0
     labelled_production_rows: int = 0
+    is_of_pairs: bool = False
+    """Whether the rows are preference pairs."""

@@ -52,6 +52,7 @@ def main(argv: list[str]) -> None:
 
     from msft_trainer.api.check import check
     from msft_trainer.checking.search import THOROUGH
+    from msft_trainer.data.preferences import preferences_in
     from msft_trainer.models.any_model import OnEveryProcess
     from msft_trainer.models.hardware import has_accelerator, keep_freed_memory
     from msft_trainer.report.check import why_not_cleared
@@ -65,13 +66,19 @@ def main(argv: list[str]) -> None:
     limit = THOROUGH.max_predictions if args.fail_if_leans and args.max_predictions is None else args.max_predictions
     is_main = state is None or state.is_main_process
     with holding(folder) if is_main else nullcontext():
-        models = [model.load(folder)]
-        models += [model.load(folder, args.against, beside=models[0])] if args.against else []
+        rows = positional.file or args.test_file
+        if (pairs := preferences_in(rows, options, "")) is not None:
+            if is_launched:
+                raise UsageError("A reward model is checked on one process. Run msft check without a launcher.")
+            models = [model.load_reward_model(name) for name in (model.model_name_or_path, args.against) if name]
+        else:
+            models = [model.load(folder)]
+            models += [model.load(folder, args.against, beside=models[0])] if args.against else []
         if state is not None:
             models = [OnEveryProcess(each, state.process_index, state.num_processes) for each in models]
         result = check(
             models[0],
-            positional.file or args.test_file,
+            pairs or rows,
             shortcuts=list(filter(None, [args.shortcuts, args.shortcuts_file and Path(args.shortcuts_file)])) or None,
             findings=args.findings,
             word_lists=args.word_lists,

@@ -39,6 +39,16 @@ class ModelFlags(PromptArguments):
         if self.prompt_task and (self.max_seq_length or self.bf16):
             raise UsageError("For a prompted model, set max_length and dtype in --model_args.")
 
+    def load_reward_model(self, name: str) -> Any:
+        from msft_trainer.models.reward import RewardModel
+
+        if self.prompt_task or self.bf16:
+            raise UsageError(
+                "Preference pairs take a reward model, without --prompt_task or --bf16. To check a language model as "
+                "a judge, pass judge(prompt, first, second) to msft_trainer.check."
+            )
+        return RewardModel(name, max_seq_length=self.max_seq_length, use_cpu=self.use_cpu)
+
     def load(self, folder: Path, other: str | None = None, beside: Any = None) -> Any:
         """`other` names a second model. For a prompted one, it may instead be a variant of the model `beside` it."""
         if self.prompt_task is None:

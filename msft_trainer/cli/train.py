@@ -7,6 +7,7 @@ from msft_trainer.data.table_writer import refuse_to_overwrite
 from msft_trainer.errors import UsageError
 from msft_trainer.experiment.directory import RESULTS_FILE, WRITTEN_FILES
 from msft_trainer.experiment.recipe import Recipe
+from msft_trainer.experiment.reward_run import PairSplits, train_reward_model
 from msft_trainer.experiment.single_run import train
 from msft_trainer.report.scores import number, scores_table
 
@@ -23,7 +24,8 @@ def main(argv: list[str]) -> None:
     recipe.method.check_options_apply(recipe.method.method or [])
     refuse_to_overwrite(recipe.input_files, [recipe.output_dir / name for name in WRITTEN_FILES])
     with holding(recipe.output_dir) if os.environ.get("RANK", "0") == "0" else nullcontext():
-        results = train(recipe)
+        pairs = PairSplits.of(recipe)
+        results = train_reward_model(recipe, pairs) if pairs else train(recipe)
     if results is None:
         return
     print(f"\n{scores_table(results, _SPLITS)}")

@@ -2,7 +2,7 @@
 
 import logging
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -23,8 +23,14 @@ _USUAL_TEXTS = (
     ("text_a", "text_b"),
 )
 _USUAL_LABELS = ("label", "labels", "gold_label")
+CHOSEN, REJECTED = "chosen", "rejected"
 USUAL_NAMES = (*(name for names in _USUAL_TEXTS for name in names), *_USUAL_LABELS)
 _SAMPLE_ROWS = 2_000
+
+
+def are_preference_columns(columns: Iterable[object]) -> bool:
+    names = {str(name).strip().casefold() for name in columns}
+    return {CHOSEN, REJECTED} <= names and not names & {"text", "label", "labels"}
 
 
 def find_column(frame: pd.DataFrame, name: str, source: str) -> str:

@@ -13,6 +13,7 @@ import pandas as pd
 from msft_trainer.data import label_lists
 from msft_trainer.data.columns import (
     USUAL_NAMES,
+    are_preference_columns,
     check_has_header,
     choose_label_columns,
     choose_text_columns,
@@ -173,7 +174,7 @@ def as_table(
     quiet: bool = False,
 ) -> Table:
     """`read_table` for a DataFrame or a `datasets.Dataset`, which is left unchanged."""
-    frame = data if isinstance(data, pd.DataFrame) else _dataset_frame(data, source)
+    frame = data if isinstance(data, pd.DataFrame) else dataset_frame(data, source)
     return _checked(numbered(frame), options, source, for_prediction, saved, quiet)
 
 
@@ -186,7 +187,7 @@ def _named_labels(options: ReadOptions | None) -> list[str]:
     return getattr(options, "label_column_names", None) or list(filter(None, [options and options.label_column_name]))
 
 
-def _dataset_frame(data: Any, source: str) -> pd.DataFrame:
+def dataset_frame(data: Any, source: str) -> pd.DataFrame:
     from datasets import Dataset  # Slow to import, and files do not need it.
 
     if not isinstance(data, Dataset):
@@ -209,6 +210,11 @@ def _checked(
         named(options) or (named(saved) if has_columns(frame, named(saved)) else [])
         for named in (_named_texts, _named_labels)
     )
+    if not (text_names or label_names) and are_preference_columns(frame.columns):
+        raise UsageError(
+            f"{source} holds preference pairs. Give them as the main file of msft audit, check, fix or train, with no "
+            "flags that name columns or labels."
+        )
     texts = choose_text_columns(frame, text_names, label_names, source)
     if not text_names and has_header:
         check_has_header(frame, texts[0], source)

@@ -77,7 +77,7 @@ def build_trainer(
         preprocess_logits_for_metrics=partial(_predictions, target),
         method=methods,
         plan=recipe.plan_config(),
-        peft_config=_lora_config(recipe.model, model) if recipe.model.use_peft and not is_adapter(name) else None,
+        peft_config=lora_config(recipe.model, model) if recipe.model.use_peft and not is_adapter(name) else None,
     )
     return trainer, encoded
 
@@ -140,7 +140,7 @@ def _as_json(cell: Any) -> str:
     return cell if isinstance(cell, str) else json.dumps(np.asarray(cell).tolist())
 
 
-def _lora_config(arguments: ModelArguments, model: Any) -> LoraConfig:
+def lora_config(arguments: ModelArguments, model: Any) -> LoraConfig:
     targets: Any = arguments.lora_target_modules or USUAL_TARGETS.get(model.config.model_type, ["all-linear"])
     modules = [name for name, _ in model.named_modules()]
     if targets != ["all-linear"] and not any(f".{name}".endswith(f".{t}") for name in modules for t in targets):

@@ -3,7 +3,7 @@
 import json
 import logging
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import replace
 
@@ -41,17 +41,24 @@ def collected_warnings() -> Iterator[list[str]]:
 
 
 def trained(recipe: Recipe, splits: Splits) -> Job:
-    """A reused run gives its warnings again."""
     splits = splits.grouped_by(recipe)
     sweep = SweepArguments(["+".join(recipe.method.method or [])], [recipe.training.get("seed", 42)])
     job = lay_out(replace(recipe, method=replace(recipe.method, method=None)), sweep, splits, recipe.output_dir)[-1]
+    run_once(
+        job, lambda: train(job.recipe, splits, scored=("held_out", "test", "anti")), recipe.training.get("disable_tqdm")
+    )
+    return job
+
+
+def run_once(job: Job, run: Callable[[], object], disable_tqdm: bool | None) -> None:
+    """A reused run gives its warnings again."""
     saved = job.folder / _WARNINGS_FILE
     if job.is_finished:
         logger.info("Reusing %s.", job.folder)
         for warning in json.loads(saved.read_bytes()) if saved.exists() else []:
             logger.warning("%s", warning)
     else:
-        job.recipe.training["disable_tqdm"] = recipe.training.get("disable_tqdm")
+        job.recipe.training["disable_tqdm"] = disable_tqdm
         job.folder.mkdir(parents=True, exist_ok=True)
         # The plan and the Trainer's logs would bury the report. Progress and warnings go to stderr, and stay.
         with (
@@ -59,8 +66,7 @@ def trained(recipe: Recipe, splits: Splits) -> Job:
             redirect_stdout(log),
             collected_warnings() as warnings,
         ):
-            train(job.recipe, splits, scored=("held_out", "test", "anti"))
+            run()
         write_json(saved, warnings)
     for checkpoint in checkpoints(job.folder):
         shutil.rmtree(checkpoint)
-    return job

@@ -93,6 +93,16 @@ def lay_out(recipe: Recipe, sweep: SweepArguments, splits: Splits, output_dir: P
     return jobs
 
 
+def job_of(recipe: Recipe, data: str) -> Job:
+    """One run on data of this fingerprint, for rows that have no `Splits`."""
+    name, seed = "+".join(recipe.method.method or []), recipe.training.get("seed", 42)
+    training = {key: value for key, value in recipe.training.items() if key not in _NO_BEARING_ON_RESULTS}
+    shared = {"data": data, "model": _model_identity(recipe.model.model_name_or_path)}
+    folder = recipe.output_dir / "runs" / f"{name}-seed{seed}-{_digest(replace(recipe, training=training), shared)}"
+    training = {**recipe.training, "output_dir": str(folder), "resume_from_checkpoint": "last"}
+    return Job(name, seed, replace(recipe, training=training), folder, folder)
+
+
 def adopt_unpinned_runs(jobs: list[Job]) -> None:
     for job in jobs:
         if job.unpinned_folder.exists() and not job.folder.exists():

@@ -86,6 +86,6 @@ class Figures:
         answers = target.from_outputs(outputs)
         scores = target.score(labels, answers, outputs=outputs)
         scores[f"balanced_{target.row_figure}"] = float(
-            balancing_weights(target, labels, weights) @ target.row_scores(labels, answers)
+            balancing_weights(target.strata(labels), weights) @ target.row_scores(labels, answers)
         )
         self.scores.setdefault(model, {}).update({f"{name}_{key}": value for key, value in scores.items()})

@@ -32,9 +32,9 @@ def unit_of(target: Target, labels: np.ndarray) -> float:
     return float(labels.std()) if target.is_continuous else 1.0
 
 
-def balancing_weights(target: Target, labels: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-    """They add up to 1, and to as much for each label."""
-    strata, weights = target.strata(labels), np.ones(len(labels)) if weights is None else weights
+def balancing_weights(strata: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """They add up to 1, and to as much for each stratum."""
+    weights = np.ones(len(strata)) if weights is None else weights
     balanced = weights / np.bincount(strata, weights)[strata]
     return balanced / balanced.sum()
 
@@ -46,13 +46,24 @@ def difference(
     copies: np.ndarray,
     weights: np.ndarray | None = None,
 ) -> Difference:
-    """`answers` are the plain model's and the treated one's. Rows with one number in `copies` count as one."""
+    """`answers` are the plain model's and the treated one's."""
     plain, treated = (target.row_scores(labels, each).astype(float) for each in answers)
-    shares, gains, strata = (
-        balancing_weights(target, labels, weights),
-        target.sign * (treated - plain),
-        target.strata(labels),
+    return paired_difference(
+        plain, treated, target.strata(labels), copies, weights, target.sign, unit_of(target, labels)
     )
+
+
+def paired_difference(
+    plain: np.ndarray,
+    treated: np.ndarray,
+    strata: np.ndarray,
+    copies: np.ndarray,
+    weights: np.ndarray | None = None,
+    sign: int = 1,
+    unit: float = 1.0,
+) -> Difference:
+    """Of two models' scores on each row. Rows with one number in `copies` count as one."""
+    shares, gains = balancing_weights(strata, weights), sign * (treated - plain)
     gain = float(shares @ gains)
     # Each label's weight is fixed, so only the spread within a label is noise. A rare one cannot show its own.
     is_common = np.bincount(strata)[strata] >= _ROWS_FOR_A_MEAN
@@ -60,9 +71,9 @@ def difference(
     units = len(np.unique(copies))
     freedom = max(units - len(np.unique(strata[is_common])), 1)
     margin = stdtrit(freedom, 0.975) * np.sqrt(errors @ errors * units / freedom)
-    margin = float(max(margin, unit_of(target, labels) * wilson_margin(1 / np.sum(np.bincount(copies, shares) ** 2))))
+    margin = float(max(margin, unit * wilson_margin(1 / np.sum(np.bincount(copies, shares) ** 2))))
     return Difference(
-        float(shares @ plain), float(shares @ treated), Interval(gain, gain - margin, gain + margin, len(labels))
+        float(shares @ plain), float(shares @ treated), Interval(gain, gain - margin, gain + margin, len(strata))
     )
 
 

@@ -61,7 +61,7 @@ def prove(cures: Sequence[Cure], production: Production, recipe: Recipe, splits:
     scores = np.array([target.sign * target.row_scores(labels, target.from_outputs(each)) for each in outputs], float)
 
     def best(among: np.ndarray) -> int:
-        means = scores[:, among] @ balancing_weights(target, labels[among], production.weights[among])
+        means = scores[:, among] @ balancing_weights(target.strata(labels[among]), production.weights[among])
         return int(np.argmax(means + (np.arange(len(cures)) == 0) * _WORTH_A_CHANGE * unit_of(target, labels)))
 
     every_row = np.arange(len(labels))

@@ -10,6 +10,8 @@ from msft_trainer.stats.intervals import Interval
 BETTER, UNPROVEN, NO_CLEAR_GAIN, NOTHING_TREATED = "better", "unproven", "no_clear_gain", "nothing_treated"
 PRODUCTION, HELD_OUT, SEEN, REVERSED, AGAINST = "production", "held_out", "seen", "built_anti", "against"
 """`SEEN` stands for `HELD_OUT` where the user's own model may have trained on those rows."""
+WITH, BOTH = "with", "with_and_against"
+"""The preference pairs whose chosen answer the cues favour, and the mean of those and the pairs `AGAINST` them."""
 
 
 @dataclass(eq=False)

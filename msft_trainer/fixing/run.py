@@ -63,7 +63,7 @@ class Fixer:
     """Building it reads and checks every input. Finished runs in the output folder are reused."""
 
     def __init__(self, recipe: Recipe, options: FixArguments, findings: Sequence[int]) -> None:
-        _check_setting(recipe, options)
+        check_setting(recipe, options, usual=["erase", "scatter", "vary", "swap", "prior"])
         self._options, self._picked, self._seed = options, findings, recipe.method.plan_seed
         rows, recipe = recipe.data.production_file, replace(recipe, data=replace(recipe.data, production_file=None))
         if options.trained_model:
@@ -83,7 +83,8 @@ class Fixer:
         if self._production is not None:
             self._production.check_request(options.rows_to_label)
         self.splits = splits.with_held_out(self._seed, any_validation=True)
-        is_from_training = len(self.splits.tables["train"].frame) < len(splits.tables["train"].frame)
+        self.train = self.splits.tables["train"]
+        is_from_training = len(self.train.frame) < len(splits.tables["train"].frame)
         self._real_rows = SEEN if self._given and is_from_training else HELD_OUT
 
     def run(self) -> tuple[FixSummary, AuditSummary]:
@@ -235,7 +236,8 @@ class Fixer:
         return self._production is not None and self._production.is_enough
 
 
-def _check_setting(recipe: Recipe, options: FixArguments) -> None:
+def check_setting(recipe: Recipe, options: FixArguments, usual: list[str]) -> None:
+    """`usual` are the methods that it may choose."""
     if int(os.environ.get("WORLD_SIZE", "1")) > 1:
         raise UsageError("msft fix runs on one process. For several, launch `msft train --method auto`.")
     if recipe.method.shortcuts_file:
@@ -251,8 +253,7 @@ def _check_setting(recipe: Recipe, options: FixArguments) -> None:
         raise UsageError("--rows_to_label picks from the rows of a --production_file. Give that too.")
     if "adapt" in (recipe.method.method or []) and not has_production:
         raise UsageError("adapt needs labelled rows from where the model is used. Give them as --production_file.")
-    usual = ["erase", "scatter", "vary", "swap", "prior", *["adapt"] * has_production]
-    recipe.method.check_options_apply([*(recipe.method.method or []), *usual])
+    recipe.method.check_options_apply([*(recipe.method.method or []), *usual, *["adapt"] * has_production])
     check_replaceable(recipe.output_dir / MODEL_FOLDER)
 
 

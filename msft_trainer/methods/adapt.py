@@ -6,6 +6,7 @@ import numpy as np
 from msft_trainer.errors import UsageError
 from msft_trainer.methods.base import Method, MethodConfig
 from msft_trainer.methods.context import refuse_streaming
+from msft_trainer.targets import TARGETS
 from msft_trainer.validation import check_number
 
 
@@ -20,7 +21,7 @@ class AdaptConfig(MethodConfig):
     Each epoch has every training row once, and the production rows as often as `share` takes.
     """
 
-    dataset: Any = field(default=None, metadata={"help": "The rows, tokenized and labelled like the training rows."})
+    dataset: Any = field(default=None, metadata={"help": "The rows, in the form of the training rows."})
     share: float = field(default=0.375, metadata={"help": "Their share of each epoch, up to 0.9."})
 
     def __post_init__(self) -> None:
@@ -31,6 +32,7 @@ class Adapt(Method[AdaptConfig]):
     name = "adapt"
     config_class = AdaptConfig
     strength_setting = "share"
+    targets = tuple(TARGETS)
 
     def added_rows(self) -> Any:
         if self.config.dataset is None:
@@ -39,7 +41,8 @@ class Adapt(Method[AdaptConfig]):
         return self.config.dataset
 
     def select_rows(self, epoch: int) -> np.ndarray:
-        own, added, share = self.context.own_rows, len(self.config.dataset), self.config.share
+        own, share = self.context.own_rows, self.config.share
+        added = self.context.items - own
         order = np.random.default_rng([self.context.seed, epoch]).permutation(added)
         repeated = np.resize(order, max(round(own * share / (1 - share)), added))
         return np.concatenate([np.arange(own), own + repeated])

@@ -13,7 +13,7 @@ from msft_trainer.errors import UsageError
 from msft_trainer.methods.context import Context, TrainingTexts
 from msft_trainer.models.parts import word_embeddings
 from msft_trainer.plan import PlanConfig
-from msft_trainer.targets import TARGETS, Target
+from msft_trainer.targets import LABELLED, TARGETS, Target
 
 TextEdit = Callable[[str, int, int], str]
 """(text, row, epoch) -> text. It runs in data-loader workers, so it must pickle."""
@@ -98,7 +98,7 @@ class Method(Generic[Config]):
     config_class: ClassVar[type] = MethodConfig
     """A dataclass of its settings."""
     role: ClassVar[Role | None] = None
-    targets: ClassVar[Collection[str]] = tuple(TARGETS)
+    targets: ClassVar[Collection[str]] = LABELLED
     """The kinds of target that it can train. Any other is refused."""
     forward_options: ClassVar[dict[str, Any]] = {}
     """Keyword arguments that it adds to each training pass of the model."""

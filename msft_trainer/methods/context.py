@@ -50,6 +50,8 @@ class TrainingTexts:
     """Runs costly work on one process, and gives its result to all."""
     plan: Plan | None = None
     output_dir: Path = Path()
+    spans: np.ndarray | None = None
+    """Where each row's text starts and ends among its tokens, if these hold more, such as a prompt."""
 
     def __iter__(self) -> Iterator[str]:
         return (text for row in self.rows for text in row)
@@ -76,9 +78,13 @@ class Context:
 
     @property
     def own_rows(self) -> int:
-        """How many rows come before any that a method added."""
+        """How many items of the data set come before any that a method added."""
         dataset = self.trainer.train_dataset
-        return len(dataset.parts[0]) if isinstance(dataset, Joined) else len(self.plan.labels)
+        return len(dataset.parts[0]) if isinstance(dataset, Joined) else self.items
+
+    @property
+    def items(self) -> int:
+        return len(self.plan.labels) // self.plan.target.rows_per_item
 
     def tensor(self, values: Any, dtype: torch.dtype = torch.float32) -> torch.Tensor:
         """The values on the training device."""

@@ -12,6 +12,7 @@ from msft_trainer.plan.groups import decoded_phrases
 from msft_trainer.shortcuts.base import Shortcut, phrases_or_shortcuts
 from msft_trainer.shortcuts.pattern import named_patterns
 from msft_trainer.shortcuts.word_lists import with_word_lists
+from msft_trainer.targets import TARGETS
 from msft_trainer.text.phrases import Phrases, quoted
 
 logger = logging.getLogger(__name__)
@@ -45,6 +46,7 @@ class DeclaredConfig(MethodConfig):
 
 class DeclaredMethod(Method[Config]):
     role = Role.TEXT
+    targets = tuple(TARGETS)
 
     def conflict(self, other: Method[Any]) -> str | None:
         own, theirs = (getattr(each.config, "phrases", ()) for each in (self, other))

@@ -8,6 +8,7 @@ from msft_trainer.errors import UsageError
 from msft_trainer.methods.base import Method, MethodConfig, Role, TextEdit
 from msft_trainer.methods.context import TrainingTexts
 from msft_trainer.shortcuts.own_edit import OwnEdit
+from msft_trainer.targets import TARGETS
 from msft_trainer.validation import check_number
 
 
@@ -37,6 +38,7 @@ class Edit(Method[EditConfig]):
     role = Role.TEXT
     config_class = EditConfig
     strength_setting = "share"
+    targets = tuple(TARGETS)
 
     def text_edit(self, texts: TrainingTexts) -> TextEdit:
         assert self.config.function is not None

@@ -1,6 +1,7 @@
 from typing import Any
 
 from msft_trainer.methods.base import Method, MethodConfig, Role
+from msft_trainer.targets import TARGETS
 
 
 class PlainConfig(MethodConfig):
@@ -14,6 +15,7 @@ class Plain(Method[PlainConfig]):
     role = Role.WHOLE_RUN
     config_class = PlainConfig
     keeps_stock_scaling = True
+    targets = tuple(TARGETS)
 
     def conflict(self, other: Method[Any]) -> str | None:
         return "none means plain training"

@@ -11,10 +11,12 @@ from msft_trainer.errors import UsageError
 from msft_trainer.methods.base import Method, MethodConfig, Role
 from msft_trainer.methods.context import Context
 from msft_trainer.plan.dataset_rows import column_values
+from msft_trainer.shortcuts import Shortcut
+from msft_trainer.shortcuts.answer_cues import PairBias, form_cues
 from msft_trainer.shortcuts.bias_only import PARTS, cue_features, out_of_fold_chances, part_features
 from msft_trainer.shortcuts.named import named_suspects
 from msft_trainer.shortcuts.word_lists import word_list
-from msft_trainer.targets import Binary, MultiLabel, SingleLabel
+from msft_trainer.targets import Binary, MultiLabel, Preference, SingleLabel
 from msft_trainer.validation import check_choice, check_number
 
 logger = logging.getLogger(__name__)
@@ -27,7 +29,7 @@ class PoeConfig(MethodConfig):
     """Product of experts (Clark et al. 2019): the model gains nothing from predicting what a bias-only model can.
 
     Told nothing, the bias-only model reads the side of a pair that predicts best, or their overlap if neither does. For
-    single texts it reads the length.
+    single texts it reads the length, and for preferences the length, the line breaks and the markdown.
 
     ```python
     MitigationTrainer(..., method=PoeConfig(reads="second"))   # the hypothesis alone
@@ -53,11 +55,12 @@ class Poe(Method[PoeConfig]):
     role = Role.BALANCE
     config_class = PoeConfig
     strength_setting = "tau"
-    targets = (SingleLabel.kind, MultiLabel.kind, Binary.kind)
+    targets = (SingleLabel.kind, MultiLabel.kind, Binary.kind, Preference.kind)
 
     def prepare(self, context: Context) -> None:
         if "shifts" not in self.state:
-            self.state["shifts"] = torch.as_tensor(context.once(self._fit), dtype=torch.float32)
+            fit = self._fit_pairs if isinstance(context.plan.target, Preference) else self._fit
+            self.state["shifts"] = torch.as_tensor(context.once(fit), dtype=torch.float32)
         self._shifts = context.tensor(self.config.tau * self.state["shifts"])
 
     def edit_logits(self, logits: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
@@ -86,16 +89,34 @@ class Poe(Method[PoeConfig]):
         shifts = logs[best] - np.log(np.maximum(overall, _LEAST_CHANCE))
         return shifts[0] if is_single else np.ascontiguousarray((shifts[:, :, 1] - shifts[:, :, 0]).T)
 
+    def _fit_pairs(self) -> np.ndarray:
+        config, responses = self.config, self.context.texts().table()
+        if config.column or config.reads not in (None, "length"):
+            raise UsageError("For preferences, poe takes reads='length', shortcuts or word_lists, or none of them.")
+        named = self._named_cues() if config.shortcuts or config.word_lists else []
+        # The model never sees a source, only the form of that source's answers.
+        cues = [cue for cue in named if cue.reads_text] or form_cues()[: 1 if config.reads else None]
+        log_odds = PairBias(cues, responses.take(np.arange(2 * self.context.own_rows))).log_odds(responses)
+        if not log_odds.any():
+            raise UsageError(f"No pair's answers differ in the cue {cues[0].title!r}, so training would be plain.")
+        logger.info(
+            "poe's bias-only model picks the chosen answer in %.1f%% of pairs.", 50 + 50 * np.sign(log_odds).mean()
+        )
+        return Preference.shifts(log_odds)
+
+    def _named_cues(self) -> list[Shortcut]:
+        config = self.config
+        named = named_suspects(config.shortcuts, None) if config.shortcuts else []
+        lists = [config.word_lists] if isinstance(config.word_lists, str) else config.word_lists
+        if not (cues := [*(cue for cue, is_signal in named if not is_signal), *map(word_list, lists)]):
+            raise UsageError("The audit took every cue for a real signal. Pass those that poe should read.")
+        return cues
+
     def _fitted(self, tasks: list[np.ndarray], count: int) -> dict[str, np.ndarray]:
         config, table = self.config, self.context.texts().table()
         is_pair = len(table.text_columns) == 2
         if config.shortcuts or config.word_lists:
-            named = named_suspects(config.shortcuts, None) if config.shortcuts else []
-            lists = [config.word_lists] if isinstance(config.word_lists, str) else config.word_lists
-            cues = [*(cue for cue, is_signal in named if not is_signal), *map(word_list, lists)]
-            if not cues:
-                raise UsageError("The audit took every finding for a real signal. Pass those that poe should read.")
-            features = {"cues": cue_features(table, cues)}
+            features = {"cues": cue_features(table, self._named_cues())}
         elif not is_pair and config.reads not in (None, "length"):
             raise UsageError(f"poe can read the {config.reads} of pairs only, and these rows have one text each.")
         else:

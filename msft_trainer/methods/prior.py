@@ -52,6 +52,7 @@ class Prior(Method[PriorConfig]):
         self._noise = _Noise(self, shifts) if plan.target.is_continuous else None
 
     def check_target(self, target: Target) -> None:
+        super().check_target(target)
         if self.config.balance and target.kind != SingleLabel.kind:
             raise UsageError(
                 f"prior.balance is for one label per row, and this target is {target.title}. Leave it out."

@@ -6,6 +6,7 @@ from msft_trainer.errors import UsageError
 from msft_trainer.methods.base import Method, MethodConfig, Role, TextEdit
 from msft_trainer.methods.context import TrainingTexts
 from msft_trainer.shortcuts.style import marker_words, restyled
+from msft_trainer.targets import TARGETS
 from msft_trainer.text.phrases import words_of
 from msft_trainer.validation import check_number
 
@@ -36,6 +37,7 @@ class Restyle(Method[RestyleConfig]):
     config_class = RestyleConfig
     strength_setting = "share"
     needs_telling_groups = True
+    targets = tuple(TARGETS)
 
     def text_edit(self, texts: TrainingTexts) -> TextEdit:
         plan = texts.plan

@@ -11,6 +11,7 @@ from msft_trainer.methods.base import Method, MethodConfig, Role
 from msft_trainer.methods.context import Context
 from msft_trainer.models.parts import backbone_of, evaluating, word_embeddings
 from msft_trainer.plan.counts import centroid_weights
+from msft_trainer.targets import TARGETS
 from msft_trainer.validation import check_choice, check_number
 
 logger = logging.getLogger(__name__)
@@ -46,6 +47,7 @@ class Stretch(Method[StretchConfig]):
     config_class = StretchConfig
     keeps_stock_scaling = True
     uses_excess = True
+    targets = tuple(TARGETS)
 
     def __init__(self, config: StretchConfig) -> None:
         super().__init__(config)

@@ -49,15 +49,14 @@ def is_adapter(name_or_path: str) -> bool:
         return False  # load_config says what is wrong with the name.
 
 
-def load_adapter(name_or_path: str) -> Any:
+def load_adapter(name_or_path: str, *, is_reward_model: bool = False) -> Any:
     with explaining_faults("adapter", name_or_path):
         base = PeftConfig.from_pretrained(name_or_path).base_model_name_or_path
         weights = load_peft_weights(name_or_path, device="cpu")
         if not base:
             raise UsageError(f"The adapter {name_or_path} names no base model. Save it with merge_and_unload().")
-        model, missing = load_quietly(
-            base, config=_base_config(name_or_path, base, weights), ignore_mismatched_sizes=True, dtype=torch.float32
-        )
+        config = _base_config(name_or_path, base, weights, is_reward_model)
+        model, missing = load_quietly(base, config=config, ignore_mismatched_sizes=True, dtype=torch.float32)
         adapted = PeftModel.from_pretrained(model, name_or_path)
     unsaved = [name for name in sorted(missing) if f"base_model.model.{name}" not in weights]
     if unsaved := unsaved or _changed_weights(name_or_path, adapted):
@@ -69,7 +68,7 @@ def load_adapter(name_or_path: str) -> Any:
     return adapted.merge_and_unload()
 
 
-def _base_config(name_or_path: str, base: str, weights: dict[str, torch.Tensor]) -> Any:
+def _base_config(name_or_path: str, base: str, weights: dict[str, torch.Tensor], is_reward_model: bool) -> Any:
     try:
         return AutoConfig.from_pretrained(name_or_path, subfolder=BASE_CONFIG_FOLDER)
     except (OSError, ValueError):
@@ -78,7 +77,7 @@ def _base_config(name_or_path: str, base: str, weights: dict[str, torch.Tensor])
         if not heads:
             raise UsageError(f"The adapter {name_or_path} has no classification head. Train it as SEQ_CLS.") from None
         config = load_config(base)
-        if min(heads) == 1 and config.num_labels != 1:
+        if min(heads) == 1 and config.num_labels != 1 and not is_reward_model:
             raise UsageError(
                 f"The adapter {name_or_path} has one output, and does not say whether that is a value or log-odds. "
                 f"Save the model's config, with its problem_type, in the adapter's folder {BASE_CONFIG_FOLDER}."

@@ -25,10 +25,12 @@ _BATCH_TOKENS_ON_ACCELERATOR = 16_384
 class Classifier:
     """With `bf16`, close calls are run again in full precision, so that rounding does not decide a label."""
 
+    _is_reward_model = False
+
     def __init__(
         self, model_name_or_path: str, *, max_seq_length: int | None = None, bf16: bool = False, use_cpu: bool = False
     ) -> None:
-        self.model = _load_trained(str(model_name_or_path)).eval()
+        self.model = _load_trained(str(model_name_or_path), self._is_reward_model).eval()
         if has_accelerator() and not use_cpu:
             self.model.to(torch.accelerator.current_accelerator())
         self.config = self.model.config
@@ -93,9 +95,9 @@ class Classifier:
         return logits.numpy()
 
 
-def _load_trained(name_or_path: str) -> Any:
+def _load_trained(name_or_path: str, is_reward_model: bool) -> Any:
     if is_adapter(name_or_path):
-        return load_adapter(name_or_path)
+        return load_adapter(name_or_path, is_reward_model=is_reward_model)
     model, missing = load_quietly(name_or_path, config=load_config(name_or_path), dtype=torch.float32)
     if missing:
         raise UsageError(

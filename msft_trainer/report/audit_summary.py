@@ -13,6 +13,7 @@ from msft_trainer.auditing.results import (
     Reliance,
 )
 from msft_trainer.report.page import percent, terminal_text, wrapped
+from msft_trainer.report.preferences import audit_report
 
 _LABELS_SHOWN = 6
 SOURCES = (
@@ -29,6 +30,8 @@ _IN_PRODUCTION = {
 
 
 def audit_summary(audit: AuditSummary) -> str:
+    if audit.is_of_pairs:
+        return audit_report(audit).text()
     lines = wrapped(
         f"{audit.source} has {audit.rows:,} rows and {len(audit.labels)} labels. Always guessing the commonest label "
         f"gets {percent(audit.majority_accuracy)} right."

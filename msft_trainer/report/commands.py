@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 
 from msft_trainer.auditing.results import Finding
+from msft_trainer.data.preferences import Preferences
 from msft_trainer.data.table import ReadOptions, Table, TargetOptions
 from msft_trainer.shortcuts.candidate import SIGNAL
 
@@ -11,11 +12,11 @@ AUDIT_FILE = "audit.json"
 _MAX_PHRASES_TYPED = 30
 
 
-def data_flags(path: str, table: Table, options: TargetOptions) -> list[str]:
+def data_flags(path: str, table: Table | Preferences, options: TargetOptions) -> list[str]:
     flags = _flag("train_file", path)
-    if table.text_columns != ["text"]:
+    if isinstance(table, Table) and table.text_columns != ["text"]:
         flags += _flag("text_column_names", *table.text_columns)
-    if (columns := table.label_columns) != ["label"]:
+    if isinstance(table, Table) and (columns := table.label_columns) != ["label"]:
         flags += _flag("label_column_name" + "s" * (len(columns) > 1), *columns)
     flags += _flag("column_names", *options.column_names) if options.column_names else []
     for name in ("problem_type", "label_delimiter"):

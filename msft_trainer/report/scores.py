@@ -6,6 +6,8 @@ from msft_trainer.text.table import text_table
 
 _SHARES = {
     "accuracy": "accuracy",
+    "longer_accuracy": "chosen is longer",
+    "shorter_accuracy": "chosen is shorter",
     "macro_f1": "macro-F1",
     "micro_f1": "micro-F1",
     "weighted_f1": "weighted-F1",

@@ -6,6 +6,7 @@ from msft_trainer.shortcuts.category import Category
 from msft_trainer.shortcuts.column import Column
 from msft_trainer.shortcuts.filler import Filler
 from msft_trainer.shortcuts.habit import Habit
+from msft_trainer.shortcuts.layout import LineBreaks, Markdown
 from msft_trainer.shortcuts.length import Length
 from msft_trainer.shortcuts.mark import Mark
 from msft_trainer.shortcuts.negation import Negation
@@ -26,7 +27,9 @@ __all__ = [
     "Filler",
     "Habit",
     "Length",
+    "LineBreaks",
     "Mark",
+    "Markdown",
     "Negation",
     "OneSide",
     "Overlap",

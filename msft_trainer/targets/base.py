@@ -37,6 +37,8 @@ class Target:
     is_continuous: ClassVar[bool] = False
     is_exclusive: ClassVar[bool] = True
     """Whether each row has exactly one class."""
+    rows_per_item: ClassVar[int] = 1
+    """How many rows of a batch one item of a data set becomes. If several, a row's output means nothing alone."""
 
     def __init__(self, names: Sequence[str]) -> None:
         self.names = list(names)

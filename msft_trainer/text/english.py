@@ -49,3 +49,8 @@ FILLERS = (
     "The date is not recorded here.",
     "This line comes from a list.",
 )
+FLATTERY = ("Great question!", "What an excellent question.", "Thank you for asking, I am glad to help.")
+REFUSAL = (
+    r"(?i)\A.{0,80}?\b(?:I(?:['\u2019]m| am) (?:sorry|unable|not able)|I apologi[sz]e|as an AI\b"
+    r"|I (?:cannot|can['\u2019]t|won['\u2019]t|will not) (?:help|assist|provide|answer|do|fulfil+|comply|write))"
+)

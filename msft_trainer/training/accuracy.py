@@ -15,7 +15,7 @@ class EpochAccuracy:
         """Wrong and right among the non-excess rows, then among the excess ones."""
 
     def add(self, rows: torch.Tensor, logits: torch.Tensor) -> None:
-        if self._target.is_continuous or len(rows) != len(logits):
+        if self._target.is_continuous or self._target.rows_per_item > 1 or len(rows) != len(logits):
             return
         rows, logits = rows.to(self.counts.device), logits.to(self.counts.device)
         cells = 2 * self._excess[rows] + self._target.row_scores(self._labels[rows], self._target.from_logits(logits))

@@ -76,6 +76,21 @@ def feed(loader: Any, dataset: Any, collate: Any) -> None:
     vars(inner).update(dataset=dataset, collate_fn=collate)  # DataLoader forbids assigning to `dataset`.
 
 
+def is_reward_trainer(trainer: Trainer) -> bool:
+    """By name, so that TRL is imported only by those who use it."""
+    return any(
+        each.__name__ == "RewardTrainer" and each.__module__.startswith("trl.") for each in type(trainer).__mro__
+    )
+
+
+def prepared_pairs(trainer: Trainer, pairs: Any) -> Any:
+    """Tokenized and filtered as a `RewardTrainer` does with its own."""
+    prepared = _required(trainer, "_prepare_dataset")(pairs, trainer.processing_class, trainer.args, "production")
+    if not len(prepared):
+        raise UsageError("Every production pair is longer than max_length, so none would be trained on. Raise it.")
+    return prepared
+
+
 def is_sharded(trainer: Trainer) -> bool:
     at_loading = getattr(trainer, "is_distributed_loading_by_transformers", False)  # Not in transformers 4.
     return trainer.is_fsdp_enabled or trainer.is_deepspeed_enabled or at_loading

@@ -35,7 +35,7 @@ class BatchHooks:
     def __init__(self, context: Context, methods: list[Method[Any]], logits_layer: nn.Module | None) -> None:
         self._context, self._model, self._layer = context, context.model, logits_layer
         self._labels = torch.as_tensor(context.plan.labels, device=context.trainer.args.device)
-        self._own_rows = context.own_rows
+        self._own_rows = context.own_rows * context.plan.target.rows_per_item
         self._editor = next((method for method in methods if method.uses("edit_embeddings")), None)
         self._edits_words = self._editor is not None and self._editor.embedding_module() is word_embeddings(self._model)
         self._logit_editors = [method for method in methods if method.uses("edit_logits")]

@@ -15,6 +15,7 @@ from msft_trainer.errors import UsageError
 from msft_trainer.methods.context import Source
 from msft_trainer.plan.dataset_rows import fetch
 from msft_trainer.training.compat import feed
+from msft_trainer.training.pairs import batch_rows, holds_pairs
 from msft_trainer.training.rewriter import Rewriter
 
 ROWS_KEY = "msft_rows"
@@ -24,6 +25,7 @@ class NumberedRows(Dataset[tuple[int, Any]]):
     def __init__(self, source: Source, rows: np.ndarray, rewriter: Rewriter | None) -> None:
         self.source = source
         self.rewriter = rewriter
+        self._holds_pairs = holds_pairs(source.dataset)
         self.rows = torch.tensor(rows)
         self.epoch = torch.tensor(0)
 
@@ -43,6 +45,7 @@ class NumberedRows(Dataset[tuple[int, Any]]):
 
     def collate(self, numbered: list[tuple[int, Any]]) -> Mapping[str, Any]:
         rows = [row for row, _ in numbered]
+        rows = batch_rows(rows) if self._holds_pairs else rows
         batch = self.source.collate([item for _, item in numbered])
         if self.rewriter is not None:
             batch = self.rewriter.rewrite_batch(batch, rows, int(self.epoch))

@@ -22,10 +22,12 @@ from msft_trainer.models.adapter import save_base, with_adapter
 from msft_trainer.models.loading import configured_target
 from msft_trainer.plan import Plan, PlanConfig
 from msft_trainer.plan.dataset_rows import Joined
+from msft_trainer.targets import Preference
 from msft_trainer.training import compat
 from msft_trainer.training.checkpoint import last_whole_checkpoint
 from msft_trainer.training.group_metrics import GROUP_METRICS, GroupMetrics
 from msft_trainer.training.loader import ROWS_KEY
+from msft_trainer.training.pairs import with_like_margins
 from msft_trainer.training.run import Run
 from msft_trainer.training.run_plan import plan_run
 from msft_trainer.validation import check_instance
@@ -52,7 +54,8 @@ class MitigationMixin(_Base):
     Args:
         method: A method's name or config, or a list of them to combine.
         plan: How the rows are grouped. By default, k-means on their word embeddings.
-        peft_config: Wraps the model in this adapter, and trains and saves its whole head.
+        peft_config: Wraps the model in this adapter, and trains and saves its whole head. TRL's `RewardTrainer` gets
+            it as it is.
         group_metrics: Adds `worst_group_accuracy` and `group_balanced_accuracy` to what `evaluate()` returns. Naming
             either as `metric_for_best_model` does so too.
 
@@ -88,13 +91,20 @@ class MitigationMixin(_Base):
         check_instance("plan", plan, PlanConfig)
         if kwargs.get("train_dataset") is not None:
             refuse_streaming(kwargs["train_dataset"])
-        if peft_config is not None:
+        if peft_config is not None and compat.is_reward_trainer(self):
+            kwargs["peft_config"] = peft_config  # It loads the model from a name, and wraps it itself.
+        elif peft_config is not None:
             args, kwargs = _with_adapter(super().__init__, args, kwargs, peft_config)
         super().__init__(*args, **kwargs)
         self.plan: Plan | None = None
         self._method, self._plan_config = method, plan or PlanConfig()
         best = self.args.metric_for_best_model or ""
         self._has_group_metrics = group_metrics or any(name in best for name in GROUP_METRICS)
+        if compat.is_reward_trainer(self):
+            if self._has_group_metrics:
+                raise UsageError("group_metrics needs labelled rows. For a reward model, run `msft check` afterwards.")
+            for each in methods:
+                each.check_target(Preference())
         self._keeps_stock_scaling = not self._owns_batches and all(method.keeps_stock_scaling for method in methods)
         if not self._keeps_stock_scaling and not compat.declares_scaled_loss(self):
             self._counts_items, self.model_accepts_loss_kwargs = self.model_accepts_loss_kwargs, False
@@ -115,8 +125,10 @@ class MitigationMixin(_Base):
             methods = [type(method)(configs[method.name]) for method in methods]
             self._run = run = Run(self, methods, configs["plan"], resume)
             for method in run.using("added_rows"):
-                joined = Joined(self.train_dataset, method.added_rows())
-                changes.enter_context(compat.replaced(self, "train_dataset", joined))
+                parts = self.train_dataset, method.added_rows()
+                if compat.is_reward_trainer(self):
+                    parts = with_like_margins(parts[0], compat.prepared_pairs(self, parts[1]))
+                changes.enter_context(compat.replaced(self, "train_dataset", Joined(*parts)))
             run.saves_work = self._owns_batches and _can_save_work(self)
             self.add_callback(run)
             try:
@@ -211,7 +223,7 @@ class MitigationMixin(_Base):
         folder = Path(output_dir or self.args.output_dir)
         with ExitStack() as settings:
             config = getattr(self.model, "config", None)
-            if self.plan is not None and hasattr(config, "problem_type"):
+            if self.plan is not None and hasattr(config, "problem_type") and not compat.is_reward_trainer(self):
                 # A loss of the user's own leaves this unset or wrong, and a pipeline reads the outputs by it.
                 settings.enter_context(compat.replaced(config, "problem_type", _problem_type(config, self.plan)))
             if self.args.should_save:

@@ -14,6 +14,9 @@ from msft_trainer.methods.context import TrainingTexts
 from msft_trainer.plan import TokenRows
 from msft_trainer.plan.texts import boundaries_of, decode
 
+_Run = list[tuple[int, int]]
+"""Tokens, each after its position."""
+
 
 @dataclass
 class Rewriter:
@@ -24,6 +27,7 @@ class Rewriter:
     tokenizer: Any
     boundaries: frozenset[int]
     max_length: int
+    spans: np.ndarray | None
 
     @classmethod
     def of(cls, edits: list[TextEdit], texts: TrainingTexts, rows: TokenRows) -> Self:
@@ -33,6 +37,7 @@ class Rewriter:
             texts.tokenizer,
             boundaries_of(texts.tokenizer),
             int(rows.lengths.max()),
+            texts.spans,
         )
 
     def edited(self, texts: list[str], row: int, epoch: int) -> list[str]:
@@ -41,8 +46,7 @@ class Rewriter:
 
     def rewrite(self, tokens: list[int], row: int, epoch: int) -> tuple[list[int], list[int]]:
         """The new tokens and, for each, the old position that its token type comes from."""
-        runs = [list(run) for _, run in groupby(enumerate(tokens), lambda item: item[1] in self.boundaries)]
-        texts = [run for run in runs if run[0][1] not in self.boundaries]
+        runs, texts = self._runs(tokens, row)
         # A collator that masks or drops words at random may leave other runs than those that were planned.
         is_planned = len(texts) == len(self.texts[row])
         written = self.texts[row] if is_planned else [decode(self.tokenizer, [t for _, t in run]) for run in texts]
@@ -55,6 +59,16 @@ class Rewriter:
         # A causal model cannot pool a row that has no tokens.
         pairs = [pair for run in runs for pair in run] or list(enumerate(tokens))
         return [token for _, token in pairs], [position for position, _ in pairs]
+
+    def _runs(self, tokens: list[int], row: int) -> tuple[list[_Run], list[_Run]]:
+        """All the row's runs, and those of them that may be edited."""
+        numbered = list(enumerate(tokens))
+        if self.spans is None:
+            runs = [list(run) for _, run in groupby(numbered, lambda item: item[1] in self.boundaries)]
+            return runs, [run for run in runs if run[0][1] not in self.boundaries]
+        start, end = self.spans[row]
+        runs = [numbered[:start], numbered[start:end], numbered[end:]]
+        return runs, runs[1:2] if runs[1] else []
 
     def rewrite_rows(self, rows: TokenRows) -> TokenRows:
         rewritten = TokenRows.from_token_lists(

@@ -25,6 +25,7 @@ from msft_trainer.training.accuracy import EpochAccuracy
 from msft_trainer.training.hooks import BatchHooks
 from msft_trainer.training.loader import ROWS_KEY, NumberedRows, unnumbered_source
 from msft_trainer.training.loss import MethodLoss, on_device
+from msft_trainer.training.pairs import by_response, holds_pairs
 from msft_trainer.training.plain_copy import train_plain_copy
 from msft_trainer.training.run_plan import plan_run
 from msft_trainer.training.target import find_logits_layer
@@ -58,7 +59,8 @@ class Run(TrainerCallback):
         trainer = self.trainer
         self._source = unnumbered_source(loader)
         self._model = extract_model_from_parallel(trainer.model, keep_torch_compile=False)
-        planned = plan_run(trainer, self._model, self._source, self.methods, self._config, self._resume)
+        source = by_response(self._source, self._model) if holds_pairs(self._source.dataset) else self._source
+        planned = plan_run(trainer, self._model, source, self.methods, self._config, self._resume)
         self.methods, self._state, self._rewriter = planned.methods, planned.state, planned.rewriter
 
         saved, self._state.tensors = self._state.tensors, {}
@@ -67,7 +69,7 @@ class Run(TrainerCallback):
             self._accuracy.counts.copy_(saved["accuracy"])
         train_copy = partial(train_plain_copy, trainer, self._model)
         batch_size = compat.inference_batch_size(trainer)
-        self._context = Context(trainer, self._model, planned.plan, self._source, batch_size, train_copy, planned.texts)
+        self._context = Context(trainer, self._model, planned.plan, source, batch_size, train_copy, planned.texts)
         for method in self.methods:
             prefix = f"{method.name}."
             method.state = {name.removeprefix(prefix): saved[name] for name in saved if name.startswith(prefix)}
@@ -81,7 +83,8 @@ class Run(TrainerCallback):
     def finish(self) -> None:
         for method in self.methods:
             method.finish()
-        if not compat.is_sharded(self.trainer) and not all(method.keeps_stock_scaling for method in self.methods):
+        can_score = not compat.is_sharded(self.trainer) and self._context.plan.target.rows_per_item == 1
+        if can_score and not all(method.keeps_stock_scaling for method in self.methods):
             self._context.once(self._warn_if_nothing_was_learnt)
 
     def _warn_if_nothing_was_learnt(self) -> None:
@@ -154,7 +157,7 @@ class Run(TrainerCallback):
             return None
         trainer = self.trainer
         with separate_random_state(trainer.args.seed, trainer.args.device):
-            batch = self._source.batch(range(2))
+            batch = self._context.source.batch(range(2))
             return find_logits_layer(
                 trainer, self._model, batch, trainer.model_wrapped if compat.is_sharded(trainer) else None
             )

@@ -24,9 +24,10 @@ from msft_trainer.plan.groups import GivenGroups
 from msft_trainer.plan.plan import MIN_LABEL_INFORMATION
 from msft_trainer.plan.texts import read_texts
 from msft_trainer.shortcuts import Shortcut
-from msft_trainer.targets import Target
+from msft_trainer.targets import Preference, Target
 from msft_trainer.training.checkpoint import RunState
 from msft_trainer.training.compat import is_sharded
+from msft_trainer.training.pairs import Responses, read_answers
 from msft_trainer.training.rewriter import Rewriter
 from msft_trainer.training.target import training_target
 
@@ -57,8 +58,11 @@ def plan_run(
     @cache
     def texts() -> TrainingTexts:
         user = "+".join(method.name for method in methods)
-        written = read_texts(trainer.train_dataset, rows, tokenizer, user)
-        return TrainingTexts(written, tokenizer, trainer.args.seed, once, None, Path(trainer.args.output_dir))
+        if isinstance(source.dataset, Responses):
+            written, spans = read_answers(trainer.train_dataset, rows, tokenizer)
+        else:
+            written, spans = read_texts(trainer.train_dataset, rows, tokenizer, user), None
+        return TrainingTexts(written, tokenizer, trainer.args.seed, once, None, Path(trainer.args.output_dir), spans)
 
     if resume and once(partial(_names_findings_by_their_words, resume, methods, config)):
         methods, config, fingerprint = once(partial(_as_version_1_saved_it, resume, rows))
@@ -166,20 +170,23 @@ def _read(
     trainer: Trainer, model: Any, source: Source, config: PlanConfig
 ) -> tuple[TokenRows, Target, np.ndarray | None, str]:
     collator = trainer.data_collator
-    only_pads = type(collator) is DataCollatorWithPadding or collator is default_data_collator
+    are_pairs = isinstance(source.dataset, Responses)
+    only_pads = are_pairs or type(collator) is DataCollatorWithPadding or collator is default_data_collator
     rows, labels = read_labelled_rows(
         source.dataset,
         None if only_pads else source.collate,
         label_keys(trainer),
         progress=not trainer.args.disable_tqdm,
     )
-    target = training_target(trainer, model, labels, source)
+    target = Preference() if are_pairs else training_target(trainer, model, labels, source)
     rows.labels = target.from_values(labels)
     values = None
     if isinstance(config.groups, str):
         values = read_column(trainer.train_dataset, config.groups)
     elif config.groups is not None:
         values = group_names([*config.groups, *[None] * _added_count(trainer.train_dataset)])
+    if values is not None:
+        values = values.repeat(target.rows_per_item)
     return rows, target, values, _fingerprint(rows, values)
 
 

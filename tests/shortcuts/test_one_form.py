@@ -68,7 +68,7 @@ PLANTED = {
 
 
 def test_every_kind_that_an_audit_proposes_is_planted():
-    assert {*PLANTED, "filler"} == KINDS.keys()
+    assert {*PLANTED, "filler", "markdown", "line_breaks"} == KINDS.keys()
 
 
 @pytest.fixture(params=PLANTED)
