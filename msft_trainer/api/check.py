@@ -265,6 +265,6 @@ def _notes(
         )
     if is_quick:
         yield (
-            "This was a quick look, which seldom puts a list's words at the start or the end of a text. With "
+            "This was a quick look, which cannot clear a list, as it tries each word at few places. With "
             "--word_lists or --max_predictions, every word is tried at every place."
         )

@@ -34,7 +34,8 @@ class Screen:
 
     @property
     def uncleared(self) -> list[str]:
-        return self.quiet if min(self.stage, len(self._order)) < self.rows_needed else []
+        """A quick screen has each member at few places, so it can find a lean and never clear one."""
+        return self.quiet if self._is_quick or min(self.stage, len(self._order)) < self.rows_needed else []
 
     def advance(self) -> list[tuple[str, Slot]]:
         """Tries a few more rows. Returns each member that moved one, with the place where it did."""

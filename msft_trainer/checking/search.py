@@ -89,7 +89,7 @@ class Search:
     def rows_needed(self) -> int | None:
         """One edit that leans settles it, and an all-clear needs them all."""
         tried = [trial for trial in self.open_trials if trial.share_of_file]
-        if self.is_out_of_predictions or self.verdict != CANNOT_TELL:
+        if self.is_out_of_predictions or self.verdict != CANNOT_TELL or (self.screen and self.effort.is_quick):
             return None
         needed = {trial: self.rule.rows_needed(trial) for trial in tried if not self._can_go_on(trial)}
         if leaning := [rows for trial, rows in needed.items() if rows and trial.size >= self.rule.min_effect]:

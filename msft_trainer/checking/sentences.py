@@ -83,7 +83,7 @@ def edit_reason(search: Search, rows_needed: int | None) -> str:
             "edit changes many too. More rows are unlikely to settle it. To accept changes of this size, set "
             f"--min_effect well above {least:.2f}.{words}"
         )
-    if search.is_out_of_predictions and search.effort.is_quick:
+    if search.effort.is_quick and (search.is_out_of_predictions or search.screen):
         return (
             f"A quick look did not settle it. Add --max_predictions {THOROUGH.max_predictions} for a full check.{words}"
         )

@@ -186,6 +186,7 @@ def test_shuffled_labels_give_no_finding_even_when_rows_are_repeated(reviews, se
     frame = reviews.frame(lambda text: f"honestly, {text} {reviews.sentence(0)}", source=reviews.cue)
     frame["label"] = np.random.default_rng(100 + seed).choice(4, 400, p=[0.6, 0.3, 0.09, 0.01])
     assert audit(pd.concat([frame] * 5)).findings == []
+    assert audit(frame.sample(2_000, replace=True, random_state=seed)).findings == []
 
 
 @pytest.mark.parametrize("seed", range(3))

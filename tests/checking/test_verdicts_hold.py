@@ -214,7 +214,11 @@ def test_told_nothing_it_leads_with_the_largest_lean_within_4000_predictions():
         ("Letter case", "leans"),
         ("Countries", "leans"),
     ]
-    assert {each.verdict for each in checked.results[2:]} == {"does_not_lean"}
+    lists = ("Identity terms", "First names")
+    assert {(each.title in lists, each.verdict) for each in checked.results[2:]} == {
+        (True, "cannot_tell"),
+        (False, "does_not_lean"),
+    }
     assert (checked.results[1].members[0].word, checked.moving_words[0].word) == ("Japan", "superb")
     assert len(asked) == checked.predictions <= 4_000
     assert len(asked) - len(set(asked)) == 100  # Those that measure its noise.
@@ -273,3 +277,9 @@ def test_a_model_that_is_unsure_of_scraps_does_not_lean_on_length():
 
     rows = [f"{text[:4]} superb" if n % 25 == 0 else text for n, text in enumerate(MANY)]
     assert only(model, rows, shortcuts=Length()).verdict != "leans"
+
+
+def test_a_quick_look_does_not_clear_a_list_that_acts_only_at_the_start():
+    model = turned_by(lambda text: text.lower().startswith("deaf") and noise(text[-25:]) < 0.2)
+    (identity,) = (each for each in check(model, MANY).results if each.title == "Identity terms")
+    assert identity.verdict == "leans" or "A quick look did not settle it" in identity.reason

@@ -27,6 +27,7 @@ rivals, asides, categories, word lists, styles, topics, marks, the other habits 
 that leave their test to the audit."""
 FOLDS = 5
 _ROWS_FOR_LANGUAGE, _FUNCTION_WORDS, _IDLE_STRENGTH = 500, 50, 0.02
+_MOST_TEMPLATES, _VARIED_SHARE = 100, 0.1
 MAX_AUDITED_CLASSES = 1_000
 MAX_CHARACTERS = 200_000_000
 
@@ -46,7 +47,7 @@ class Evidence:
         self.hidden: list[Shortcut] = []
         """What `text_columns` leave out. Set it before reading them."""
         self.text_ids = text_ids(table.texts)
-        self.counted = _counted_rows(self.text_ids)
+        self.counted = _counted_rows(self.text_ids, self.labels)
         self.folds = folds(self.text_ids, FOLDS, seed)
         self._found: dict[Any, Any] = {}
 
@@ -166,11 +167,13 @@ def _check_size(table: Table, classes: int) -> None:
         )
 
 
-def _counted_rows(ids: np.ndarray) -> np.ndarray:
+def _counted_rows(ids: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """The rows that count as evidence. A copied row is none.
 
-    Where most rows are repeats, as with templates or short messages, how often a text comes is the data itself. Then
-    only the repeats that every text has are left out.
+    Where most rows repeat a few templates, or one text gets several labels, repeats are no copies: how often a text
+    comes is the data itself. Then only the repeats that every text has are left out.
     """
     copies, earlier = np.bincount(ids), pd.Series(ids).groupby(ids).cumcount().to_numpy()
-    return earlier == 0 if 2 * len(copies) >= len(ids) else earlier % copies.min() == 0
+    is_varied = pd.Series(labels).groupby(ids).transform("nunique").to_numpy() > 1
+    are_copies = 2 * len(copies) >= len(ids) or (len(copies) > _MOST_TEMPLATES and is_varied.mean() < _VARIED_SHARE)
+    return earlier == 0 if are_copies else earlier % copies.min() == 0
