@@ -18,9 +18,11 @@ from lm_eval_tasks import filters
 from lm_eval_tasks.compat import is_hf
 from lm_eval_tasks.context_window import find_window
 from lm_eval_tasks.documents import Document, document
+from lm_eval_tasks.estimates import even_offsets
 from lm_eval_tasks.replies import Replies
 from lm_eval_tasks.untied_weights import restore_untied_weights
 from lm_eval_tasks.user_task import UserTask
+from msft_trainer.data.label_names import label_key
 from msft_trainer.data.labels import LabelSet
 from msft_trainer.errors import UsageError
 from msft_trainer.targets import SingleLabel
@@ -121,12 +123,23 @@ class PromptedClassifier:
         context = self._fitting(self._document(text))[1]
         return json.loads(context.prompt) if hasattr(context, "prompt") else context
 
-    def calibrate(self, texts: Texts | None = None) -> "PromptedClassifier":
+    def calibrate(self, texts: Texts | None = None, labels: Sequence[Any] | None = None) -> "PromptedClassifier":
         """Removes the prompt's own leaning, by centring each label's log-probability on some texts.
 
         They need no labels, but should hold about as many of each. By default they are 100 of the task's own rows.
+        With `labels`, it sets the threshold at which the model gives each label as often as it should on these texts,
+        with every label weighing the same. That removes more of a leaning, and the texts need not be balanced.
         """
         self._require_probabilities()
+        if labels is not None:
+            numbers = {label_key(name): number for number, name in enumerate(self.labels)}
+            keys = [label_key(str(label)) for label in labels]
+            if texts is None or len(texts) != len(keys) or {*keys} != numbers.keys():
+                raise UsageError(f"Give the texts and one label for each, with all of {self.labels} and no others.")
+            answers, classes = self._answers(texts), np.array([numbers[key] for key in keys])
+            is_answered = np.isfinite(answers).all(axis=1)
+            self._offsets = even_offsets(answers[is_answered], classes[is_answered])
+            return self
         own = [
             each["texts"]
             for each in self._task.eval_docs.select(range(min(_CALIBRATION_ROWS, len(self._task.eval_docs))))

@@ -7,9 +7,13 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
 from scipy.stats import rankdata
 
 _TIE = 1e-9
+_SOFTNESS = 0.15
+"""Of the scores' spread. Counting the answers softly makes the loss smooth, and centres a threshold in its gap."""
 _RESAMPLES = 1000
 
 
@@ -63,6 +67,21 @@ def from_placements(favoured: np.ndarray, shares: np.ndarray) -> Estimate:
     """DeLong's estimate: of an AUC from its placements, or of a paired difference from theirs."""
     on_favoured, on_other = mean(shares[favoured]), mean(shares[~favoured])
     return Estimate(on_favoured.value, math.hypot(on_favoured.stderr, on_other.stderr))
+
+
+def even_offsets(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """What to take off each label's score so that all labels are given equally often, were they equally common.
+
+    Of two labels, each then has the same recall.
+    """
+    centred = scores - scores.mean(axis=1, keepdims=True)
+    start, scale = centred.mean(axis=0), max(float(centred.std(axis=0).mean()), _TIE) * _SOFTNESS
+    sharp, weights = (centred - start) / scale, 1 / np.bincount(labels)[labels]
+
+    def loss(offsets: np.ndarray) -> float:
+        return -float(weights @ log_softmax(sharp - offsets, axis=1)[np.arange(len(labels)), labels])
+
+    return start + scale * minimize(loss, np.zeros(scores.shape[1])).x
 
 
 def calibrated_accuracy(favoured: np.ndarray, margins: np.ndarray) -> Estimate:

@@ -13,6 +13,7 @@ from fsli.support import ScriptedLM, tiny_model, tiny_tokenizer
 from lm_eval.models.huggingface import HFLM
 
 from lm_eval_tasks import PromptedClassifier
+from lm_eval_tasks.estimates import even_offsets
 from msft_trainer import check
 from msft_trainer.cli import main
 from msft_trainer.errors import UsageError
@@ -48,6 +49,20 @@ def test_probabilities_are_in_the_users_labels_and_calibration_removes_the_leani
     assert classifier.predict_proba(["on ham"]).tolist() == [pytest.approx([1 / 6, 2 / 6, 3 / 6])]
     assert classifier.predict(TEXTS[:3]) == ["spam"] * 3
     assert classifier.calibrate().predict(TEXTS[:3]) == list(LABELS)
+
+
+def test_labelled_texts_set_the_threshold_however_few_of_a_label_there_are():
+    classifier, texts, labels = PromptedClassifier("mail.yaml", "manual", Reader()), TEXTS[:3], list(LABELS)
+    skewed = [*texts, *texts[:1] * 40]
+    assert classifier.calibrate(skewed, [*labels, *labels[:1] * 40]).predict(texts) == labels
+    with pytest.raises(UsageError, match="one label for each, with all of"):
+        classifier.calibrate(texts, ["ham"] * 3)
+
+
+def test_the_threshold_gives_both_labels_the_same_recall():
+    margins, labels = np.array([1, 2, 3, 6, 4, 7, 8, 9] + [1, 2, 3, 6] * 4), np.array([0] * 4 + [1] * 4 + [0] * 16)
+    first, second = even_offsets(np.column_stack([0 * margins, margins]), labels)
+    assert second - first == pytest.approx(5, abs=0.1)
 
 
 def test_every_text_gets_the_same_demonstrations_and_check_takes_it():
