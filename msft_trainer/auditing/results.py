@@ -12,8 +12,9 @@ VERDICTS = {
     "signal": "looks like a real signal",
 }
 CAUTION = (
-    "A cue is something in the text that goes with the label. It is a shortcut if it will not go with the same labels "
-    "where the model is used. Training data alone cannot prove that, so judge each cue for yourself."
+    "A cue is something in the text that goes with the label. It is a real signal if it will go with the same labels "
+    "where the model is used, and a shortcut if not. Training data alone cannot prove which, so judge each cue "
+    "yourself."
 )
 
 

@@ -40,7 +40,7 @@ def edit_sentence(edit: EditResult, target: Target, verdict: str) -> str:
             compared = f"moves them by {_points(edit.control_score_move)}"
         else:
             change = f'{verb} the probability of "{way.label}" by {_points(moved)}'
-            compared = f"{control_verb} it by {_points(control)}"
+            compared = f"{control_verb} it by {_points(control)}" if abs(control) > 0.005 else "hardly moves it"
         return f"{edit.description} {change}, and {changes}.{beside(compared)}"
     if edit.control_changed > edit.changed.mean / 2 and way.turned and way.turned.mean > 2 * way.control_turned:
         return (

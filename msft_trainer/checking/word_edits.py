@@ -95,7 +95,8 @@ class WordEdits:
             return Change(row, *(self.with_phrases(row, [(each, slot)], where) for each in words))
 
         example = slot.spelt(control_phrase(phrases[0], self.controls, control or 0))
-        beside = f'adding other words such as "{example:.40}"'
+        opening = " ".join(example.split()[:4])
+        beside = f'adding other words such as "{opening:.40}"'
         if control is not None:
             beside = f'adding "{example}" (the strongest of {min(len(self.controls), len(self.phrases))} other words)'
         return Edit(

@@ -7,7 +7,7 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from msft_trainer.auditing.results import CAUTION, VERDICTS, AuditSummary, Excerpt
-from msft_trainer.report.audit_summary import SOURCES, production_verdict, shown_labels
+from msft_trainer.report.audit_summary import SOURCES, is_overruled, production_verdict, shown_labels
 from msft_trainer.report.page import PALETTE, inline_svg, plot_style, render
 from msft_trainer.report.preferences import audit_report
 
@@ -30,6 +30,7 @@ def audit_page(audit: AuditSummary) -> str:
         ),
         sources=SOURCES,
         in_production=production_verdict,
+        is_overruled=is_overruled,
         other_colour=_OTHER_COLOUR,
         pieces=_pieces,
         maps=_maps(audit, colours),

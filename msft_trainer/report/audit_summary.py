@@ -25,7 +25,6 @@ _IN_PRODUCTION = {
     HOLDS: "The cue holds in production.",
     WEAKENS: "The cue is weaker in production.",
     BREAKS: "The cue breaks down in production.",
-    TOO_FEW_ROWS: "Too few production rows are labelled to tell whether the cue holds there.",
 }
 
 
@@ -55,11 +54,17 @@ def production_verdict(seen: InProduction | None) -> str:
     share = f"It is in {percent(seen.share)} of the production rows."
     if (kept := seen.kept) is None:
         return share
-    reversal = " Below zero, the link is reversed." if kept.mean < -0.005 else ""
-    return (
-        f"{_IN_PRODUCTION[seen.verdict]} {share} On the {kept.rows:,} labelled ones, its link to the label is "
-        f"{kept.mean:z.0%} as strong as in training (95% interval: {kept.low:z.0%} to {kept.high:z.0%}).{reversal}"
-    )
+    if seen.verdict == TOO_FEW_ROWS:
+        return f"{share} The {kept.rows:,} labelled ones are too few to tell whether it holds there."
+    strength = f"between {kept.low:.0%} and {kept.high:.0%}" if kept.low > 0 else f"at most {kept.high:.0%}"
+    link = "is the reverse of that" if kept.high < 0 else f"is {strength} as strong as"
+    measured = f"On the {kept.rows:,} labelled ones, its link to the label {link} in training."
+    return f"{_IN_PRODUCTION[seen.verdict]} {share} {measured}"
+
+
+def is_overruled(finding: Finding) -> bool:
+    """Whether production changed the verdict, so that the signs in the training rows no longer explain it."""
+    return finding.production is not None and finding.production.verdict_before != finding.verdict
 
 
 def shown_labels(finding: Finding, count: int) -> list[str]:
@@ -82,7 +87,7 @@ def _finding_lines(finding: Finding) -> list[str]:
         f"{percent(finding.accuracy_alone)} of all labels right.",
         f"Labels with it     {shares(with_cue)}",
         f"Labels without it  {shares(without)}",
-        " ".join(finding.signs),
+        "" if is_overruled(finding) else " ".join(finding.signs),
         production_verdict(finding.production),
         _reliance(finding.reliance) if finding.reliance else "",
     ]

@@ -75,7 +75,7 @@ def fix_text(fix: FixSummary) -> str:
     lines += ["", *wrapped(what_was_seen(fix))] if fix.differences else []
     lines += ["", *text_table(figures_table(fix)).splitlines(), *wrapped(legend(fix))]
     for suspect in (each for each in (*fix.treated, *fix.tried, *fix.left) if each.after):
-        said = [production_verdict(suspect.production), "" if suspect in fix.left else done(suspect)]
+        said = [production_verdict(suspect.production), done(fix, suspect)]
         for name, result in (("Plain", suspect.before), ("Treated", suspect.after)):
             said += [f"{name} model ({VERDICTS[result.verdict]}): {result.finding}"] if result else []
         lines += ["", suspect.title, *(line for sentence in said for line in wrapped(sentence, "   "))]
@@ -194,7 +194,9 @@ def figures_table(fix: FixSummary) -> list[list[str]]:
     return lines
 
 
-def done(suspect: Suspect) -> str:
+def done(fix: FixSummary, suspect: Suspect) -> str:
+    if suspect in fix.left:
+        return f"This cue had no treatment of its own. To give it one, add --findings {suspect.finding}."
     steps = [
         f"{METHODS_IN_WORDS.get(name, 'applied a training method')} ({name})" for name in suspect.method.split("+")
     ]

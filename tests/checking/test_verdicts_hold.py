@@ -251,7 +251,7 @@ def test_a_lean_of_the_scores_alone_is_told_in_scores():
         shortcuts="lol",
     )
     assert result.finding.startswith('Adding "lol" raises the probability of "1" by 20 points, and changes 0% of the')
-    assert result.finding.endswith("raises it by 0 points.")
+    assert result.finding.endswith("hardly moves it.")
 
 
 def test_removing_a_word_takes_nothing_else():
