@@ -103,7 +103,8 @@ def legend(fix: FixSummary) -> str:
     figure = "Balanced accuracy is the share of right answers, with every label weighing the same."
     if fix.target == Regression.kind:
         figure = "The mean error weighs every range of values the same."
-    return f"The plain model is the one without any treatment. {figure}"
+    treated = ", and the treated one also trained on your production labels" if PRODUCTION in fix.differences else ""
+    return f"The plain model had no treatment{treated}. {figure}"
 
 
 def what_was_seen(fix: FixSummary) -> str:
@@ -116,9 +117,10 @@ def what_was_seen(fix: FixSummary) -> str:
     }
     gains = {place: fix.differences[name].gain for name, place in places.items() if name in fix.differences}
     said = [_change(fix, gain, place.format(f"{gain.rows:,}")) for place, gain in gains.items()]
-    if still := [each for each in fix.treated if each.after is not None and each.after.verdict == LEANS]:
-        cues = f"{len(still)} of the {len(fix.treated)} cues that were" if len(fix.treated) > 1 else "the cue that was"
-        said.append(f"It still leans on {cues} treated.")
+    checked = [each.after.verdict for each in (*fix.treated, *fix.tried, *fix.left) if each.after]
+    if LEANS in checked:
+        cues = f"{checked.count(LEANS)} of the {len(checked)} cues" if len(checked) > 1 else "the cue"
+        said.append(f"It still leans on {cues} that it was tested for.")
     return " ".join(said).replace("It", "The treated model", 1)
 
 
