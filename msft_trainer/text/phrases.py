@@ -1,25 +1,24 @@
 """Sentences, and declared phrases: finding them in a text and taking them out without a trace."""
 
 from collections.abc import Sequence
+from re import compile as compile_plainly
 
 import regex as re
 
 from msft_trainer.errors import UsageError
+from msft_trainer.text.quick_pattern import UNSPACED, WORD_LETTER, QuickPattern
 
 Spans = list[tuple[int, int]]
 _CHARACTERS = "".join(map(chr, range(0x80, 0x10000)))
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\u30fc\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-"""The scripts that have no spaces to mark a whole word. Each letter, with its signs, counts as one."""
-UNSPACED_LETTERS = "".join(f"{run[0]}-{run[-1]}" for run in re.findall(f"[{_UNSPACED}]+", _CHARACTERS))
-WORD_LETTER = rf"[^\W{_UNSPACED}]"
+UNSPACED_LETTERS = "".join(f"{run[0]}-{run[-1]}" for run in re.findall(f"[{UNSPACED}]+", _CHARACTERS))
 
 # "does n't" and "i 'm", as tokenised corpora have them, stay one clause. An opening quote is punctuation.
 WORD = re.compile(rf"{WORD_LETTER}+(?:['./&@-]{WORD_LETTER}+)*|\w\p{{M}}*|'(?:s|m|d|re|ve|ll)\b")
 MARKUP = re.compile(r"</?[a-z]\w* ?/?>|&#?\w{2,6};|\\n")
 """A tag, an entity or a spelt line break, each of which is one mark."""
 _NOT_A_WORD = rf"{MARKUP.pattern}|(?:(?!{MARKUP.pattern})[^\w\s\\])+|\S"
-TOKEN = re.compile(f"{WORD.pattern}|{_NOT_A_WORD}")
-_WORD_OR_OTHER = re.compile(f"({WORD.pattern})|{_NOT_A_WORD}")
+TOKEN = QuickPattern(f"{WORD.pattern}|{_NOT_A_WORD}")
+_WORD_OR_OTHER = QuickPattern(f"({WORD.pattern})|{_NOT_A_WORD}")
 # Exported data often spells a line break as a backslash and an n.
 _WORD_START = rf"(?:(?<!{WORD_LETTER})|(?<=\\n)|(?!{WORD_LETTER}))"
 _APOSTROPHE = "['\u2019]"
@@ -31,12 +30,12 @@ _PAUSES = ",;:\u2013\u2014\u3001\uff0c\uff1b\uff1a\u060c\u061b"
 _OPENERS = "\"'([\u201c\u2018"
 _BRACKETS = {"(": ")", "[": "]", '"': '"', "\u201c": "\u201d", "*": "*"}
 
-_SENTENCE_END = re.compile(
+_SENTENCE_END = QuickPattern(
     rf"(?=[{_STOPS}\n\\])(?:"  # Only for speed.
     r"(?<![.!?\u2026])[.!?\u2026]++(?: [.!?\u2026]++)*+[\"')\]\u201d\u2019]*+(?: \))?(?:\s+|(?:\\n)+\s*)"
     rf"|[{_OTHER_STOPS}]+\s*|\n\s*|(?:\\n)+\s*)"
 )
-_ABBREVIATION = re.compile(r"\b(?:mr|mrs|ms|dr|prof|vs|e ?\. ?g|i ?\. ?e) ?$", re.IGNORECASE)
+_ABBREVIATION = QuickPattern(r"(?i)\b(?:mr|mrs|ms|dr|prof|vs|e ?\. ?g|i ?\. ?e) ?$")
 _PAUSE = rf"(?:[{_PAUSES}]|-+(?=\s|$))"
 _LEADING_PAUSE = re.compile(rf"(?:{_APOSTROPHE}s\b)?[ \t]*({_PAUSE}*)[ \t]*")
 _LEADING_STOP = re.compile(rf"[{_STOPS}]+(?!\w)\s*")
@@ -46,14 +45,15 @@ def split_sentences(text: str) -> list[str]:
     """Pieces that join back to `text`, each with its trailing space. Capitals play no part, as many texts have none."""
     pieces, start = [], 0
     for end in _SENTENCE_END.finditer(text):
-        before = text[max(0, end.start() - 8) : end.start()]
+        stop, after = end.span()
+        before = text[max(0, stop - 8) : stop]
         is_dot = end.group().rstrip(" ") == "."
         # A tokenizer decodes 4.5 as "4. 5".
-        in_number = before.rstrip()[-1:].isdigit() and text[end.end() : end.end() + 1].isdigit()
-        if (is_dot and (in_number or _ABBREVIATION.search(before))) or not text[start : end.start()].strip():
+        in_number = text[after : after + 1].isdigit() and before.rstrip()[-1:].isdigit()
+        if (is_dot and (in_number or _ABBREVIATION.findall(before))) or not text[start:stop].strip():
             continue
-        pieces.append(text[start : end.end()])
-        start = end.end()
+        pieces.append(text[start:after])
+        start = after
     return [*pieces, text[start:]] if start < len(text) else pieces
 
 
@@ -92,12 +92,16 @@ class Phrases:
         # A look at the first letter spares most positions the slow test for the start of a word.
         initials = "\\x00" + re.escape("".join(sorted({phrase.lstrip()[0] for phrase in bare})))
         self._regex = re.compile(rf"(?=[{initials}]){_WORD_START}(?:{any_phrase}){_WORD_END}")
+        # The standard library finds the bare letters several times as fast, and most texts lack even those.
+        self._letters = compile_plainly(any_phrase)
 
     def found_in(self, text: str) -> bool:
-        return self._regex.search(folded(text)) is not None
+        first = self._letters.search(text := folded(text))
+        return first is not None and self._regex.search(text, first.start()) is not None
 
     def spans(self, text: str) -> Spans:
-        return [match.span() for match in self._regex.finditer(folded(text))]
+        first = self._letters.search(text := folded(text))
+        return [match.span() for match in self._regex.finditer(text, first.start())] if first else []
 
     def erase(self, text: str) -> str:
         """The text as if the phrases had never been there."""
