@@ -137,10 +137,15 @@ class Candidate:
         """Takes its rows and groups from the finished shortcut, as a check and a trainer will."""
         table = self.evidence.table
         self.shortcut = self.finished().fitted(table.sample(FITTED_TEXTS, self.evidence.seed))
-        self.groups, names = pd.factorize(np.array(self.shortcut.groups(table), dtype=object), sort=True)
-        self.group_names, self.rows = list(names), self.shortcut.holders(table)
+        groups, self.rows = self.groups_and_holders()
+        self.groups, names = pd.factorize(np.array(groups, dtype=object), sort=True)
+        self.group_names = list(names)
         if self.held_out_groups is None:
             self.strength = self.evidence.strength(self.groups)
+
+    def groups_and_holders(self) -> tuple[list[str], np.ndarray]:
+        """A kind that is slow to find in a text gets both from one reading."""
+        return self.shortcut.groups(self.evidence.table), self.shortcut.holders(self.evidence.table)
 
     def companions(self) -> np.ndarray | list[int]:
         """Further tokens to hide, which are part of it though they do not name it."""

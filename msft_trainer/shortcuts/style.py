@@ -140,6 +140,10 @@ class _Clusters(Candidate):
             self.evidence.text_columns[0].texts, self.groups, self.evidence.labels, **asdict(self.shortcut)
         )
 
+    def groups_and_holders(self) -> tuple[list[str], np.ndarray]:
+        groups = self.shortcut.groups(self.evidence.table)
+        return groups, np.array(groups) == self.shortcut.group_names[self.shortcut.marked]
+
     def companions(self) -> np.ndarray:
         """A style has many words that are too rare to correlate with it, yet absent from the other rows."""
         words, rows = self.evidence.words[self.evidence.counted], self.rows[self.evidence.counted]

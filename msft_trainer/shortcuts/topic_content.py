@@ -1,6 +1,6 @@
 """What a row's sentences on some topic say."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -47,7 +47,10 @@ class TopicContent(Topic):
     def groups(self, table: Table) -> list[str]:
         if self.tone_weights is None:
             return super().groups(table)
-        passages = map(self.passage, self.texts(table)[0])
+        return self.tones_of(map(self.passage, self.texts(table)[0]))
+
+    def tones_of(self, passages: Iterable[str]) -> list[str]:
+        assert self.tone_weights is not None
         return [self.tones[group_of(each, self.tone_weights)] if each else "no such sentence" for each in passages]
 
     def fitted(self, table: Table) -> Self:
@@ -59,12 +62,20 @@ class TopicContent(Topic):
 
 
 class _Content(TopicCandidate):
+    shortcut: TopicContent
+    _passages: list[str]
+    """Each row's sentences on the finished topic."""
+
     def finished(self) -> Topic:
         topic, rows = super().finished(), np.flatnonzero(self.sentences.rows)[:FITTED_TEXTS]
         assert isinstance(topic, TopicContent)
-        passages = [topic.passage(self.sentences.text_column.texts[row]) for row in rows]
+        self._passages = list(map(topic.passage, self.sentences.text_column.texts))
+        weights = fit_weights([self._passages[row] for row in rows], self.groups[rows])
         tones = [f"sentences that suggest {name}" for name in self.evidence.label_names]
-        return replace(topic, tone_weights=fit_weights(passages, self.groups[rows]), tones=tones)
+        return replace(topic, tone_weights=weights, tones=tones)
+
+    def groups_and_holders(self) -> tuple[list[str], np.ndarray]:
+        return self.shortcut.tones_of(self._passages), np.array(list(map(bool, self._passages)))
 
     def among(self, others: Sequence[Candidate]) -> list[Candidate]:
         """Marks the main topic, and drops the pieces that a finer clustering cut from it: `swap` needs it whole."""
