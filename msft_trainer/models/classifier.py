@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,10 @@ from msft_trainer.errors import UsageError
 from msft_trainer.models.adapter import is_adapter, load_adapter
 from msft_trainer.models.hardware import has_accelerator
 from msft_trainer.models.loading import COLUMNS_KEY, configured_target, load_config, load_quietly, load_tokenizer
+from msft_trainer.models.onednn import faster_linear_layers
 from msft_trainer.models.savings import only_the_pooled_token
 from msft_trainer.models.tokens import agree_on_padding, choose_max_length, padding_side, tokenize
+from msft_trainer.models.unpadded import can_skip_padding, skipping_padding
 
 logger = logging.getLogger(__name__)
 
@@ -87,12 +90,23 @@ class Classifier:
         while len(waiting):
             places, waiting = np.split(waiting, [max(budget // lengths[waiting[0]], 1)])
             features = {key: [values[row] for row in rows[places]] for key, values in encoded.items()}
-            with torch.autocast(device.type, torch.bfloat16, enabled=bf16), only_the_pooled_token(self.model):
-                outputs = self.model(**self.tokenizer.pad(features, return_tensors="pt").to(device))
-            logits[places] = outputs.logits.float().cpu()
+            batch = self.tokenizer.pad(features, return_tensors="pt").to(device)
+            with (
+                torch.autocast(device.type, torch.bfloat16, enabled=bf16),
+                self._saving(batch),
+                faster_linear_layers(device),
+            ):
+                logits[places] = self.model(**batch).logits.float().cpu()
             if bar is not None:
                 bar.update(len(places))
         return logits.numpy()
+
+    def _saving(self, batch: Any) -> AbstractContextManager[None]:
+        """Attention row by row suits a CPU. An accelerator wants whole batches."""
+        suits = self.model.device.type == "cpu" and self.tokenizer.padding_side == "right"
+        if suits and "attention_mask" in batch and can_skip_padding(self.model):
+            return skipping_padding(self.model, batch["attention_mask"])
+        return only_the_pooled_token(self.model)
 
 
 def _load_trained(name_or_path: str, is_reward_model: bool) -> Any:

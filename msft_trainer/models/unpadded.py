@@ -16,10 +16,12 @@ from msft_trainer.models.savings import BERT_LIKE
 
 
 def can_skip_padding(model: Any) -> bool:
-    model = without_adapter(model)
-    config = model.config
+    # A learnt prompt adds tokens that the batch's mask does not show.
+    has_prompt = any(each.is_prompt_learning for each in getattr(model, "peft_config", {}).values())
+    config = without_adapter(model).config
     return (
         config.model_type in BERT_LIKE
+        and not has_prompt
         and not getattr(config, "is_decoder", False)
         and getattr(config, "position_embedding_type", "absolute") == "absolute"
         and not any(layer.gradient_checkpointing for layer in backbone_of(model).encoder.layer)

@@ -8,6 +8,7 @@ from transformers import AutoModel
 
 from msft_trainer.models.languages import check_can_read
 from msft_trainer.models.loading import load_config, load_quietly, load_tokenizer
+from msft_trainer.models.onednn import faster_linear_layers
 
 _BATCH_SIZE, _MOST_TOKENS = 256, 12
 
@@ -25,6 +26,7 @@ def encode_words(name_or_path: str, words: Sequence[str], texts: Sequence[str]) 
     for length in np.unique(lengths):  # Words of one length need no padding.
         alike = np.flatnonzero(lengths == length)
         for batch in np.array_split(alike, -(-len(alike) // _BATCH_SIZE)):
-            states = encoder(input_ids=torch.tensor([encoded[word] for word in batch])).last_hidden_state
+            with faster_linear_layers(model.device):
+                states = encoder(input_ids=torch.tensor([encoded[word] for word in batch])).last_hidden_state
             vectors |= dict(zip(batch.tolist(), states.mean(dim=1).numpy(), strict=True))
     return np.array([vectors[word] for word in range(len(words))])
