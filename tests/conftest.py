@@ -6,6 +6,7 @@ import pytest
 # Set before any library reads them. One thread each lets two test workers share two cores.
 os.environ.update(HF_HUB_OFFLINE="1", HF_DATASETS_OFFLINE="1", OMP_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
 os.environ.pop("MSFT_DATA_DIR", None)
+os.environ["MSFT_CACHE_DIR"] = ""  # No test may read or fill the cache of whoever runs it.
 
 SENTIMENT = dict.fromkeys(["superb", "good", "great"], 4) | dict.fromkeys(["awful", "bad"], -4)
 

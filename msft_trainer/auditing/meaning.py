@@ -8,6 +8,7 @@ from sklearn.preprocessing import normalize
 
 from msft_trainer.errors import UsageError
 from msft_trainer.models.languages import DEFAULT_MODEL, MULTILINGUAL_MODEL, CannotReadError
+from msft_trainer.models.word_cache import cached_vectors
 from msft_trainer.shortcuts.candidate import SHORTCUT, Candidate
 from msft_trainer.shortcuts.search.evidence import Evidence
 from msft_trainer.text.phrases import words_of
@@ -19,6 +20,10 @@ _LEAST_VARIANCE_LEFT = 0.1
 
 
 def word_vectors(encoder: str, words: Sequence[str], texts: Sequence[str]) -> np.ndarray:
+    return cached_vectors(encoder, words, texts, _encode)
+
+
+def _encode(encoder: str, words: Sequence[str], texts: Sequence[str]) -> np.ndarray:
     from msft_trainer.models.word_encoder import encode_words  # Brings in torch, which nothing else here needs.
 
     return encode_words(encoder, words, texts)
