@@ -60,19 +60,21 @@ class Checker:
         """Not kept, since a function can give a new label at any time, and a row of marks then has to grow."""
         return self.target.encode(self._table)
 
-    def results(self) -> list[Result]:
-        return [self._results(*each) for each in zip(self.suspects, self._holders, strict=True)]
+    def results(self, efforts: Sequence[Effort] = ()) -> list[Result]:
+        """`efforts` gives each suspect one of its own. The sample of rows stays the same."""
+        efforts = efforts or [self._effort] * len(self.suspects)
+        return [self._results(*each) for each in zip(self.suspects, self._holders, efforts, strict=True)]
 
-    def _results(self, suspect: Shortcut, holders: np.ndarray) -> Result:
+    def _results(self, suspect: Shortcut, holders: np.ndarray, effort: Effort) -> Result:
         if suspect.is_english and self._is_other_language:
             untried = _result_of(suspect, CANNOT_TELL, sentences.NOT_TRIED, sentences.OTHER_LANGUAGE)
             return replace(untried, against=untried if len(self.models) > 1 else None)
-        searches = [Search(suspect, self._classes, model, self._rule, self._effort) for model in self.models]
-        is_extra = holders & (np.cumsum(holders) <= EXTRA_HOLDERS) & (not self._effort.is_quick)
+        searches = [Search(suspect, self._classes, model, self._rule, effort) for model in self.models]
+        is_extra = holders & (np.cumsum(holders) <= EXTRA_HOLDERS) & (not effort.is_quick)
         compared = np.flatnonzero(self._is_usable & (is_extra | (np.arange(len(holders)) < self.sample.size)))
         results = [self._result(suspect, each, self._groups(each.model, compared, holders)) for each in searches]
         edits = [edit for result in results for edit in result.edits]
-        anti_test = None if self._effort.is_quick else self._anti_test(suspect, compared, holders, edits)
+        anti_test = None if effort.is_quick else self._anti_test(suspect, compared, holders, edits)
         for result, model in zip(results, self.models, strict=True):
             result.anti_test = anti_test and self._scored(model, *anti_test)
         if len(results) == 1:

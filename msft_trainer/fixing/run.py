@@ -158,9 +158,9 @@ class Fixer:
         """Those that the user named, and the shortcuts that the plain model is not cleared of."""
         unclear = [each for each in suspects if each.verdict == UNCLEAR and not each.is_named and not self._has_labels]
         wanted = [each for each in suspects if each.is_named or is_shortcut_in_training(each)]
-        checked = [*wanted, *(each for each in unclear[:_UNCLEAR_CHECKED] if each not in wanted)]
+        shown = [each for each in unclear[:_UNCLEAR_CHECKED] if each not in wanted]
         logger.info("Checking what the plain model leans on.")
-        for suspect, before in zip(checked, self._check(plain, checked), strict=True):
+        for suspect, before in zip([*wanted, *shown], self._check(plain, wanted, shown), strict=True):
             suspect.before = before
         return [
             each
@@ -222,14 +222,14 @@ class Fixer:
         for suspect, after in zip(suspects, self._check(treated, suspects), strict=True):
             suspect.after = after
 
-    def _check(self, model: Model, suspects: list[Suspect]) -> list[Result]:
-        if not suspects:
+    def _check(self, model: Model, suspects: list[Suspect], only_shown: Sequence[Suspect] = ()) -> list[Result]:
+        """Nothing hangs on the verdicts of those that are `only_shown`, so a quick check serves for them."""
+        if not (shortcuts := [each.shortcut for each in (*suspects, *only_shown)]):
             return []
         # With labelled production rows those decide, and a check only shows what changed.
-        shortcuts, effort = [each.shortcut for each in suspects], QUICK if self._has_labels else MODEST
-        return Checker(
-            self.splits.tables["held_out"], [model.predictor], shortcuts, MIN_EFFECT, self._seed, effort
-        ).results()
+        effort = QUICK if self._has_labels else MODEST
+        checker = Checker(self.splits.tables["held_out"], [model.predictor], shortcuts, MIN_EFFECT, self._seed, effort)
+        return checker.results([effort] * len(suspects) + [QUICK] * len(only_shown))
 
     @property
     def _has_labels(self) -> bool:
