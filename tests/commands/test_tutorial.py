@@ -9,22 +9,29 @@ import tiny
 TUTORIAL = (Path(__file__).parents[2] / "docs" / "tutorial.md").read_text().replace("\\\n", "")
 
 
+def write_downloads():
+    """Small files that are laid out like the real ones. As there, only the pupils' essays have placeholders."""
+    rows = pd.DataFrame(tiny.rows(560, disagreeing_every=2))
+    human, generated = (rows.query(f"label == {label}")["text"] for label in (0, 1))
+    essays = [f"@CAPS{number % 3} {text}" if number % 4 else text for number, text in enumerate(human[:100])]
+    pd.DataFrame({"answer": essays, "chatgpt": False}).to_json("test.jsonl", orient="records", lines=True)
+    generated[:100].rename("essay").to_csv("dataset-chatgpt.csv")
+    for label, texts in {"human": human, "generated": generated}.items():
+        texts[100:].to_frame("document").to_json(f"{label}-abstracts.json", orient="records")
+
+
 def test_the_tutorial_runs(base_model, msft, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    rows = pd.DataFrame(tiny.rows(4_100))
-    pd.DataFrame({"sentence": rows["text"], "label": rows["label"]}).to_csv("civil.csv", index=False)
-    (preparation,) = re.findall(r"```python\n(.*?)```", TUTORIAL, re.DOTALL)
-    exec(preparation, {})
-    for name in ("comments.csv", "new.csv"):
-        pd.read_csv(name)[:200].to_csv(name, index=False)
+    write_downloads()
+    extra = {"fix": f"--encoder none --model_name_or_path {base_model} --max_steps 2", "check": "--max_predictions 500"}
+    for script, command in re.findall(r"```python\n(.*?)```|^msft ([^\n]*)", TUTORIAL, re.DOTALL | re.MULTILINE):
+        if script:
+            exec(script, {})
+        else:
+            expanded = " ".join(glob(word)[0] if "*" in word else word for word in command.split())
+            msft(f"{expanded} {extra[command.split()[0]]}")
 
-    extra = {"audit": "--encoder none", "fix": f"--encoder none --model_name_or_path {base_model} --max_steps 2"}
-    commands = re.findall(r"^msft (.*)", TUTORIAL, re.MULTILINE)
-    for command in commands:
-        expanded = " ".join(glob(word)[0] if "*" in word else word for word in command.split())
-        msft(f"{expanded} {extra.get(command.split()[0], '')}")
-
-    assert [command.split()[0] for command in commands] == ["audit", "fix", "check", "predict"]
+    assert json.loads(Path("fixed/fix.json").read_text())["differences"]["production"]["gain"]["rows"] == 100
     (result,) = json.loads(Path("check/check.json").read_text())["results"]
-    assert result["title"] == result["against"]["title"] == "Identity terms"
-    assert list(pd.read_csv("labelled/predictions.csv")["text"]) == list(pd.read_csv("new.csv")["text"])
+    assert result["title"] == result["against"]["title"]
+    assert result["title"].startswith('Placeholders, such as "@CAPS')
