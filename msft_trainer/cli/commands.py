@@ -33,9 +33,9 @@ msft fix train.csv --production_file fixed/to_label.csv""",
         training_flags,
     ),
     "demo": Command(
-        "run fix on generated data with a planted shortcut",
+        "see fix at work on generated reviews with a planted shortcut",
         "msft demo",
-        "output_dir model_name_or_path",
+        "output_dir model_name_or_path seed",
         needs_arguments=False,
     ),
     "audit": Command(

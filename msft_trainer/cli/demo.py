@@ -1,54 +1,108 @@
-import argparse
+"""`msft demo`: the two runs of `msft fix` on generated reviews, with the labelling between them done for the user."""
+
+from dataclasses import dataclass
 from pathlib import Path
 
+import pandas as pd
 from transformers.utils import logging as transformers_logging
 
-from msft_trainer.api.fix import PAGE, fix
-from msft_trainer.data.demo import demo_splits
+from msft_trainer.api.fix import PAGE, Fix, fix
+from msft_trainer.checking.results import LEANS
+from msft_trainer.cli.parser import Parser
+from msft_trainer.data.demo import SIGNATURE, demo_splits
+from msft_trainer.data.table import TargetOptions
 from msft_trainer.data.table_writer import write_table
+from msft_trainer.experiment.prediction import read_file_for
 from msft_trainer.experiment.recipe import Recipe
 from msft_trainer.experiment.reusable_run import trained
 from msft_trainer.experiment.splits import Splits
-from msft_trainer.experiment.summary import Finished
+from msft_trainer.models.classifier import Classifier
 from msft_trainer.models.languages import DEFAULT_MODEL
+from msft_trainer.report.page import wrapped
 from msft_trainer.text.table import text_table
+from msft_trainer.validation import check_count, flag
 
-_INTRODUCTION = """\
-These reviews are generated. In the training file, nearly all positive ones are formal and nearly all negative ones
-chatty. In production it is the other way round, so a model that reads the tone and not the opinion fails there.
-Running `msft fix` with {model}, and {labels} labelled production rows.
-It is not told the tone. The anti-test file is more of production, and has no say in what it does.
-"""
+_ROWS_TO_LABEL = 50
+_TRAINING = {"num_train_epochs": 1, "save_strategy": "no"}
+_DESCRIPTION = "Show on generated reviews how msft fix finds a shortcut, trains past it and proves the gain."
+
+
+@dataclass
+class DemoArguments:
+    output_dir: str = flag("For the data, the models and the report.", "msft-demo")
+    model_name_or_path: str = flag("The pretrained model.", DEFAULT_MODEL)
+    seed: int = flag("Seeds the reviews and the training.", 0)
+
+    def __post_init__(self) -> None:
+        check_count("seed", self.seed, low=0)
 
 
 def main(argv: list[str]) -> None:
-    parser = argparse.ArgumentParser(
-        prog="msft demo",
-        description="Run msft fix on generated data with a shortcut.",
-        formatter_class=argparse.ArgumentDefaultsHelpFormatter,
-    )
-    parser.add_argument("--output_dir", default="msft-demo", help="For the data, models and report.")
-    parser.add_argument("--model_name_or_path", default=DEFAULT_MODEL, help="The pretrained model.")
-    args = parser.parse_args(argv)
-
-    settings, splits = {**vars(args), "save_strategy": "no", "num_train_epochs": 2}, demo_splits()
-    for split, frame in splits.items():
-        path = Path(args.output_dir) / "demo_data" / f"{split}.csv"
-        if not path.exists():
-            write_table(frame, path, for_spreadsheet=False)
-        settings[f"{split}_file"] = str(path)
-    print(_INTRODUCTION.format(model=args.model_name_or_path, labels=len(splits["production"])))
+    (args,) = Parser([DemoArguments], prog="msft demo", description=_DESCRIPTION).dataclasses(argv)
     transformers_logging.disable_progress_bar()
-    fixed = fix(**settings)
-    print(f"\n{fixed}\n\nFor comparison, training with the MSFT paper's stretch on the same training rows.")
+    folder, splits = Path(args.output_dir).expanduser(), demo_splits(args.seed)
+    files = {name: str(folder / "demo_data" / f"{name}.csv") for name in splits}
+    for name, frame in splits.items():
+        write_table(frame[["text"]] if name == "production" else frame, files[name], for_spreadsheet=False)
+    settings = vars(args) | _TRAINING | {f"{name}_file": files[name] for name in ("train", "validation", "test")}
 
-    stretch = Recipe.from_settings({**settings, "production_file": None, "method": ["stretch"]})
-    figures = {
-        **fixed.figures,
-        "stretch": Finished.load(trained(stretch, Splits.of(stretch).with_held_out(0)).folder).results,
-    }
-    lines = [
-        [name, *(f"{100 * each[key]:.1f}" for key in ("test_accuracy", "anti_accuracy"))]
-        for name, each in figures.items()
-    ]
-    print(f"\n{text_table([['accuracy in %', 'test', 'anti-test'], *lines])}\n\nOpen {stretch.output_dir / PAGE}")
+    def accuracies(model: str) -> list[str]:
+        return [f"{_accuracy(model, files[name]):.1%}" for name in ("test", "later")]
+
+    _say(
+        f'These reviews are generated. In the training and test files, "{SIGNATURE}" ends nearly every negative one '
+        "and nearly no positive one. In production it ends half of each. msft is told none of this."
+    )
+    _say(f"1. Train a plain classifier on {len(splits['train'])} reviews, for one epoch.")
+    plain = accuracies(_train(settings, "none"))
+    _say(f"It gets {plain[0]} right on its test, and {plain[1]} in production.")
+
+    _say("2. Ask why: msft fix train.csv --production_file production.csv")
+    fixed = fix(**settings, production=files["production"], rows_to_label=_ROWS_TO_LABEL)
+    _name_shortcuts(fixed)
+
+    if fixed.sheet is None:
+        _say("3. The rows that it picked have their labels from an earlier run.")
+    else:
+        _say(f"3. Label the {fixed.sheet.rows} production rows that it picked. The demo fills in {fixed.sheet.path}")
+        _fill_in(fixed.sheet.path, splits["production"])
+        _say(f"4. Train on the labels, and test the gain: msft fix train.csv --production_file {fixed.sheet.path}")
+        fixed = fix(**settings, production=fixed.sheet.path)
+    print(f"\n{fixed}")
+
+    _say("For comparison, train with the MSFT paper's stretch, which uses no production rows.")
+    lines = [["plain", *plain], ["stretch", *accuracies(_train(settings, "stretch"))]]
+    lines += [["msft fix", *accuracies(fixed.model_dir)]]
+    print(f"\n{text_table([['accuracy', 'test', 'production'], *lines])}")
+    _say(f"Production here is {len(splits['later'])} further reviews, which no step saw. The report is {folder / PAGE}")
+
+
+def _train(settings: dict[str, object], method: str) -> str:
+    """On the rows that `fix` trains on, so that it reuses the plain model."""
+    recipe = Recipe.from_settings({**settings, "method": [method]})
+    return str(trained(recipe, Splits.of(recipe).with_held_out(recipe.method.plan_seed, any_validation=True)).folder)
+
+
+def _accuracy(model: str, path: str) -> float:
+    classifier, table = read_file_for(Classifier(model), path, TargetOptions())
+    target = classifier.target
+    return float((target.from_outputs(classifier.outputs(table.texts)) == target.encode(table)).mean())
+
+
+def _name_shortcuts(fixed: Fix) -> None:
+    checked = [*fixed.treated, *fixed.tried]
+    said = [f"{each.title}. {each.before.finding}" for each in checked if each.before and each.before.verdict == LEANS]
+    for sentence in said:
+        _say(f"The model leans on this: {sentence}")
+    if not said:
+        _say("The training rows alone show no shortcut that the model leans on.")
+
+
+def _fill_in(sheet: str, labelled: pd.DataFrame) -> None:
+    rows = pd.read_csv(sheet, encoding="utf-8-sig")
+    labels = rows["text"].map(labelled.set_index("text")["label"])
+    write_table(rows.assign(label=labels), sheet, for_spreadsheet=True)
+
+
+def _say(text: str) -> None:
+    print("", *wrapped(text), sep="\n", flush=True)

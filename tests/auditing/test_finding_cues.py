@@ -3,9 +3,9 @@ import shlex
 import numpy as np
 import pandas as pd
 import pytest
+from toned_reviews import toned_reviews
 
 from msft_trainer import audit
-from msft_trainer.data.demo import demo_splits
 from msft_trainer.errors import UsageError
 
 FAMILY = ["by the way", "mind you", "in short", "for the record", "as it happens"]
@@ -191,7 +191,7 @@ def test_shuffled_labels_give_no_finding_even_when_rows_are_repeated(reviews, se
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_real_signal_that_equals_the_label_does_not_hide_a_style(seed):
-    rows = demo_splits(seed)["train"]
+    rows = toned_reviews(seed)
     result = audit(rows[["text", "label"]])
     first = result.findings[0]
     assert (first.kind, first.rows) == ("style", (rows["tone"] == "chatty").sum())

@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from msft_trainer.data.demo import demo_splits
 from msft_trainer.experiment import summary as summaries
 from msft_trainer.experiment.summary import Finished
 from msft_trainer.report.compare_table import table
@@ -66,13 +65,6 @@ def test_a_failed_run_does_not_stop_the_others_and_markup_stays_text(compare, ms
 def test_a_bad_method_is_refused_before_any_run(compare, refusal):
     assert "overshoot" in refusal(f"{compare} --methods prior+dro")
     assert not Path("out").exists()
-
-
-def test_the_demos_shortcut_reverses_and_its_test_opinions_are_new():
-    splits = demo_splits()
-    agreement = [((rows["label"] == "positive") == (rows["tone"] == "formal")).mean() for rows in splits.values()]
-    assert agreement == [0.98, 0.98, 0.02, 1 / 60]
-    assert not pd.concat([splits["test"], splits["anti_test"]])["text"].isin(splits["train"]["text"]).any()
 
 
 TARGET = SingleLabel("ab")

@@ -1,5 +1,4 @@
 import json
-import re
 from pathlib import Path
 
 import pandas as pd
@@ -126,15 +125,6 @@ def test_train_never_writes_over_its_test_file(base_model, refusal, reviews):
     reviews["test"].to_json("out/predictions.json", orient="records")
     line = f"train --model_name_or_path {base_model} --method none --train_file train.csv --output_dir out"
     assert "would overwrite the input" in refusal(f"{line} --test_file out/predictions.json")
-
-
-def test_the_demo_sets_fix_beside_stretch(msft, base_model, capsys, monkeypatch):
-    monkeypatch.setattr("msft_trainer.data.demo._SIZES", {"train": 100, "test": 20, "anti_test": 20, "production": 30})
-    monkeypatch.setattr("msft_trainer.models.languages._MOST_UNKNOWN", 1)
-    msft(f"demo --model_name_or_path {base_model} --output_dir fixed")
-    printed, plain = capsys.readouterr().out, written()["figures"]["plain"]
-    assert re.search(f"plain +{100 * plain['test_accuracy']:.1f} +{100 * plain['anti_accuracy']:.1f}", printed)
-    assert re.search(r"stretch +\d", printed)
 
 
 def test_a_pattern_is_treated_and_one_that_matches_nothing_is_refused_before_any_training(fix, msft, refusal):

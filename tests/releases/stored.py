@@ -14,10 +14,10 @@ from pathlib import Path
 import pandas as pd
 import tiny
 from surface import documented, surface
+from toned_reviews import toned_reviews
 
 from msft_trainer import AutoConfig, DroConfig, MitigationTrainer, PlanConfig, StretchConfig
 from msft_trainer.cli import main
-from msft_trainer.data.demo import demo_splits
 
 MODEL = "--model_name_or_path base --train_file rows.csv --bf16 false --learning_rate 0.02 --disable_tqdm true"
 COMPARE = f"compare {MODEL} --methods prior --seeds 0 --max_steps 4 --jobs 1 --output_dir comparison"
@@ -68,7 +68,7 @@ def store(release):
     main(COMPARE.split())
     main(["check", "rows.csv", "--model_name_or_path", "adapter", "--shortcuts", "honestly", "--output_dir", "check"])
     main(FIX.split())
-    demo_splits()["train"][["text", "label"]][:200].to_csv("texts.csv", index=False)
+    toned_reviews()[["text", "label"]][:200].to_csv("texts.csv", index=False)
     main(["audit", "texts.csv", "--encoder", "base", "--max_findings", "3", "--output_dir", "all"])
     style = next(each for each in json.loads(Path("all/audit.json").read_text())["findings"] if each["kind"] == "style")
     main([*FINDINGS.split(), "--findings", str(style["number"]), "--output_dir", "findings"])
