@@ -87,18 +87,15 @@ class Classifier:
         # Rows of like length go together, so that next to nothing is spent on padding.
         waiting = np.argsort(-lengths, kind="stable")
         logits = torch.empty(len(rows), self.model.config.num_labels)
-        while len(waiting):
-            places, waiting = np.split(waiting, [max(budget // lengths[waiting[0]], 1)])
-            features = {key: [values[row] for row in rows[places]] for key, values in encoded.items()}
-            batch = self.tokenizer.pad(features, return_tensors="pt").to(device)
-            with (
-                torch.autocast(device.type, torch.bfloat16, enabled=bf16),
-                self._saving(batch),
-                faster_linear_layers(device),
-            ):
-                logits[places] = self.model(**batch).logits.float().cpu()
-            if bar is not None:
-                bar.update(len(places))
+        with torch.autocast(device.type, torch.bfloat16, enabled=bf16):  # It casts the weights once per block.
+            while len(waiting):
+                places, waiting = np.split(waiting, [max(budget // lengths[waiting[0]], 1)])
+                features = {key: [values[row] for row in rows[places]] for key, values in encoded.items()}
+                batch = self.tokenizer.pad(features, return_tensors="pt").to(device)
+                with self._saving(batch), faster_linear_layers(device):
+                    logits[places] = self.model(**batch).logits.float().cpu()
+                if bar is not None:
+                    bar.update(len(places))
         return logits.numpy()
 
     def _saving(self, batch: Any) -> AbstractContextManager[None]:

@@ -19,7 +19,9 @@ def faster_linear_layers(device: torch.device) -> AbstractContextManager[Any]:
 class OneDnnLinear(TorchFunctionMode):
     def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if func is linear and not kwargs and _suits(*args[:2]):
-            return linear(args[0].to_mkldnn(), *args[1:]).to_dense()
+            # The kernel that torch.compile calls. The public way, `to_mkldnn`, copies every input and output.
+            states, weight, bias = (*args, None)[:3]
+            return torch.ops.mkldnn._linear_pointwise(states, weight, bias, "none", [], "")
         return func(*args, **kwargs or {})
 
 
@@ -36,4 +38,5 @@ def _onednn_is_faster() -> bool:
     """MKL leaves AVX-512 unused on these processors."""
     capabilities: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()  # Older torch names no processor.
     is_amd = "AMD" in capabilities.get("cpu_name", "")
-    return is_amd and torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    has_kernel = hasattr(torch.ops.mkldnn, "_linear_pointwise")
+    return is_amd and has_kernel and torch.backends.cpu.get_cpu_capability() == "AVX512"

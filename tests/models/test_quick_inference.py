@@ -26,7 +26,7 @@ def test_a_batch_gets_the_stock_models_answer_to_each_row(architecture, is_amd, 
     with torch.profiler.profile() as profile:
         outputs = classifier.outputs([TEXTS])
     np.testing.assert_allclose(outputs, expected, atol=1e-5)
-    assert any(event.name == "aten::mkldnn_linear" for event in profile.events()) == is_amd
+    assert any(event.name == "mkldnn::_linear_pointwise" for event in profile.events()) == is_amd
 
 
 @needs_onednn
