@@ -1,22 +1,25 @@
 """The time and memory of the whole `msft audit` command: `python -m benchmarks.audit_speed [CHECKOUT]`.
 
-Given the checkout of another version, it times that too on the smaller size.
+A cold audit starts without cached word vectors, and a warm one follows it. Given the checkout of another version, that
+one takes turns with them on the smaller file, and the findings are compared.
 """
 
-import resource
-import subprocess
+import json
 import sys
 import tempfile
-import time
 from pathlib import Path
+from statistics import fmean
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from benchmarks.command_speed import ROOT, cost_of
 from benchmarks.common import load, record
 from msft_trainer.text.phrases import split_sentences
 
-SIZES = (10_000, 100_000)
+ROWS, MANY_ROWS, ROUNDS = 10_000, 100_000, 2
+_COMPARED = ("kind", "words", "verdict", "rows", "labels_with", "strength", "score", "p_value")
 
 
 def reviews(rows: int) -> pd.DataFrame:
@@ -31,29 +34,35 @@ def reviews(rows: int) -> pd.DataFrame:
     return frame.assign(text=[*frame["text"][: len(real)], *made])
 
 
-def measure(frame: pd.DataFrame, checkout: str = ".") -> dict[str, float]:
+def measure(rows: int, checkouts: dict[str, Path], rounds: int) -> dict[str, Any]:
+    """The sides of one round share a cache."""
+    costs: dict[str, list[Any]] = {side: [] for side in checkouts}
+    findings = {}
     with tempfile.TemporaryDirectory() as folder:
-        frame.to_csv(path := Path(folder, "reviews.csv"), index=False)
-        command = [sys.executable, "-m", "msft_trainer", "audit", str(path), "--output_dir", folder]
-        before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-        subprocess.run(command, check=True, cwd=checkout, stdout=subprocess.DEVNULL)
-        after, seconds = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter() - start
+        reviews(rows).to_csv(file := Path(folder, "reviews.csv"), index=False)
+        for turn in range(rounds):
+            cache = Path(folder, f"cache{turn}")
+            for side, checkout in checkouts.items():
+                costs[side].append(cost_of("audit", file, "--output_dir", folder, cache=cache, checkout=checkout))
+                found = json.loads(Path(folder, "audit.json").read_bytes())["findings"]
+                findings[side] = [[each[key] for key in _COMPARED] for each in found]
     return {
-        "rows": len(frame),
-        "characters": int(frame["text"].str.len().sum()),
-        "wall_seconds": round(seconds, 1),
-        "cpu_seconds": round(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, 1),
-        "peak_megabytes": after.ru_maxrss // 1024,
+        side: {
+            "cpu_seconds": round(fmean(cost.cpu_seconds for cost in each), 1),
+            "rounds": [cost.cpu_seconds for cost in each],
+            "peak_megabytes": max(cost.peak_megabytes for cost in each),
+            "has_the_cold_findings": findings[side] == findings["cold"],
+        }
+        for side, each in costs.items()
     }
 
 
-def main() -> None:
-    # The smallest comes first, since the peak memory of child processes never falls.
-    results = {"other": measure(reviews(SIZES[0]), sys.argv[1])} if sys.argv[1:] else {}
-    results |= {str(rows): measure(reviews(rows)) for rows in SIZES}
-    print(results)
+def main(other: str | None = None) -> None:
+    sides = ({"other": Path(other)} if other else {}) | {"cold": ROOT, "warm": ROOT}
+    results = {str(ROWS): measure(ROWS, sides, ROUNDS), str(MANY_ROWS): measure(MANY_ROWS, {"cold": ROOT}, 1)}
+    print(*results.items(), sep="\n")
     record("audit_speed", results)
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

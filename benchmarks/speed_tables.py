@@ -4,71 +4,65 @@ from statistics import fmean
 
 from benchmarks.common import Table, recorded
 
-_SETS = {"emotion_author": "Emotion author", "beer_correlation": "Beer correlation"}
-_TIMED_TRAININGS = [("emotion_word", 3), ("emotion_author", 3), *((name, 1) for name in ("emotion_word", *_SETS))]
+_SETS = {"emotion_word": "Emotion word", "emotion_author": "Emotion author"}
+
+
+def audit_speed() -> Table:
+    rows = [["Rows", "Cache", "Time", "Peak memory"]]
+    for size, sides in recorded("audit_speed").items():
+        for side in filter(sides.__contains__, ("cold", "warm")):
+            cost = sides[side]
+            rows.append([f"{int(size):,}", side, f"{cost['cpu_seconds']:.0f} s", f"{cost['peak_megabytes']:,} MB"])
+    return rows
+
+
+def fix_speed() -> Table:
+    rows = [["Set", "Command", "Time", "Ratio"]]
+    for name, sides in recorded("fix_speed").items():
+        for side, title in (("fix", "first"), ("second_fix", "second")):
+            if side in sides:
+                seconds = sides[side]["cpu_seconds"]
+                rows.append([_SETS[name], title, f"{seconds:.0f} s", f"{seconds / sides['train']['cpu_seconds']:.2f}"])
+    return rows
+
+
+def prediction() -> Table:
+    short, long = (recorded("predict_speed")[name] for name in ("emotion_author", "beer_correlation"))
+    rows = [["Side", "Emotion", "Beer", "Changed"]]
+    for side in short:
+        seconds = (f"{each[side]['cpu_seconds']:.1f} s" for each in (short, long))
+        title = f"`{side}`" if side.startswith(("msft", "pipeline")) else side
+        rows.append([title, *seconds, f"{short[side]['other_answers']:.1%}"])
+    return rows
+
+
+def training() -> Table:
+    sides = ("msft train", "stock, padded per batch", "stock, fp32, padded to 512")
+    rows = [["Set", "`msft train`", "Stock, padded per batch", "Stock, padded to 512"]]
+    for name, title in _SETS.items():
+        figures = recorded(f"train_speed_{name}_epochs_3")["sides"]
+        rows.append([title, *(f"{figures[side]['seconds']:,.0f} s" for side in sides)])
+    return rows
 
 
 def step() -> Table:
     whole, bare = recorded("step_speed"), recorded("step_speed_without_layers")
-    rows = [["Side", "Step", "Time ratio", "Peak memory", "Memory ratio", "Step without layers", "Added to a step"]]
-    for side, figures in whole.items():
-        added = bare[side]["seconds_per_step"] - bare["stock"]["seconds_per_step"]
-        rows.append(
-            [
-                side if side.startswith("stock") else f"`{side}`",
-                f"{figures['seconds_per_step']:.2f} s",
-                f"{figures['time_ratio']:.3f}",
-                f"{figures['peak_megabytes']:,} MB",
-                f"{figures['memory_ratio']:.3f}",
-                f"{1000 * bare[side]['seconds_per_step']:.1f} ms",
-                "" if side == "stock" else f"{added / whole['stock']['seconds_per_step']:+.2%}",
-            ]
-        )
+    rows = [["Method", "Time added", "Memory ratio"]]
+    for side in ("stretch", "prior"):
+        added = (bare[side]["seconds_per_step"] - bare["stock"]["seconds_per_step"]) / whole["stock"][
+            "seconds_per_step"
+        ]
+        rows.append([f"`{side}`", f"{added:+.1%}", f"{whole[side]['memory_ratio']:.2f}"])
     return rows
 
 
 def planning() -> Table:
     results = recorded("plan_speed")
-    works = [("An epoch", results["epoch"]), *(("Planning", figures) for figures in results["planning"])]
+    works = [("Epoch", results["epoch"]), *(("Planning", figures) for figures in results["planning"])]
     return [
-        ["Work", "Rows", "Time", "Peak memory"],
-        *(
-            [work, f"{figures['rows']:,}", f"{figures['seconds']:.1f} s", f"{figures['peak_megabytes']:,} MB"]
-            for work, figures in works
-        ),
+        ["Work", "Rows", "Time"],
+        *([work, f"{figures['rows']:,}", f"{figures['seconds']:.1f} s"] for work, figures in works),
     ]
-
-
-def training() -> Table:
-    rows = [["Set", "Side", "Time", "Times ours", "Test accuracy"]]
-    titles = {"emotion_word": "Emotion word"} | _SETS
-    for name, epochs in _TIMED_TRAININGS:
-        title = f"{titles[name]}, {epochs} epoch{'s' * (epochs > 1)}"
-        sides = recorded(f"train_speed_{name}_epochs_{epochs}")["sides"]
-        for place, (side, figures) in enumerate(sorted(sides.items(), key=lambda item: item[1]["seconds"])):
-            is_projected = figures["steps_not_run"] > 0
-            rows.append(
-                [
-                    "" if place else title,
-                    f"`{side}`" if side.startswith("msft") else side,
-                    f"{figures['seconds']:,.0f} s" + (", projected" if is_projected else ""),
-                    f"{figures['time_ratio']:.1f}",
-                    "" if is_projected else f"{100 * figures['test_accuracy']:.1f}",
-                ]
-            )
-    return rows
-
-
-def prediction() -> Table:
-    rows = [["Set", "Side", "Time", "Speed-up", "Rows labelled otherwise"]]
-    for name, title in _SETS.items():
-        sides = recorded(f"predict_speed_{name}")
-        best = min((side for side in sides if side.startswith("pipeline")), key=lambda side: sides[side]["seconds"])
-        for side in (best, *(side for side in sides if side.startswith("msft"))):
-            figures = sides[side]
-            cells = [f"{figures['seconds']:.1f} s", f"{figures['speed_up']:.2f}", str(figures["other_labels"])]
-            rows.append([title, side, *cells] if side == best else ["", f"`{side}`", *cells])
-    return rows
 
 
 def prefix_cache() -> Table:
@@ -81,4 +75,6 @@ def prefix_cache() -> Table:
     return rows
 
 
-TABLES = {table.__name__: table for table in (step, planning, training, prediction, prefix_cache)}
+TABLES = {
+    table.__name__: table for table in (audit_speed, fix_speed, step, planning, training, prediction, prefix_cache)
+}

@@ -157,15 +157,6 @@ def moderator() -> Table:
     return rows
 
 
-def audit_speed() -> Table:
-    rows = [["Rows", "Characters", "CPU seconds", "Peak memory"]]
-    for name, each in recorded("audit_speed").items():
-        if name != "other":
-            figures = [f"{each['characters']:,}", f"{each['cpu_seconds']:.0f}", f"{each['peak_megabytes']:,} MB"]
-            rows.append([f"{each['rows']:,}", *figures])
-    return rows
-
-
 TABLES = {
     table.__name__: table
     for table in (
@@ -178,7 +169,6 @@ TABLES = {
         audit_verdicts,
         audit_of_weak_cues,
         audit_of_new_cues,
-        audit_speed,
         prompts_on_hans,
         moderator,
     )
