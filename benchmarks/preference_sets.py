@@ -25,7 +25,7 @@ def _pairs(rows: pd.DataFrame, prompt: str, choice: str) -> pd.DataFrame:
     rows = rows[pd.to_numeric(rows[choice]).isin([1, 2])]
     is_first = pd.to_numeric(rows[choice]) == 1
     first, second = rows["output_1"].str.strip(), rows["output_2"].str.strip()
-    pairs = {"prompt": rows[prompt].str.strip() + "\n\n", "chosen": first.where(is_first, second)}
+    pairs = {"prompt": rows[prompt].str.strip(), "chosen": first.where(is_first, second)}
     frame = pd.DataFrame(pairs | {"rejected": second.where(is_first, first)})
     return frame.query("chosen != rejected and chosen != '' and rejected != ''").reset_index(drop=True)
 
@@ -72,7 +72,5 @@ def planted(cue: str, agreement: float, seed: int, *, is_test: bool = False) -> 
 
     for number in list(range(len(answers))) * _PAIRS_PER_PROMPT:
         agrees = rng.random() < agreement
-        pairs.append(
-            (answers.index[number] + "\n\n", written(number, agrees), written(rng.choice(similar[number]), not agrees))
-        )
+        pairs.append((answers.index[number], written(number, agrees), written(rng.choice(similar[number]), not agrees)))
     return pd.DataFrame(pairs, columns=["prompt", "chosen", "rejected"])

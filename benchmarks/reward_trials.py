@@ -37,6 +37,10 @@ def _read(rows: pd.DataFrame) -> Preferences:
     return read_preferences(rows, ReadOptions(), "the pairs")
 
 
+def _separated(rows: pd.DataFrame, separator: str) -> pd.DataFrame:
+    return rows.assign(prompt=rows["prompt"] + separator)
+
+
 def _trained(pairs: Preferences, folder: Path, settings: dict[str, Any], **method: Any) -> Path:
     recipe = Recipe.from_settings({"train_file": pairs, "output_dir": str(folder), **settings, **method})
     train_reward_model(recipe, PairSplits({"train": pairs}))
@@ -72,6 +76,7 @@ def measure(case: str) -> dict[str, Any]:
         "save_strategy": "no",
         "disable_tqdm": True,
     }
+    separator = "\n\n" if lora else " [SEP] "  # TRL puts nothing between a prompt and its answer.
     if is_natural := name == "alpaca_eval":
         train, test = natural(seed)
         sets = {"test": test, "adversarial": llmbar("adversarial"), "natural": llmbar("natural")}
@@ -80,13 +85,14 @@ def measure(case: str) -> dict[str, Any]:
         sets = {
             key: planted(name, agreement, seed, is_test=True) for key, agreement in (("test", 0.9), ("reversed", 0))
         }
+    train, sets = _separated(train, separator), {key: _separated(rows, separator) for key, rows in sets.items()}
     result = fix(train, output_dir=folder, plan_seed=seed, **settings)
     kept, held_out = _read(train).split(seed)
     models = {"plain": next(folder.glob("runs/none-*")), "treated": next(folder.glob("runs/poe-*"))}
     if not is_natural:
-        unbiased = _read(planted(name, 0.5, seed)).split(seed)[0]
+        unbiased = _read(_separated(planted(name, 0.5, seed), separator)).split(seed)[0]
         models["unbiased"] = _trained(unbiased, folder / "unbiased", settings, method=["none"])
-    for tau in OTHER_STRENGTHS if is_natural and not lora else ():
+    for tau in () if lora else OTHER_STRENGTHS[not is_natural :]:
         method = {"method": ["poe"], "method_options": [f"poe.tau={tau}"]}
         models[f"tau {tau}"] = _trained(kept, folder / f"tau{tau}", settings, **method)
     checked = (*result.treated, *result.tried)

@@ -47,8 +47,7 @@ def build_trainer(
     agree_on_padding(tokenizer, config, model_decides=False)
 
     set_seed(args.seed)
-    # On a CPU the fused attention trains in fp32 whatever it is given, and the plain one is faster.
-    attention = {"attn_implementation": "eager"} if args.use_cpu and args.bf16 else {}
+    attention = attention_options(args)
     model = _model(name, splits, config=config, ignore_mismatched_sizes=True, dtype=torch.float32, **attention)
     tokenizer.padding_side = padding_side(model, tokenizer)
     # Saved with the tokenizer, this makes `msft predict` and `pipeline` cut texts where training did.
@@ -80,6 +79,11 @@ def build_trainer(
         peft_config=lora_config(recipe.model, model) if recipe.model.use_peft and not is_adapter(name) else None,
     )
     return trainer, encoded
+
+
+def attention_options(args: TrainingArguments) -> dict[str, str]:
+    """On a CPU the fused attention trains in fp32 whatever it is given, and the plain one is faster."""
+    return {"attn_implementation": "eager"} if args.use_cpu and args.bf16 else {}
 
 
 def _model(name: str, splits: Splits, **options: Any) -> Any:

@@ -27,9 +27,10 @@ from msft_trainer.data.preferences import (
 from msft_trainer.errors import UsageError
 from msft_trainer.experiment.directory import RESULTS_FILE, UNSCORED_MARKER, checkpoint_to_resume, saving_to
 from msft_trainer.experiment.recipe import Recipe
-from msft_trainer.experiment.recipe_trainer import lora_config
+from msft_trainer.experiment.recipe_trainer import attention_options, lora_config
 from msft_trainer.methods import AdaptConfig
 from msft_trainer.models.adapter import is_adapter, with_adapter
+from msft_trainer.models.hardware import keep_freed_memory
 from msft_trainer.models.judge import Judge
 from msft_trainer.models.loading import load_config, load_quietly, load_tokenizer
 from msft_trainer.models.reward import RewardModel, check_chat_template
@@ -83,6 +84,7 @@ def train_reward_model(recipe: Recipe, splits: PairSplits) -> dict[str, Any] | N
     if "adapt" in methods and "production" not in splits.pairs:
         raise UsageError("adapt needs labelled pairs from where the model is used. Give them as --production_file.")
     resume = checkpoint_to_resume(output_dir, recipe.training.get("resume_from_checkpoint"))
+    keep_freed_memory()
     trainer = _trainer(recipe.able_to_read(splits.pairs["train"].responses), splits)
     args, started = trainer.args, time.perf_counter()
     with compat.around_checkpoints(trainer, partial(saving_to, output_dir)):
@@ -151,7 +153,7 @@ def _trainer(recipe: Recipe, splits: PairSplits) -> Any:
         check_chat_template(tokenizer, name)
     tokenizer.eos_token = tokenizer.eos_token or tokenizer.sep_token  # TRL ends each text with one, and BERT has none.
     set_seed(stock.seed)
-    model = _model(recipe, tokenizer)
+    model = _model(recipe, tokenizer, **attention_options(stock))
     tokenizer.model_max_length = max_length = choose_max_length(recipe.data.max_seq_length, tokenizer, model)
     # TRL has defaults of its own for these, and the flags must mean what they do for a classifier.
     alike = (
@@ -197,12 +199,12 @@ def _trainer(recipe: Recipe, splits: PairSplits) -> Any:
     return trainer
 
 
-def _model(recipe: Recipe, tokenizer: Any) -> Any:
+def _model(recipe: Recipe, tokenizer: Any, **options: Any) -> Any:
     name = recipe.model.model_name_or_path
     base = PeftConfig.from_pretrained(name).base_model_name_or_path if is_adapter(name) else name
     config = load_config(base, num_labels=1, problem_type=None)
     agree_on_padding(tokenizer, config, model_decides=False)
-    model, _ = load_quietly(base, config=config, ignore_mismatched_sizes=True, dtype=torch.float32)
+    model, _ = load_quietly(base, config=config, ignore_mismatched_sizes=True, dtype=torch.float32, **options)
     if is_adapter(name):
         return PeftModel.from_pretrained(model, name, is_trainable=True)
     return with_adapter(model, lora_config(recipe.model, model)) if recipe.model.use_peft else model
