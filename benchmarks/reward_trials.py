@@ -23,7 +23,7 @@ CASES = [
     *(f"{name}/{seed}" for name in ("length", "markdown", "alpaca_eval") for seed in range(3)),
     "alpaca_eval/0/lora",
 ]
-MINI_LM: dict[str, Any] = {"model_name_or_path": "cross-encoder/ms-marco-MiniLM-L6-v2", "num_train_epochs": 2}
+MINI_LM: dict[str, Any] = {"model_name_or_path": "cross-encoder/ms-marco-MiniLM-L6-v2", "num_train_epochs": 1}
 LORA = {
     "model_name_or_path": "HuggingFaceTB/SmolLM2-135M-Instruct",
     "use_peft": True,
@@ -92,7 +92,7 @@ def measure(case: str) -> dict[str, Any]:
     if not is_natural:
         unbiased = _read(_separated(planted(name, 0.5, seed), separator)).split(seed)[0]
         models["unbiased"] = _trained(unbiased, folder / "unbiased", settings, method=["none"])
-    for tau in () if lora else OTHER_STRENGTHS[not is_natural :]:
+    for tau in OTHER_STRENGTHS if is_natural and not lora else ():
         method = {"method": ["poe"], "method_options": [f"poe.tau={tau}"]}
         models[f"tau {tau}"] = _trained(kept, folder / f"tau{tau}", settings, **method)
     checked = (*result.treated, *result.tried)
