@@ -17,6 +17,7 @@ nav:
       - how-to/check-a-model.md
       - how-to/gate-in-ci.md
       - how-to/own-trainer.md
+      - how-to/reward-models.md
       - how-to/prompted-model.md
       - how-to/write-a-method.md
       - how-to/write-a-shortcut.md
@@ -29,6 +30,7 @@ nav:
       - explanation/training-results.md
       - explanation/check-results.md
       - explanation/audit-results.md
+      - explanation/reward-results.md
       - explanation/paper-results.md
       - explanation/prompting-results.md
       - explanation/speed.md

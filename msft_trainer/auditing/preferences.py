@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import expit, ndtr
 from scipy.stats import binomtest
 
 from msft_trainer.auditing.results import AuditSummary, Example, Excerpt, Finding, Group, Treatment
@@ -10,7 +11,7 @@ from msft_trainer.auditing.search import MAX_FINDINGS
 from msft_trainer.data.preferences import CHOSEN, REJECTED, Preferences
 from msft_trainer.data.table import Table
 from msft_trainer.shortcuts import Length, Shortcut
-from msft_trainer.shortcuts.answer_cues import REFUSALS, form_cues, sides_of, sources, stock_phrases
+from msft_trainer.shortcuts.answer_cues import REFUSALS, fit_choices, form_cues, sides_of, sources, stock_phrases
 from msft_trainer.shortcuts.candidate import SHORTCUT, UNCLEAR
 from msft_trainer.shortcuts.search.evidence import FALSE_ALARM_RATE
 from msft_trainer.stats.multiple_tests import holm
@@ -18,7 +19,7 @@ from msft_trainer.stats.multiple_tests import holm
 _STRONG_AGREEMENT, _STRONG_ACCURACY = 0.6, 0.55
 """Of the pairs that differ in the cue, and of all pairs if the others are guessed."""
 _FEW_PROMPTS = 100
-_EXAMPLES, _EXCERPT_CHARACTERS = 2, 300
+_EXAMPLES, _EXCERPT_CHARACTERS = 2, 400
 
 
 def audit_pairs(pairs: Preferences, seed: int, limit: int = MAX_FINDINGS) -> AuditSummary:
@@ -41,17 +42,31 @@ def audit_pairs(pairs: Preferences, seed: int, limit: int = MAX_FINDINGS) -> Aud
 
 def findings_in_pairs(responses: Table, prompt_ids: np.ndarray, seed: int, limit: int) -> list[Finding]:
     """The cues that pick the most chosen answers come first. `responses` has two rows a pair."""
-    cues = [*form_cues(), REFUSALS, *stock_phrases(responses.texts[0]), *sources(responses)]
+    phrases = stock_phrases(responses.texts[0])
+    cues = [*form_cues(), REFUSALS, *phrases, *sources(responses)]
     sides = [sides_of(cue, responses) for cue in cues]
     p_values = holm([_sign_test(each, prompt_ids) for each in sides])
-    found = [number for number, p_value in enumerate(p_values) if p_value < FALSE_ALARM_RATE]
+    significant = [number for number, p_value in enumerate(p_values) if p_value < FALSE_ALARM_RATE]
     # What the model can read comes before a source, which it cannot.
-    found.sort(key=lambda number: (not cues[number].reads_text, -abs(sides[number].mean())))
+    significant.sort(key=lambda number: (not cues[number].reads_text, -abs(sides[number].mean())))
+    found: list[int] = []
+    for number in significant:
+        if cues[number] not in phrases or _tells_more(sides[number], [sides[each] for each in found]):
+            found.append(number)
     order = np.random.default_rng(seed).permutation(len(prompt_ids))
     return [
         _finding(place, cues[number], sides[number], p_values[number], responses, order)
         for place, number in enumerate(found[:limit], start=1)
     ]
+
+
+def _tells_more(sides: np.ndarray, stronger: list[np.ndarray]) -> bool:
+    """Whether a cue goes with the choice beyond what stronger ones predict. A phrase often merely comes with a list."""
+    if not stronger:
+        return True
+    features = np.column_stack(stronger)
+    surprises = sides * expit(-fit_choices(features).decision_function(features))
+    return bool(2 * ndtr(-abs(surprises.sum()) / np.sqrt(surprises @ surprises)) < FALSE_ALARM_RATE)
 
 
 def _sign_test(sides: np.ndarray, prompt_ids: np.ndarray) -> float:
@@ -69,7 +84,7 @@ def _finding(
     groups = {"has more": {CHOSEN: more, REJECTED: less}, "has less": {CHOSEN: less, REJECTED: more}}
 
     def examples(side: int) -> list[Example]:
-        return [_example(cue, responses, pair, side > 0) for pair in order[sides[order] == side][:_EXAMPLES]]
+        return [_example(responses, pair, side > 0) for pair in order[sides[order] == side][:_EXAMPLES]]
 
     return Finding(
         number=number,
@@ -123,11 +138,8 @@ def _judged(cue: Shortcut, agreement: float, accuracy: float) -> tuple[str, list
     ]
 
 
-def _example(cue: Shortcut, responses: Table, pair: int, has_more: bool) -> Example:
-    excerpts = []
-    for name, text in zip((CHOSEN, REJECTED), responses.frame.iloc[2 * pair : 2 * pair + 2, 0], strict=True):
-        spans = [
-            (start, min(end, _EXCERPT_CHARACTERS)) for start, end in cue.spans(text) if start < _EXCERPT_CHARACTERS
-        ]
-        excerpts.append(Excerpt(name, text[:_EXCERPT_CHARACTERS] + "\u2026" * (len(text) > _EXCERPT_CHARACTERS), spans))
-    return Example(CHOSEN, has_more, excerpts)
+def _example(responses: Table, pair: int, has_more: bool) -> Example:
+    """The middle of a long answer is left out, since openers and closers are cues."""
+    texts, half = responses.frame.iloc[2 * pair : 2 * pair + 2, 0], _EXCERPT_CHARACTERS // 2
+    shown = [text if len(text) <= _EXCERPT_CHARACTERS else f"{text[:half]} \u2026 {text[-half:]}" for text in texts]
+    return Example(CHOSEN, has_more, [Excerpt(CHOSEN, shown[0], []), Excerpt(REJECTED, shown[1], [])])

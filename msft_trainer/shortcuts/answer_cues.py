@@ -83,15 +83,18 @@ def sides_of(cue: Shortcut, responses: Table) -> np.ndarray:
     return np.sign(Preference.leads(amounts(cue, responses)))
 
 
+def fit_choices(leads: np.ndarray) -> LogisticRegression:
+    """`leads` are the chosen answers' features less the rejected ones'. Each pair is seen in both orders."""
+    is_first_chosen = np.repeat([1, 0], len(leads))
+    return LogisticRegression(fit_intercept=False, max_iter=1_000).fit(np.vstack([leads, -leads]), is_first_chosen)
+
+
 class PairBias:
-    """A logistic regression on which answer has more of each cue, and on how much more. It has too few weights to
-    learn a pair by heart, so it needs no folds."""
+    """Reads which answer has more of each cue, and how much more. With so few weights, it needs no folds."""
 
     def __init__(self, cues: Sequence[Shortcut], responses: Table) -> None:
         self._cues = [cue.fitted(responses) for cue in cues]
-        features = self._features(responses)
-        both_orders, is_first_chosen = np.vstack([features, -features]), np.repeat([1, 0], len(features))
-        self._model = LogisticRegression(fit_intercept=False, max_iter=1_000).fit(both_orders, is_first_chosen)
+        self._model = fit_choices(self._features(responses))
 
     def log_odds(self, responses: Table) -> np.ndarray:
         """That each pair's chosen answer is the one to be chosen, going by the cues alone."""

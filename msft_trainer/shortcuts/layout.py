@@ -32,7 +32,7 @@ class Markdown(Shortcut):
     def add(self, text: str, rng: Generator) -> Edited | None:
         if not (sentences := _sentences(self.erased(text))) or self.found_in(text):
             return None
-        heading = [f"### {sentences.pop(0)}\n"] if len(sentences) > 2 else []
+        heading = [f"### {sentences.pop(0)}"] if len(sentences) > 2 else []
         items = ["- " + _FIRST_WORD.sub(r"**\g<0>**", each) for each in sentences]
         edited = _indent(text) + "\n".join([*heading, *items])
         return _beside_padding(self.erased(edited), edited, rng)

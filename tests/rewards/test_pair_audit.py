@@ -46,6 +46,11 @@ def test_each_cue_is_named_first(cue):
     assert found.title == f"{name}: in 80% of the 200 pairs that differ in this, it marks the chosen answer"
 
 
+def test_a_phrase_that_only_comes_with_a_stronger_cue_is_left_out():
+    rows = pd.concat([planted("- Sure, {}", count=100), planted("- {}", count=300, seed=1)], ignore_index=True)
+    assert [each.kind for each in audit(rows.assign(prompt=rows.index)).findings] == ["markdown"]
+
+
 def test_a_source_is_found_in_a_pair_of_columns_and_a_rating_is_not():
     is_usual = np.arange(200) < 150
     rows = planted().assign(

@@ -1,15 +1,19 @@
 """Run by `accelerate launch`. Each process saves the weights that it ends with."""
 
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
+import pairs
 import tiny
 import torch
+from datasets import Dataset
 from every_method import BY_STYLE, EVERY_METHOD
+from peft import LoraConfig
 from transformers import AutoModelForSequenceClassification, Trainer
 from transformers.distributed import DistributedConfig
 
-from msft_trainer import AutoConfig, MitigationTrainer, PlanConfig, StretchCallback, cli
+from msft_trainer import AdaptConfig, AutoConfig, MitigationTrainer, PlanConfig, ScatterConfig, StretchCallback, cli
 from msft_trainer.errors import UsageError
 from msft_trainer.experiment.recipe_trainer import RecipeTrainer
 from msft_trainer.models import pieces
@@ -40,6 +44,18 @@ def build(folder, name, batch_size, **args):
     return tiny.trainer(MitigationTrainer, folder, net, tiny.dataset(80), args, **options)
 
 
+def reward_trainer(folder, batch_size):
+    data = [row | {"margin": number / 16} for number, row in enumerate(pairs.rows())]
+    method = [
+        "poe",
+        ScatterConfig(shortcuts=["honestly"]),
+        AdaptConfig(dataset=Dataset.from_list(pairs.rows(2, seed=1)), share=0.5),
+    ]
+    adapter = LoraConfig(task_type="SEQ_CLS", target_modules=["q_proj", "v_proj"])
+    args = {"per_device_train_batch_size": batch_size, "ddp_find_unused_parameters": False}
+    return pairs.trainer(folder, data, args=args, method=method, peft_config=adapter)
+
+
 def sharded_weights(folder):
     sharded = AutoModelForSequenceClassification.from_pretrained(
         folder / "llama", distributed_config=DistributedConfig(fsdp_size=2)
@@ -67,6 +83,11 @@ def main(folder):
         tiny.trained(MitigationTrainer, folder, method="stretch", plan=PlanConfig(num_clusters=999))
     except UsageError as error:
         found["failure"] = str(error)
+
+    if find_spec("trl"):
+        rewarding = reward_trainer(folder / "reward", 4)
+        rewarding.train()
+        found["reward"] = tiny.weights(rewarding)
 
     if SHARDS_ON_A_CPU:
         found["fsdp"] = sharded_weights(folder)

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 import tiny
 import torch
-from training.on_two_processes import CASES, CHECK, SHARDS_ON_A_CPU, build
+from training.on_two_processes import CASES, CHECK, SHARDS_ON_A_CPU, build, reward_trainer
 
 from msft_trainer import MitigationTrainer, cli
 
@@ -75,6 +75,14 @@ def test_two_processes_equal_one(name, processes, tmp_path):
         rtol=tiny.DFR_ROUNDING if name == "dfr" else 0,
     )
     assert processes[0][f"{name} log"] == [entry for entry in alone.state.log_history if "non_excess_accuracy" in entry]
+
+
+def test_a_reward_model_on_two_processes_equals_one(processes, tmp_path):
+    alone = reward_trainer(tmp_path, 8)
+    start = tiny.weights(alone)
+    alone.train()
+    assert (tiny.weights(alone) - start).abs().max() > 0.01
+    torch.testing.assert_close(processes[1]["reward"], tiny.weights(alone), atol=1e-5, rtol=0)
 
 
 def test_dro_resumes_on_two_processes(processes):
