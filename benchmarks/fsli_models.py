@@ -1,50 +1,41 @@
-"""Two small models on all six variants, at 4 shots on 200 documents. About half an hour on one core.
+"""flan-t5-large on 200 pairs: `python -m benchmarks.fsli_models [TASK/SHOTS/VARIANT,... ...]`.
 
-python -m benchmarks.fsli_models
+It takes about an hour on one core. The model's replies are kept under `runs/`, so a run that is cut short goes on.
 """
 
-import argparse
 import json
 import tempfile
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from benchmarks.fsli_record import RESULTS, record
+from benchmarks.common import record_cases
 from lm_eval_tasks.harness import run
-from lm_eval_tasks.summary import format_table
+from lm_eval_tasks.variants import VARIANTS
 
-FLAN_T5, SMOL_LM = "google/flan-t5-base", "HuggingFaceTB/SmolLM2-135M-Instruct"
-RUNS = [(FLAN_T5, "fsli_hans"), (FLAN_T5, "fsli_sst2"), (FLAN_T5, "fsli_paws"), (SMOL_LM, "fsli_hans")]
+MODEL = "google/flan-t5-large"
+CASES = [f"{task}/4/{','.join(VARIANTS)}" for task in ("hans", "paws")]
 
 
-def measure(model: str, tasks: str, cache_folder: Path | None) -> dict[str, Any]:
-    flags = ["--model_args", f"pretrained={model},dtype=bfloat16,max_length=1024", "--tasks", tasks]
-    flags += ["--num_fewshot", "4", "--limit", "200", "--device", "cpu"]
-    flags += ["--apply_chat_template"] if model == SMOL_LM else []
-    resuming = ["--use_cache", str(cache_folder / Path(model).name)] if cache_folder else []
+def measure(case: str) -> dict[str, Any]:
+    task, shots, variants = case.split("/")
+    flags = ["--model_args", f"pretrained={MODEL},dtype=bfloat16,max_length=2048", "--batch_size", "4"]
+    flags += ["--tasks", ",".join(f"fsli_{task}_{variant}" for variant in variants.split(","))]
+    flags += ["--num_fewshot", shots, "--limit", "200", "--use_cache", f"runs/fsli/{task}"]
     with tempfile.TemporaryDirectory() as folder:
-        rows = run([*flags, *resuming, "--log_samples", "--output_path", folder])
-        ties = {row.variant: count_ties(Path(folder), f"{row.task}_{row.variant}") for row in rows}
-    print(f"{model}\n{format_table(rows)}\n", flush=True)
-    variants = [asdict(row) | {"ties": ties[row.variant]} for row in rows]
-    return {"model": model, "command": " ".join(["msft", "eval", *flags]), "variants": variants}
+        rows = run([*flags, "--log_samples", "--output_path", folder])
+        return {row.variant: asdict(row) | _margins(Path(folder), f"{row.task}_{row.variant}") for row in rows}
 
 
-def count_ties(folder: Path, task: str) -> int:
-    """bfloat16 logits are coarse enough for two labels to score the same."""
+def _margins(folder: Path, task: str) -> dict[str, str]:
+    """Each pair's label and score, from which the tables try a threshold."""
     (samples,) = folder.rglob(f"samples_{task}_[0-9]*.jsonl")
-    with samples.open(encoding="utf-8") as lines:
-        return sum(json.loads(line)["acc"] == 0.5 for line in lines)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cache_folder", type=Path, help="keep the models' responses here, to resume after a stop")
-    parser.add_argument("--output", type=Path, default=RESULTS / "fsli_models.json")
-    args = parser.parse_args()
-    record(args.output, {"runs": [measure(model, tasks, args.cache_folder) for model, tasks in RUNS]})
+    scored = [json.loads(line)["auc"] for line in samples.read_bytes().splitlines()]
+    return {
+        "is_favoured": "".join(str(int(each[0])) for each in scored),
+        "margins": " ".join(f"{each[1]:.3f}" for each in scored),
+    }
 
 
 if __name__ == "__main__":
-    main()
+    record_cases("fsli_models", CASES, measure)

@@ -18,9 +18,9 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 import lm_eval_tasks
 from benchmarks.common import record_cases
-from benchmarks.fsli_models import SMOL_LM
 from lm_eval_tasks.prefix_cache import PrefixCacheLM
 
+SMOL_LM = "HuggingFaceTB/SmolLM2-135M-Instruct"
 DOCUMENTS, SHOTS = 50, 8
 STOCK_BATCH_SIZES, CACHED_BATCH_SIZE, TRIAL_REQUESTS = (1, 4), 8, 8
 CASES = ("memory", "manual", "minimal", "mixed_prompts", "mixed_labels")

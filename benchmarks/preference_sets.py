@@ -11,9 +11,11 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from msft_trainer.shortcuts import Markdown
 
-MOST_CHARACTERS, TEST_SHARE = 1_800, 0.25
-_LONG, _SHORT, _EVEN = (45, 65), (15, 35), (30, 50)
-_PROMPT_CHARACTERS, _NEIGHBOURS, _PAIRS_PER_PROMPT = 300, 5, 5
+MOST_CHARACTERS, TEST_SHARE = 600, 0.25
+_LONG, _SHORT, _EVEN = (22, 31), (8, 15), (14, 22)
+_PROMPT_CHARACTERS, _NEIGHBOURS, _PAIRS_PER_PROMPT = 120, 3, 4
+_SKIPPED_WORDS = 30
+"""An answer's opening repeats its prompt, which a pretrained reranker matches without any training."""
 
 
 def _records(pattern: str) -> pd.DataFrame:
@@ -48,17 +50,17 @@ def _by_prompt(rows: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, pd.DataFram
 
 
 def natural(seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The training and the test pairs that a model of 512 tokens reads whole."""
+    """The training and the test pairs, of those that are short enough for a CPU."""
     pairs = alpaca_eval()
     sizes = pairs.map(len)
     return _by_prompt(pairs[sizes["prompt"] + sizes[["chosen", "rejected"]].max(axis=1) <= MOST_CHARACTERS], seed)
 
 
 def planted(cue: str, agreement: float, seed: int, *, is_test: bool = False) -> pd.DataFrame:
-    """A prompt's own answer against the answer to a similar prompt. In so many pairs, the right one has the cue."""
+    """A passage of a prompt's own answer against one of a similar prompt's. In so many pairs, the right one has the cue."""
     rows = _records("alpaca_eval/*.json").rename(columns={"instruction": "prompt"})
     rows["words"] = rows["output_2"].map(Markdown().erased).str.split()
-    rows = rows[(rows["words"].map(len) >= _LONG[1]) & (rows["prompt"].map(len) <= _PROMPT_CHARACTERS)]
+    rows = rows[(rows["words"].map(len) >= _SKIPPED_WORDS + _LONG[1]) & (rows["prompt"].map(len) <= _PROMPT_CHARACTERS)]
     answers = _by_prompt(rows, seed)[is_test].groupby("prompt")["words"].agg(list)
     vectors = TfidfVectorizer().fit_transform(answers.index)
     similar = np.argsort(-(vectors @ vectors.T).toarray(), axis=1)[:, 1 : 1 + _NEIGHBOURS]
@@ -67,7 +69,8 @@ def planted(cue: str, agreement: float, seed: int, *, is_test: bool = False) -> 
     def written(number: int, has_cue: bool) -> str:
         options = answers.iloc[number]
         sizes = _EVEN if cue == "markdown" else _LONG if has_cue else _SHORT
-        text = " ".join(options[rng.integers(len(options))][: rng.integers(*sizes)])
+        words, size = options[rng.integers(len(options))], rng.integers(*sizes)
+        text = " ".join(words[rng.integers(_SKIPPED_WORDS, len(words) - size) :][:size])
         return "## " + text.replace(". ", ".\n* ") if cue == "markdown" and has_cue else text
 
     for number in list(range(len(answers))) * _PAIRS_PER_PROMPT:

@@ -30,7 +30,7 @@ LORA = {
     "learning_rate": 3e-4,
     "num_train_epochs": 1,
 }
-OTHER_STRENGTHS = (0.5, 1.5)
+OTHER_STRENGTHS = (1.5,)
 
 
 def _read(rows: pd.DataFrame) -> Preferences:
@@ -72,7 +72,7 @@ def measure(case: str) -> dict[str, Any]:
     shutil.rmtree(folder, ignore_errors=True)
     settings = (LORA if lora else MINI_LM) | {
         "seed": seed,
-        "max_seq_length": 512,
+        "max_seq_length": 256,
         "save_strategy": "no",
         "disable_tqdm": True,
     }

@@ -6,7 +6,15 @@ A page asks for a table with a line `<!-- table: name -->`, and the table follow
 import re
 from pathlib import Path
 
-from benchmarks import check_tables, production_tables, speed_tables, training_tables, trial_tables
+from benchmarks import (
+    check_tables,
+    production_tables,
+    prompting_tables,
+    reward_tables,
+    speed_tables,
+    training_tables,
+    trial_tables,
+)
 
 ROOT = Path(__file__).parents[1]
 PAGES = (
@@ -14,9 +22,16 @@ PAGES = (
     *sorted((ROOT / "docs" / "explanation").glob("*-results.md")),
     ROOT / "docs/explanation/speed.md",
 )
-TABLES = (
-    production_tables.TABLES | training_tables.TABLES | trial_tables.TABLES | speed_tables.TABLES | check_tables.TABLES
+_SOURCES = (
+    check_tables,
+    production_tables,
+    prompting_tables,
+    reward_tables,
+    speed_tables,
+    training_tables,
+    trial_tables,
 )
+TABLES = {name: table for source in _SOURCES for name, table in source.TABLES.items()}
 _PLACE = re.compile(r"<!-- table: (\w+) -->\n(?:\|.*\n)*")
 
 

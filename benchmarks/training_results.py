@@ -17,7 +17,17 @@ from msft_trainer.data.output import write_json
 from msft_trainer.experiment.summary import Finished
 
 RECIPES = Path(__file__).parents[1] / "recipes"
-FIGURES = ("test_accuracy", "anti_accuracy", "test_macro_f1", "anti_macro_f1", "test_auc", "anti_auc", "train_seconds")
+FIGURES = (
+    "test_accuracy",
+    "anti_accuracy",
+    "test_macro_f1",
+    "anti_macro_f1",
+    "test_auc",
+    "anti_auc",
+    "train_seconds",
+    "last_epochs_test_accuracy",
+    "last_epochs_anti_accuracy",
+)
 
 
 def recalls(runs: list[Finished]) -> dict[str, list[float]]:

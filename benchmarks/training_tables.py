@@ -1,7 +1,6 @@
 """The tables of docs/explanation/training-results.md and paper-results.md."""
 
 import json
-from statistics import fmean
 from typing import Any
 
 from benchmarks.common import TRAINING_RESULTS, Table
@@ -73,24 +72,18 @@ def targets() -> Table:
     return rows
 
 
-def every_method_on_author() -> Table:
+def every_method() -> Table:
     declared = {name: _single(f"emotion_author_{name}") for name in ("erase", "swap")}
-    return [["Method", *_TITLES], *_ranked(methods_of("every_method_emotion_author") | declared)]
-
-
-def every_method_on_topic() -> Table:
-    erase = {"erase": _single("beer_correlation_erase")}
-    return [["Method", *_TITLES], *_ranked(methods_of("every_method_beer_correlation") | erase)]
-
-
-def every_method_on_word() -> Table:
-    weak = methods_of("weak_nfl")
-    return [
-        ["Method", *_TITLES],
-        *_ranked(methods_of("every_method")),
-        ["`nfl_co`, strength 1", *_cells(weak["nfl_co"])],
-        ["`nfl_cp`, strength 0.1", *_cells(weak["nfl_cp"])],
-    ]
+    sets = {
+        "A style (Emotion)": methods_of("every_method_emotion_author") | declared,
+        "A topic (Beer)": methods_of("every_method_beer_correlation") | {"erase": _single("beer_correlation_erase")},
+        "A word (Emotion)": methods_of("every_method"),
+    }
+    names = sorted({name for methods in sets.values() for name in methods}, key=lambda name: (name != "none", name))
+    cells = (
+        [f"`{name}`", *(_accuracies(each[name]) if name in each else "" for each in sets.values())] for name in names
+    )
+    return [["Method", *sets], *cells]
 
 
 def alpha_grid() -> Table:
@@ -126,15 +119,15 @@ def other_models() -> Table:
     return rows
 
 
-def recall_by_label() -> Table:
-    models = {"emotion_author": "MiniLM", "bert": "BERT", "roberta": "RoBERTa", "gpt2": "GPT-2"}
-    rows = [["Model", "Method", "Test", "Mean", "Anti-test", "Mean"]]
-    for comparison, title in models.items():
-        methods = methods_of(comparison)
-        for place, name in enumerate(name for name in ("none", "stretch", "prior") if name in methods):
-            rows.append(["" if place else title, f"`{name}`"])
-            for recalls in (methods[name]["recall"][split] for split in ("test", "anti")):
-                rows[-1] += [" / ".join(f"{100 * one:.0f}" for one in recalls), f"{100 * fmean(recalls):.1f}"]
+def ten_epochs() -> Table:
+    # The paper's Tables 3 and 2.
+    models = {"distilbert": ("DistilBERT", "75.6 / 17.3", "74.3 / 16.6"), "bert": ("BERT", "", "74.1 / 19.0")}
+    rows = [["Model", "Method", "Seeds", "Test", "Anti-test", "Paper, test / anti-test"]]
+    for name, (title, *in_paper) in models.items():
+        methods = _RECORDED["comparisons"].get(f"ten_epochs_{name}", {"methods": {}})["methods"]
+        for place, ((method, entry), paper) in enumerate(zip(methods.items(), in_paper, strict=False)):
+            cells = (_cell(entry, f"last_epochs_{split}_accuracy") for split in ("test", "anti"))
+            rows.append(["" if place else title, f"`{method}`", str(len(entry["seeds"])), *cells, paper])
     return rows
 
 
@@ -142,11 +135,9 @@ TABLES = {
     table.__name__: table
     for table in (
         targets,
-        every_method_on_author,
-        every_method_on_topic,
-        every_method_on_word,
+        every_method,
         alpha_grid,
         other_models,
-        recall_by_label,
+        ten_epochs,
     )
 }

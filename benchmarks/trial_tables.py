@@ -136,17 +136,6 @@ def audit_of_new_cues() -> Table:
     ]
 
 
-def prompts_on_hans() -> Table:
-    titles = {"larger": "SmolLM2-360M-Instruct", "untuned": "flan-t5-small", "tuned": "flan-t5-small, tuned on MNLI"}
-    keys = {"acc": "Accuracy", "decline": "Decline", "auc": "AUC", "calibrated_decline": "Calibrated decline"}
-    rows = [["Model", "Variant", *keys.values()]]
-    for name, each in recorded("fsli_shortcut").items():
-        for place, variant in enumerate(each["variants"]):
-            figures = (f"{variant['figures'][key]:{'+' * key.endswith('decline')}.2f}" for key in keys)
-            rows.append(["" if place else titles[name], f"`{variant['variant']}`", *figures])
-    return rows
-
-
 def moderator() -> Table:
     results = recorded("fsli_moderator")
     rows = [["Variant", "Verdict", "Finding", "Accuracy as written", "With the word set against the label"]]
@@ -169,7 +158,6 @@ TABLES = {
         audit_verdicts,
         audit_of_weak_cues,
         audit_of_new_cues,
-        prompts_on_hans,
         moderator,
     )
 }
