@@ -1,4 +1,4 @@
-"""The tables of the natural shortcuts, of `msft fix`, of `msft check`, of the audit and of prompted models."""
+"""The tables of the natural shortcuts, of `msft fix`, of `msft check` and of the audit."""
 
 from collections.abc import Iterable
 from statistics import fmean, stdev
@@ -136,16 +136,6 @@ def audit_of_new_cues() -> Table:
     ]
 
 
-def moderator() -> Table:
-    results = recorded("fsli_moderator")
-    rows = [["Variant", "Verdict", "Finding", "Accuracy as written", "With the word set against the label"]]
-    for variant in ("manual", "mixed_prompts"):
-        each = results[variant]
-        accuracies = (_percent(each["anti_test"][key]["accuracy"]) for key in ("unedited", "edited"))
-        rows.append([f"`{variant}`", f"`{each['verdict']}`", each["finding"], *accuracies])
-    return rows
-
-
 TABLES = {
     table.__name__: table
     for table in (
@@ -158,6 +148,5 @@ TABLES = {
         audit_verdicts,
         audit_of_weak_cues,
         audit_of_new_cues,
-        moderator,
     )
 }
