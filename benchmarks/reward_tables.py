@@ -26,10 +26,10 @@ def _mean(runs: Runs, model: str, *keys: str) -> str:
 def planted_rewards() -> Table:
     rows = [["Cue", "Seeds", "Plain", "`msft fix`", "Trained on unbiased pairs", "Plain, less a fit on length"]]
     for name in ("length", "markdown"):
-        runs = _runs(name)
+        runs = [run | {"delivered": run[run["kept"]]} for run in _runs(name)]
         cells = (
             " / ".join(_mean(runs, model, f"{split}_accuracy") for split in ("test", "reversed"))
-            for model in ("plain", "treated", "unbiased", "subtracted")
+            for model in ("plain", "delivered", "unbiased", "subtracted")
         )
         rows.append([name.capitalize(), str(len(runs)), *cells])
     return rows

@@ -1,6 +1,8 @@
-"""What `msft fix` does for a reward model: `python -m benchmarks.reward_trials [SET/SEED[/lora] ...]`."""
+"""What `msft fix` does for a reward model: `python -m benchmarks.reward_trials [SET/SEED[/lora] ...]`.
 
-import shutil
+Finished runs under `runs/rewards` are reused.
+"""
+
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +45,8 @@ def _separated(rows: pd.DataFrame, separator: str) -> pd.DataFrame:
 
 def _trained(pairs: Preferences, folder: Path, settings: dict[str, Any], **method: Any) -> Path:
     recipe = Recipe.from_settings({"train_file": pairs, "output_dir": str(folder), **settings, **method})
-    train_reward_model(recipe, PairSplits({"train": pairs}))
+    if not (folder / "all_results.json").exists():
+        train_reward_model(recipe, PairSplits({"train": pairs}))
     return folder
 
 
@@ -69,7 +72,6 @@ def _scores(folder: Path, sets: dict[str, pd.DataFrame], fitted_on: Preferences 
 def measure(case: str) -> dict[str, Any]:
     name, number, *lora = case.split("/")
     seed, folder = int(number), Path("runs/rewards") / case.replace("/", "-")
-    shutil.rmtree(folder, ignore_errors=True)
     settings = (LORA if lora else MINI_LM) | {
         "seed": seed,
         "max_seq_length": 256,
@@ -100,6 +102,7 @@ def measure(case: str) -> dict[str, Any]:
         "pairs": {"train": len(kept), **{key: len(rows) for key, rows in sets.items()}},
         "cues": [[each.kind, each.verdict, each.title] for each in audit(train).findings[:4]],
         "outcome": result.outcome,
+        "kept": result.kept,
         "checks": {
             each.kind: [each.before.verdict, each.after.verdict] for each in checked if each.before and each.after
         },

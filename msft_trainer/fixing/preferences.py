@@ -28,6 +28,7 @@ from msft_trainer.fixing.results import (
     HELD_OUT,
     NOTHING_TREATED,
     PRODUCTION,
+    REVERSED,
     SEEN,
     UNPROVEN,
     WITH,
@@ -35,16 +36,18 @@ from msft_trainer.fixing.results import (
     FixSummary,
     Suspect,
 )
+from msft_trainer.fixing.reversed_pairs import reversed_pairs
 from msft_trainer.fixing.run import FixArguments, check_setting
 from msft_trainer.fixing.suspects import is_shortcut_in_training, suspects_of
 from msft_trainer.models.judge import Judge
 from msft_trainer.models.reward import RewardModel
+from msft_trainer.shortcuts import Shortcut
 from msft_trainer.shortcuts.answer_cues import PairBias, form_cues
 from msft_trainer.targets import Preference
 
 logger = logging.getLogger(__name__)
 
-_MOST_PAIRS, _PREDICTIONS_PER_CUE = 5_000, 600
+_MOST_PAIRS, _MOST_REVERSED, _PREDICTIONS_PER_CUE = 5_000, 1_000, 1_500
 
 
 class PreferenceFixer:
@@ -87,15 +90,17 @@ class PreferenceFixer:
             plan_seed=self._seed,
             found=[each.shortcut for each in wanted],
         )
+        cues = [each.shortcut for each in wanted if each.shortcut.reads_text] or form_cues()
         if wanted:
             method.check_target(Preference())
+            self._scored[REVERSED] = reversed_pairs(self._held_out.sample(_MOST_REVERSED), cues, self.train, self._seed)
         folders = {"plain": Path(given) if given else self._trained(MethodArguments([PLAIN], plan_seed=self._seed))}
         scores = {"plain": self._measure(str(given or folders["plain"]), wanted, "before")}
         differences, outcome, name = {}, NOTHING_TREATED, "+".join(method.method or [])
         if wanted:
             folders["treated"] = self._trained(method)
             scores["treated"] = self._measure(str(folders["treated"]), wanted, "after")
-            differences = self._differences(scores["plain"], scores["treated"], wanted)
+            differences = self._differences(scores["plain"], scores["treated"], cues)
             # To pick the shorter answer gains where the chosen one is the shorter, and is no better a model.
             both = differences.get(BOTH)
             is_sound = both is not None and both.gain.mean >= -LITTLE_LOSS and both.treated > 0.5
@@ -155,7 +160,7 @@ class PreferenceFixer:
         return {split: pair_scores(judge, pairs) for split, pairs in self._scored.items()}
 
     def _differences(
-        self, plain: dict[str, np.ndarray], treated: dict[str, np.ndarray], suspects: list[Suspect]
+        self, plain: dict[str, np.ndarray], treated: dict[str, np.ndarray], cues: list[Shortcut]
     ) -> dict[str, Difference]:
         def on(split: str, rows: np.ndarray, strata: np.ndarray) -> Difference:
             copies = np.unique(self._scored[split].prompt_ids[rows], return_inverse=True)[1]
@@ -164,7 +169,6 @@ class PreferenceFixer:
         found = {
             split: on(split, np.arange(len(pairs)), np.zeros(len(pairs), int)) for split, pairs in self._scored.items()
         }
-        cues = [each.shortcut for each in suspects if each.shortcut.reads_text] or form_cues()
         favoured = np.sign(PairBias(cues, self.train.responses).log_odds(self._held_out.responses))
         if {1, -1} <= {*favoured}:
             groups = {WITH: favoured > 0, AGAINST: favoured < 0, BOTH: favoured != 0}

@@ -11,6 +11,7 @@ from msft_trainer.fixing.results import (
     HELD_OUT,
     NOTHING_TREATED,
     PRODUCTION,
+    REVERSED,
     SEEN,
     UNPROVEN,
     WITH,
@@ -28,6 +29,7 @@ _SETS = {
     WITH: "  where the cues favour the chosen answer",
     AGAINST: "  where they favour the rejected one",
     BOTH: "  the mean of those two",
+    REVERSED: "the same pairs, edited so the cues mislead",
     "test": "your test file",
     "anti": "your anti-test file",
 }
@@ -179,10 +181,7 @@ def _figures(fix: FixSummary) -> list[list[str]]:
 def _rule(fix: FixSummary) -> str:
     """`outcome_of`, and what `PreferenceFixer` adds to it, in words."""
     little = f"{100 * LITTLE_LOSS:g} points"
-    against = (
-        "its gain where the cues favour the rejected answer is beyond chance, and larger than its loss on the "
-        "ordinary pairs"
-    )
+    against = "its gain on the edited pairs is beyond chance, and larger than its loss on the ordinary ones"
     rule = f"The treated model is kept, as unproven, if {against}."
     if PRODUCTION in fix.differences:
         rule = (

@@ -9,8 +9,12 @@ from peft import AutoPeftModelForSequenceClassification
 from transformers import AutoModelForSequenceClassification
 
 from msft_trainer import cli, fix
+from msft_trainer.data.preferences import preferences_in
+from msft_trainer.data.table import ReadOptions
 from msft_trainer.errors import UsageError
 from msft_trainer.fixing import preferences
+from msft_trainer.fixing.reversed_pairs import reversed_pairs
+from msft_trainer.shortcuts import Length, Markdown
 
 pytest.importorskip("trl")
 QUICK = {"learning_rate": 0.01, "num_train_epochs": 1, "save_strategy": "no", "use_cpu": True, "bf16": False}
@@ -110,3 +114,17 @@ def test_fix_claims_only_what_the_two_models_show(plain, treated, production, ou
         assert (result.differences["production"].plain, result.differences["production"].treated) == pytest.approx(
             (0.2, 1)
         )
+
+
+@pytest.mark.parametrize(
+    ("cue", "usual", "expected"),
+    [
+        (Length(), ("a b c", "x"), ("a b c", "x x x x x x")),
+        (Length(), ("a b c d", "x y z x y z"), ("a b c d", "x y")),
+        (Markdown(), ("- a", "x"), ("a", "- **x**")),
+        (Markdown(), ("a", "- x"), ("- **a**", "x")),
+    ],
+)
+def test_reversed_pairs_turn_the_cue_and_keep_the_chosen_content(cue, usual, expected):
+    read = preferences_in([dict(zip(("chosen", "rejected"), usual, strict=True))], ReadOptions(), "")
+    assert tuple(reversed_pairs(read, [cue], read, 0).responses.texts[0]) == expected
