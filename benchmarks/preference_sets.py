@@ -57,7 +57,7 @@ def natural(seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 
 def planted(cue: str, agreement: float, seed: int, *, is_test: bool = False) -> pd.DataFrame:
-    """A passage of a prompt's own answer against one of a similar prompt's. In so many pairs, the right one has the cue."""
+    """A passage of a prompt's own answer against one of a similar prompt's. So many right ones have the cue."""
     rows = _records("alpaca_eval/*.json").rename(columns={"instruction": "prompt"})
     rows["words"] = rows["output_2"].map(Markdown().erased).str.split()
     rows = rows[(rows["words"].map(len) >= _SKIPPED_WORDS + _LONG[1]) & (rows["prompt"].map(len) <= _PROMPT_CHARACTERS)]

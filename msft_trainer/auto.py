@@ -56,7 +56,7 @@ class Auto(Method[AutoConfig]):
             "auto found nothing safe to treat, and trains plain."
         ]
         if left := [each for each in findings if each.verdict != SIGNAL and each not in treated]:
-            lines.append(f"It leaves {len(left)} findings, which `msft fix` can test. The first are:")
+            lines.append(f"It leaves {len(left)} cues, which `msft fix` can test. The first are:")
             for each in left[:_LEFT_SHOWN]:
                 why = "It is in part a real reason for the label." if each.verdict == SHORTCUT else each.signs[-1]
                 lines.append(f"   {each.title}. {why}")

@@ -84,7 +84,7 @@ class Audit(AuditSummary):
 
     def _caption(self) -> str:
         if not self.findings:
-            return f"No findings in {self.rows:,} rows."
+            return f"No cues were found in {self.rows:,} rows."
         sources = f"{SOURCES} {'; '.join(self.source_cues)}. " if self.source_cues else ""
         return f"{sources}{CAUTION} save() writes the files that the commands read."
 

@@ -105,7 +105,7 @@ def _group_source(recipe: Recipe) -> str:
     if recipe.data.group_column_name:
         return f"the column {recipe.data.group_column_name}"
     if recipe.method.grouping_shortcuts:
-        return "the audit's findings"
+        return "the audit's cues"
     return "the declared shortcuts" if recipe.method.every_phrase else "the plan's clusters"
 
 

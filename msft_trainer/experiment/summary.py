@@ -31,7 +31,7 @@ _NOTABLE_TEST_LOSS = 0.02
 _NEAR_MAJORITY = 0.05
 _FEW_CELL_ROWS = 30
 _NOTHING_TO_REVERSE = (
-    "No anti-test could be built, since no suspect goes with a label here. The ranking rests on the groups alone, and "
+    "No anti-test could be built, since no cue goes with a label here. The ranking rests on the groups alone, and "
     "can miss a shortcut. Name one with --shortcuts or --shortcuts_file, or run `msft check` on the models."
 )
 

@@ -155,7 +155,7 @@ class ShortcutGroups(Grouping):
         return cls(given.names, fitted, tokenizer), given.number(values), margins
 
     def assign(self, dataset: Any, read: Callable[[Any], TokenRows]) -> np.ndarray:
-        table = table_of(read_texts(dataset, read(dataset), self.tokenizer, "Grouping by findings"))
+        table = table_of(read_texts(dataset, read(dataset), self.tokenizer, "Grouping by cues"))
         return GivenGroups(self.names, None).number(np.array(joint_groups(self.shortcuts, table)))
 
     def save(self, folder: Path) -> Stored:

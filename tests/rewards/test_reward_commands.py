@@ -119,12 +119,12 @@ def test_fix_claims_only_what_the_two_models_show(plain, treated, production, ou
 @pytest.mark.parametrize(
     ("cue", "usual", "expected"),
     [
-        (Length(), ("a b c", "x"), ("a b c", "x x x x x x")),
-        (Length(), ("a b c d", "x y z x y z"), ("a b c d", "x y")),
+        (Length(), ("a b c", "x"), ("a", "x x x")),
+        (Length(), ("a b c d", "x y z x y z"), ("a b c d a b", "x y z x")),
         (Markdown(), ("- a", "x"), ("a", "- **x**")),
         (Markdown(), ("a", "- x"), ("- **a**", "x")),
     ],
 )
-def test_reversed_pairs_turn_the_cue_and_keep_the_chosen_content(cue, usual, expected):
+def test_reversed_pairs_trade_the_cue(cue, usual, expected):
     read = preferences_in([dict(zip(("chosen", "rejected"), usual, strict=True))], ReadOptions(), "")
     assert tuple(reversed_pairs(read, [cue], read, 0).responses.texts[0]) == expected
