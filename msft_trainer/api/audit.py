@@ -48,7 +48,7 @@ class Audit(AuditSummary):
         self._write_commands(Path("audit"))
 
     def to_frame(self) -> pd.DataFrame:
-        """One row per finding."""
+        """One row per cue."""
         columns = ["kind", "title", "verdict", "share", "accuracy_alone", "strength", "command"]
         records = [{name: getattr(finding, name) for name in columns} for finding in self.findings]
         frame = pd.DataFrame(records, columns=columns, index=pd.RangeIndex(1, len(records) + 1, name="finding"))
@@ -128,9 +128,9 @@ def audit(
         data: A pandas DataFrame, a `datasets.Dataset` or the path of a file, of labelled rows or preference pairs.
         text_column_names: One column, or two for pairs. By default `text`, or the only column of prose.
         label_column_name: By default `label`, or the only column of classes.
-        production: Rows from where the model is used, in the same forms. Any labels there judge each finding.
-        model_name_or_path: A trained classifier, to measure how much it leans on each finding.
-        max_findings: The most findings to return.
+        production: Rows from where the model is used, in the same forms. Any labels there judge each cue.
+        model_name_or_path: A trained classifier, to measure how much it leans on each cue.
+        max_findings: The most cues to return.
         seed: Seeds the clusters, the folds and the choice of examples.
         encoding: For a file only, as is `encoding_errors`.
         encoder: The pretrained model that judges what the words mean. Give a multilingual one for other languages.

@@ -41,7 +41,7 @@ FILES = ("check.json", "check.html")
 
 
 class Check(CheckSummary):
-    """One result for each suspect, in `results`. It prints as a short report, and shows as a table in a notebook."""
+    """One result for each cue, in `results`. It prints as a short report, and shows as a table in a notebook."""
 
     def save(self, output_dir: str | PathLike[str] = "check") -> None:
         """Writes `check.json` and `check.html`, in place of those of an earlier check."""
@@ -73,7 +73,7 @@ def check(
     seed: int = 0,
     **reading: Any,
 ) -> Check:
-    """Tests whether a model leans on each suspect, by editing the rows and watching its answers.
+    """Tests whether a model leans on each cue, by editing the rows and watching its answers.
 
     ```python
     from msft_trainer import check
@@ -89,16 +89,16 @@ def check(
             For preference pairs: a reward model's folder or Hub name, a function from a list of `(prompt, response)`
             tuples to scores, or a function `judge(prompt, first, second)` that returns "first", "second" or "tie".
         rows: A DataFrame, a `datasets.Dataset`, the path of a file, or a list of texts or pairs. It needs no labels.
-        shortcuts: A list of phrases, which is one suspect; an audit or the path of its `audit.json`; a function from
+        shortcuts: A list of phrases, which is one cue; an audit or the path of its `audit.json`; a function from
             text to text, as an edit of your own; or a list of those.
-        findings: The numbers of the audit's findings to check. By default all.
-        word_lists: `identity`, `countries`, `names`, or files with a phrase on each line. Each is one suspect. With no
-            suspects at all, it tries these three lists, neutral filler, length and letter case.
-        patterns: Regular expressions, or the names of built-in ones. Each is one suspect, and some rows must match it.
+        findings: The numbers of the audit's cues to check. By default all.
+        word_lists: `identity`, `countries`, `names`, or files with a phrase on each line. Each is one cue. With no
+            cues at all, it tries these three lists, neutral filler, length and letter case.
+        patterns: Regular expressions, or the names of built-in ones. Each is one cue, and some rows must match it.
         against: An older model, to set beside this one on the same edits.
         min_effect: The smallest share of answers, or change in probability, that counts as leaning.
-        max_predictions: For each suspect, after which one that is still open gets `cannot_tell`. By default 50,000.
-            Without it and without suspects, the check is a quick look.
+        max_predictions: For each cue, after which one that is still open gets `cannot_tell`. By default 50,000.
+            Without it and without cues, the check is a quick look.
         seed: Seeds the sample of rows and the edits.
         **reading: How to read the rows, as in `text_column_names="review"` or `label_column_name="stars"`.
     """

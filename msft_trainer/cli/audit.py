@@ -17,17 +17,17 @@ class AuditArguments:
         default=None, metadata={"help": "A benchmark, such as maze/emotion_word or natural/fever."}
     )
     production_file: str | None = field(
-        default=None, metadata={"help": "Rows from where the model is used. Any labels there judge each finding."}
+        default=None, metadata={"help": "Rows from where the model is used. Any labels there judge each cue."}
     )
     output_dir: str = field(default="audit", metadata={"help": "Where audit.json and audit.html go."})
     model_name_or_path: str | None = field(
-        default=None, metadata={"help": "A trained classifier, to measure how much it leans on each finding."}
+        default=None, metadata={"help": "A trained classifier, to measure how much it leans on each cue."}
     )
     encoder: str = field(
         default="sentence-transformers/all-MiniLM-L6-v2",
         metadata={"help": "The pretrained model that judges what words mean: a multilingual one, say, or none."},
     )
-    max_findings: int = field(default=10, metadata={"help": "The most findings to report."})
+    max_findings: int = field(default=10, metadata={"help": "The most cues to report."})
     seed: int = field(default=0, metadata={"help": "Seeds the clusters, the folds and the choice of examples."})
 
 
@@ -63,4 +63,4 @@ def main(argv: list[str]) -> None:
         with written_whole(folder / "audit.html") as page:
             result.save(folder)
             page.write_text(audit_page(result), encoding="utf-8")
-    print(f"{audit_summary(result)}\n\nExamples and signs: {folder / 'audit.html'}")
+    print(f"{audit_summary(result)}\n\nThe report, with examples, is {folder / 'audit.html'}")

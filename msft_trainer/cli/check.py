@@ -20,15 +20,15 @@ _NOT_CLEARED = 3
 class CheckArguments:
     test_file: str | None = flag("The rows to edit, if not given first.")
     output_dir: str = flag("Where check.json and check.html go.", "check")
-    shortcuts: list[str] | None = flag("Words or phrases that together are one suspect.")
-    shortcuts_file: str | None = flag("An audit.json. Each of its findings is a suspect.")
-    findings: list[int] | None = flag("The numbers of the findings to check. By default all.")
+    shortcuts: list[str] | None = flag("Words or phrases that together are one cue.")
+    shortcuts_file: str | None = flag("An audit.json. Each of its cues is checked.")
+    findings: list[int] | None = flag("The numbers of the audit's cues to check. By default all.")
     word_lists: list[str] | None = flag("identity, countries, names, or files with a phrase on each line.")
-    patterns: list[str] | None = flag("Regular expressions, or names such as headers and urls. Each is a suspect.")
+    patterns: list[str] | None = flag("Regular expressions, or names such as headers and urls. Each is a cue.")
     against: str | None = flag("An older model, or another prompt variant, to set beside this one on the same edits.")
-    fail_if_leans: bool = flag("Exit with 1 if the model leans on a suspect, and with 3 if one is not cleared.", False)
+    fail_if_leans: bool = flag("Exit with 1 if the model leans on a cue, and with 3 if one is not cleared.", False)
     min_effect: float = flag("The smallest share of answers, or change in probability, that counts.", 0.05)
-    max_predictions: int | None = flag("For each suspect. By default 50,000, or a quick look if none is named.")
+    max_predictions: int | None = flag("For each cue. By default 50,000, or a quick look if none is named.")
     seed: int = flag("Seeds the sample of rows and the edits.", 0)
 
 
@@ -37,7 +37,7 @@ def main(argv: list[str]) -> None:
         [CheckArguments, ModelFlags, TargetOptions],
         prog="msft check",
         usage="%(prog)s FILE --model_name_or_path MODEL [flags]",
-        description="Test whether a classifier leans on a shortcut. With no suspect named, it tries the usual ones.",
+        description="Test whether a model leans on a shortcut. With no cue named, it tries the usual ones.",
     )
     parser.add_argument("file", nargs="?", help="CSV, TSV, JSON Lines, Parquet or xlsx. Labels are optional.")
     args, model, options, positional = parser.dataclasses(argv)
@@ -98,6 +98,6 @@ def main(argv: list[str]) -> None:
         result.save(folder)
     print(f"{result}\n\nThe report is {folder / 'check.html'}")
     if args.fail_if_leans and result.leans:
-        sys.exit("The model leans on a suspect.")
+        sys.exit("The model leans on a cue.")
     if args.fail_if_leans and not result.is_cleared:
         parser.exit(_NOT_CLEARED, f"{why_not_cleared(result)}\n")

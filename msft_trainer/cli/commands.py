@@ -45,7 +45,7 @@ msft fix train.csv --production_file fixed/to_label.csv""",
         "label_column_names do_regression encoding",
     ),
     "check": Command(
-        "test whether a classifier leans on a shortcut",
+        "test whether a classifier or a reward model leans on a shortcut",
         """\
 msft check comments.csv --model_name_or_path my-model
 msft check comments.csv --model_name_or_path my-model --word_lists identity""",
@@ -53,7 +53,7 @@ msft check comments.csv --model_name_or_path my-model --word_lists identity""",
         f"min_effect max_predictions output_dir prompt_task {_COLUMNS}",
     ),
     "train": Command(
-        "train one classifier with --method",
+        "train one classifier or reward model with --method",
         """\
 msft train --train_file train.csv --test_file test.csv --method auto \\
     --output_dir model""",

@@ -15,7 +15,7 @@ _SPLITS = {"validation": "eval_", "test": "test_", "anti-test": "anti_"}
 
 
 def main(argv: list[str]) -> None:
-    recipe = Recipe.from_settings(parse_settings("train", "Train one classifier, and score it.", argv))
+    recipe = Recipe.from_settings(parse_settings("train", "Train one classifier or reward model, and score it.", argv))
     adapts = ["adapt"] if recipe.data.production_file else []
     recipe.method.method = recipe.method.method or [*recipe.method.suggested_methods, *adapts]
     if adapts and "adapt" not in recipe.method.method:

@@ -109,8 +109,8 @@ class MethodArguments:
     patterns: list[str] | None = flag(
         "Regular expressions, or names such as headers and urls, to treat like --shortcuts."
     )
-    shortcuts_file: str | None = flag("An audit.json whose findings to treat. Without --method, each gets its own.")
-    findings: list[int] | None = flag("The numbers of the findings to take from --shortcuts_file.")
+    shortcuts_file: str | None = flag("An audit.json whose cues to treat. Without --method, each gets its own.")
+    findings: list[int] | None = flag("The numbers of the audit's cues to treat.")
     num_clusters: int | None = _like(PlanConfig, "num_clusters")
     embedder: str = _like(PlanConfig, "embedder")
     missing_label: str = _like(PlanConfig, "missing_label")

@@ -50,7 +50,7 @@ _UNCLEAR_CHECKED = 2
 class FixArguments:
     trained_model: str | None = flag("Your own trained model, which takes the place of the plain one.")
     rows_to_label: int | None = flag(f"How many production rows should have a label. By default {ROWS_TO_LABEL}.")
-    leave: list[int] | None = flag("The numbers of findings to leave alone, whatever the audit's verdict.")
+    leave: list[int] | None = flag("The numbers of cues to leave alone, whatever the audit's verdict.")
     encoder: str = flag("The pretrained model with which the audit judges what words mean.", DEFAULT_MODEL)
 
     def __post_init__(self) -> None:

@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 @dataclass(kw_only=True)
 class DeclaredConfig(MethodConfig):
     shortcuts: Sequence[Any] = field(
-        default=(), metadata={"help": "Whole words or phrases in any letter case, or the findings of an audit."}
+        default=(), metadata={"help": "Whole words or phrases in any letter case, or the cues of an audit."}
     )
     word_lists: Sequence[str] = field(default=(), metadata={"help": "identity, countries, names, or files of phrases."})
     patterns: Sequence[str] = field(default=(), metadata={"help": "Regular expressions, or names of built-in ones."})

@@ -31,7 +31,7 @@ class PlanConfig:
     )
     shortcuts: Sequence[Any] | None = field(
         default=None,
-        metadata={"help": "Group the rows by these phrases, or findings of an audit, in place of clusters."},
+        metadata={"help": "Group the rows by these phrases, or the cues of an audit, in place of clusters."},
     )
     embedder: str = field(default="word_embeddings", metadata={"help": f"What is clustered: {', '.join(EMBEDDERS)}."})
     missing_label: str = field(

@@ -30,7 +30,7 @@ def test_a_ci_job_fails_only_on_a_model_that_leans(base_model, msft, capsys):
         0.01,
     )
     check = "check cued.csv --shortcuts honestly --fail_if_leans"
-    with pytest.raises(SystemExit, match="leans on a suspect"):
+    with pytest.raises(SystemExit, match="leans on a cue"):
         msft(f"{check} --model_name_or_path plain")
     msft(f"{check} --model_name_or_path constant --against plain")
     (result,) = json.loads(Path("check/check.json").read_text())["results"]
