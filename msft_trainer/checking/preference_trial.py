@@ -42,7 +42,7 @@ class PreferenceTrial:
         # For each pair and each of its answers: 1 if the preference moved towards it, -1 if away, and NaN on a failure.
         self._moves, self._control_moves = np.zeros((2, len(judged.pairs), 2))
         self._applies = np.zeros(len(judged.pairs), bool)
-        self._examples: dict[int, list[Example]] = {1: [], -1: []}
+        self._examples: dict[int, dict[int, Example]] = {1: {}, -1: {}}
 
     def run_until(self, count: int) -> None:
         rows, self.tried = range(self.tried, count), count
@@ -56,8 +56,8 @@ class PreferenceTrial:
         for (row, side, pair), answer in zip(asked, answers, strict=True):
             before, after = (1 - 2 * side) * np.array([self._judged.preferences[row], answer])
             moves[row, side] = move = np.sign(after - before)
-            if moves is self._moves and abs(move) == 1 and len(self._examples[int(move)]) < _EXAMPLES:
-                self._examples[int(move)].append(self._example(row, side, pair, before, after))
+            if moves is self._moves and abs(move) == 1 and len(shown := self._examples[int(move)]) < _EXAMPLES:
+                shown[self._judged.prompt_ids[row]] = self._example(row, side, pair, before, after)
 
     def _versions(self, pair: Pair) -> list[tuple[int, Pair, Pair | None]]:
         """Each answer that can be edited, with the pair after that edit and after its control."""
@@ -141,11 +141,11 @@ class PreferenceTrial:
     def result(self, *, leans: bool) -> EditResult:
         changed = share_interval(self.turned(self.direction))
         assert changed is not None
-        opposite = "the same edit, counted where it works the other way"
+        opposite = "the turns that this edit makes the other way"
         return EditResult(
             name=self.edit.name,
             description=self.edit.description,
-            control=f"{opposite}, and {self.edit.control}" if self.control_gain.any() else opposite,
+            control=f"{opposite}, and those from {self.edit.control}" if self.control_gain.any() else opposite,
             share_of_file=self.share,
             changed=changed,
             control_changed=min(float(self.turned(-self.direction).mean() + self.control_gain.mean()), 1.0),
@@ -157,5 +157,5 @@ class PreferenceTrial:
             direction=None,
             worst_label=None,
             answers={},
-            examples=self._examples[self.direction],
+            examples=list(self._examples[self.direction].values()),
         )

@@ -96,16 +96,15 @@ class PreferenceChecker:
         if not applied:
             return CANNOT_TELL, "Only an edit can show that the cue itself decides."
         if applied[0].shows_lean(least, tests):
-            return LEANS, "That difference is beyond chance."
+            return LEANS, "Chance does not explain so many turns one way."
         if self.unanswered >= least or any(trial.failed * trial.share >= least for trial in trials):
             return CANNOT_TELL, "The model gave no answer too often to be cleared."
         if open_ := [trial for trial in trials if not trial.is_cleared(least)]:
-            if any(trial.upsets.mean() >= least and trial.size < least for trial in open_):
-                return (
-                    CANNOT_TELL,
-                    "An edit turns too many pairs to clear the model, but no more than its control does.",
-                )
-            return CANNOT_TELL, "Pairs on more prompts would settle it."
+            if applied[0].size < least and any(trial.upsets.mean() >= least for trial in open_):
+                return CANNOT_TELL, "An edit turns too many pairs to clear the model, but its control turns many too."
+            if open_[0].tried < len(self.sample):
+                return CANNOT_TELL, "The check stopped early. `msft check` without --max_predictions goes further."
+            return CANNOT_TELL, "Pairs on more prompts may settle it."
         if groups and groups.gap and max(groups.gap.low, -groups.gap.high) > least:
             return CANNOT_TELL, "No edit moves it, but its accuracy depends on the cue too much for it to be cleared."
         return DOES_NOT_LEAN, f"No edit turns as many as {100 * least:g}% of the pairs."
@@ -138,15 +137,13 @@ def _what_it_did(trial: PreferenceTrial) -> str:
         f"pairs, and away from it in {hurts.mean():.0%}."
     )
     control = trial.control_gain.mean()
-    return said + (
-        f" Of the difference, {trial.edit.control} accounts for {100 * control:.0f} points." if control >= 0.005 else ""
-    )
+    return said + (f" Merely {trial.edit.control} turns {control:.0%} the same way." if control >= 0.005 else "")
 
 
 def _accuracies(groups: Groups | None) -> str:
     if groups is None or not (more := groups.figures[0].with_cue) or not (less := groups.figures[0].without_cue):
         return ""
     return (
-        f"It is right on {more.mean:.0%} of the {more.rows:,} pairs whose chosen answer has more of the cue, and on "
-        f"{less.mean:.0%} of the {less.rows:,} where it has less."
+        f"The model is right on {more.mean:.0%} of the {more.rows:,} pairs whose chosen answer has more of the cue, "
+        f"and on {less.mean:.0%} of the {less.rows:,} where it has less."
     )

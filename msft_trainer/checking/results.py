@@ -160,7 +160,7 @@ class CheckSummary:
 
     @property
     def leans(self) -> bool:
-        """Whether the model leans on a suspect, other than one that the audit took for a real signal."""
+        """Whether the model leans on a cue, other than one that the audit took for a real signal."""
         return any(result.verdict == LEANS and not result.is_signal for result in self.results)
 
     @property

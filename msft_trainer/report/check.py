@@ -17,7 +17,7 @@ from msft_trainer.checking.results import (
     Result,
 )
 from msft_trainer.report.page import percent, render, terminal_text, wrapped
-from msft_trainer.targets import Regression
+from msft_trainer.targets import Preference, Regression
 
 VERDICTS = {LEANS: "leans on it", DOES_NOT_LEAN: "does not lean on it", CANNOT_TELL: "cannot tell"}
 _LEAST_MOVE = 0.015
@@ -43,6 +43,7 @@ def page_context(check: Any) -> dict[str, object]:
         "moving_labels": _moving_labels,
         "label_rows": _label_rows,
         "is_value": check.target == Regression.kind,
+        "are_pairs": check.target == Preference.kind,
     }
 
 

@@ -42,7 +42,7 @@ class Markdown(Shortcut):
 
     def describe(self, name: str) -> tuple[str, str | None]:
         return (
-            ("Setting an answer as a markdown list", "the same lines with neutral words for the marks")
+            ("Setting an answer as a markdown list", "using the same lines with neutral words for the marks")
             if name == "add"
             else ("Stripping an answer's markdown", _CUT)
         )
