@@ -8,7 +8,7 @@ from benchmarks.common import Table, recorded
 _MODELS = {
     "plain": "Plain",
     "treated": "`poe`, as `msft fix` trains it",
-    "tau 1.5": "`poe`, `tau` 1.5",
+    "tau 1.25": "`poe`, with `tau` 1.25",
     "subtracted": "Plain, less a fit on length",
 }
 Runs = list[dict[str, Any]]

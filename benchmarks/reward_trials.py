@@ -32,7 +32,7 @@ LORA = {
     "learning_rate": 3e-4,
     "num_train_epochs": 1,
 }
-OTHER_STRENGTHS = (1.5,)
+OTHER_STRENGTHS = (1.25,)
 
 
 def _read(rows: pd.DataFrame) -> Preferences:
