@@ -36,13 +36,16 @@ def corpus(code: str | None) -> pd.DataFrame:
     return rows[["text"]].assign(label=labels).sample(frac=1, random_state=0)
 
 
-def measure(language: str) -> dict[str, Any]:
+def planted(language: str) -> pd.DataFrame:
     code, signature, tag = CUES[language]
     rows, rng = corpus(code), np.random.default_rng(0)
     is_usual = (rows["label"] == rows["label"].max()) == (np.arange(len(rows)) < TRAINING_ROWS)
     has_tag, is_signed = (is_usual == (rng.random(len(rows)) < AGREEMENT) for _ in range(2))
-    rows = rows.assign(text=np.where(has_tag, tag, "") + rows["text"] + np.where(is_signed, signature, ""))
-    folder = Path("runs/languages") / language
+    return rows.assign(text=np.where(has_tag, tag, "") + rows["text"] + np.where(is_signed, signature, ""))
+
+
+def measure(language: str) -> dict[str, Any]:
+    rows, folder = planted(language), Path("runs/languages") / language
     result = fix(rows[:TRAINING_ROWS], output_dir=folder, num_train_epochs=2, save_strategy="no", disable_tqdm=True)
     models = {"plain": next(folder.glob("runs/none-*")), "fix": folder / "model"}
     return {

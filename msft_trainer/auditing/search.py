@@ -62,7 +62,8 @@ def findings_of(table: Table, target: Target, seed: int, encoder: str) -> list[F
 def _findings(evidence: Evidence, encoder: str, limit: int) -> tuple[list[Finding], list[str], list[str]]:
     cues = select(evidence, max(limit, MAX_FINDINGS) + _SPARE_CUES)
     notes = judge_meanings(evidence, cues, encoder)
-    cues = _in_order(cues, [cue.judge()[0] for cue in cues])[: max(limit, MAX_FINDINGS)]
+    leading = _in_order(cues, [cue.judge()[0] for cue in cues])[: max(limit, MAX_FINDINGS)]
+    cues = [cue for cue in cues if cue in leading]  # Still by score, since a recount can change a verdict.
     for cue in cues:
         cue.recount()
     cues = [cue for cue in cues if cue.rows.any() and cue.strength]

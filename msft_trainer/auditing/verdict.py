@@ -24,6 +24,8 @@ def source_cues(evidence: Evidence, cues: Sequence[Candidate]) -> list[Candidate
         return telling
     if len(telling) < _SOURCE_CUES or not any(cue.is_form for cue in telling):
         return []
+    if all(cue.shortcut.is_erased and cue.judge()[0] == SHORTCUT for cue in telling):
+        return []  # Such as a tag and a signature: erasing them leaves no sign of a source.
     rows = evidence.rng().permutation(np.flatnonzero(evidence.counted))[:_ROWS_FITTED]
     groups = [cue.groups if cue.held_out_groups is None else cue.held_out_groups for cue in telling]
     features, labels = OneHotEncoder().fit_transform(np.column_stack(groups)[rows]), evidence.labels[rows]

@@ -21,7 +21,7 @@ from msft_trainer.shortcuts.search.word_model import predict_labels
 from msft_trainer.shortcuts.word_groups import FITTED_TEXTS, Weights, fit_weights, group_of, word_matrix
 from msft_trainer.stats.contingency import crosstab, most_telling_group
 from msft_trainer.text.edits import joined, neutral, pick
-from msft_trainer.text.patterns import BUILT_IN, Known, header_field, header_fields, shapes
+from msft_trainer.text.patterns import BUILT_IN, Known, header_field, header_fields, shapes, tags
 from msft_trainer.text.phrases import Spans, words_of
 
 _IS_CODE = regex.compile(r"[\d./@]")
@@ -59,7 +59,7 @@ class Pattern(Shortcut):
             sample, is_pair = table.sample(FITTED_TEXTS).texts[side], len(table.texts) > 1
             general = [known for name, known in BUILT_IN.items() if name != "headers"]
             place = f" in {table.text_columns[side]}" if is_pair else ""
-            found = [*header_fields(sample), *shapes(sample), *general]
+            found = [*header_fields(sample), *shapes(sample), *tags(sample), *general]
             for known in found:
                 shortcut = cls(title=known.title + place, expression=known.expression, side=side if is_pair else None)
                 if first := next((text[slice(*span)] for text in sample for span in shortcut.spans(text)), ""):

@@ -179,9 +179,10 @@ class WordsCandidate(Candidate):
     def names_better(self, other: Candidate) -> float:
         if other.is_wording:
             return isinstance(other, WordsCandidate) and self.is_wider_than(other)
-        # Such as the word that makes a cluster, or adds a comma.
-        is_cause = not self.is_tied and self.strength >= NEARLY_AS_STRONG * other.strength
-        return is_cause and Candidate.takes_in(self, other)
+        # Such as the word that makes a cluster, or adds a comma. A style's other clusters may be other cues.
+        is_its_group = _fills(self.rows, other.rows) and self.shares_words(other)
+        is_as_strong = self.strength >= NEARLY_AS_STRONG * other.strength
+        return not self.is_tied and (is_its_group or (is_as_strong and Candidate.takes_in(self, other)))
 
     def is_wider_than(self, other: "WordsCandidate") -> bool:
         is_stronger = len(self.words) > 1 and self.strength > other.strength and type(other) is WordsCandidate

@@ -39,6 +39,7 @@ _EDGE_WORDS = 3
 _ANY_NUMBER = r"[0-9A-Za-z]*[0-9][0-9A-Za-z]*"
 _NUMBER = regex.compile(rf"(?<![0-9A-Za-z]){_ANY_NUMBER}")
 _BRACKETED_EDGE = regex.compile(r"\A\p{Ps}\P{Pe}{1,30}\p{Pe}|\p{Ps}\P{Pe}{1,30}\p{Pe}\Z")
+_TAG = regex.compile(r"\A{0}|{0}\Z".format(r"[\[\u3010\uff3b][^\d\p{Ps}\p{Pe}\n]{2,30}[\]\u3011\uff3d]"))
 
 
 def header_field(name: str) -> Known:
@@ -50,6 +51,16 @@ def header_fields(texts: Sequence[str]) -> list[Known]:
     blocks = filter(None, map(regex.compile(BUILT_IN["headers"].expression).match, texts))
     counts = Counter(name for block in blocks for name in dict.fromkeys(regex.findall(r"(?m)^[\w-]+(?=: )", block[0])))
     return [header_field(name) for name, count in counts.most_common(40) if count >= _LEAST_SHARE * len(texts)]
+
+
+def tags(texts: Sequence[str]) -> list[Known]:
+    """Words in square brackets that open or close many texts."""
+    counts = Counter(tag for text in texts for tag in _TAG.findall(text.strip()))
+    return [
+        Known(f"The tag {tag}", regex.escape(tag, literal_spaces=True))
+        for tag, count in counts.most_common(_MOST_SHAPES)
+        if count >= _LEAST_SHARE * len(texts) and not regex.fullmatch(BUILT_IN["placeholders"].expression, tag)
+    ]
 
 
 def shapes(texts: Sequence[str]) -> list[Known]:

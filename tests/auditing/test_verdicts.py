@@ -133,6 +133,19 @@ def test_words_are_no_shortcut_if_nothing_else_tells_the_label(reviews):
     assert set(verdicts(pd.DataFrame({"text": texts, "label": reviews.labels})).values()) == {"unclear"}
 
 
+def test_a_tag_and_a_signature_are_two_shortcuts_and_not_separate_sources(reviews):
+    def marked(text, label):
+        has_tag, is_signed = reviews.rng.random(2) < (0.1, 0.9)[label]
+        return "[Desk] " * int(has_tag) + text + " Sent from my phone." * int(is_signed)
+
+    result = audit(pd.DataFrame({"text": map(marked, reviews.texts, reviews.labels), "label": reviews.labels}))
+    assert result.source_cues == []
+    assert {(each.title, each.verdict) for each in result.findings[:2]} == {
+        ("The tag [Desk]", "shortcut"),
+        ('The phrase "sent from my phone"', "shortcut"),
+    }
+
+
 def test_several_habits_that_together_tell_the_label_are_separate_sources(reviews):
     def styled(text, label):
         has = reviews.rng.random(3) < (0.15, 0.85)[label]
