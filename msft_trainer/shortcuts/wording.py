@@ -180,7 +180,7 @@ class WordsCandidate(Candidate):
         if other.is_wording:
             return isinstance(other, WordsCandidate) and self.is_wider_than(other)
         # Such as the word that makes a cluster, or adds a comma. A style's other clusters may be other cues.
-        is_its_group = _fills(self.rows, other.rows) and self.shares_words(other)
+        is_its_group = not other.is_pooled and _fills(self.rows, other.rows) and self.shares_words(other)
         is_as_strong = self.strength >= NEARLY_AS_STRONG * other.strength
         return not self.is_tied and (is_its_group or (is_as_strong and Candidate.takes_in(self, other)))
 
