@@ -64,7 +64,7 @@ def production_headline() -> Table:
 
 
 def against_appending() -> Table:
-    firsts = {title: runs[:1] for title, runs in _by_set("production_trials", ["100"]).items() if "appended" in runs[0]}
+    firsts = {title: runs[:1] for title, runs in _by_set("production_trials", ["100"]).items()}
     firsts["Mean"] = [runs[0] for runs in firsts.values()]
     return [
         ["Set", "Appended", "`msft fix`"],
@@ -76,13 +76,13 @@ def against_appending() -> Table:
 
 
 def reported_gains() -> Table:
-    rows = [["Set", "Reported gain", "Gain on the other half", "CPU seconds"]]
+    rows = [["Set", "Reported gain", "Gain on the other half"]]
     for title, runs in _by_set("production_trials", ["100"]).items():
         for run in runs:
             gain, real = run["reported_gain"], run["treated"][_PRODUCTION[0]] - run["plain"][_PRODUCTION[0]]
             reported = "{:+.1f} ({:+.1f} to {:+.1f})".format(*(100 * gain[key] for key in ("mean", "low", "high")))
             missed = "" if gain["low"] <= real <= gain["high"] else ", outside"
-            rows.append([title, reported, f"{100 * real:+.1f}{missed}", str(run["cpu_seconds"])])
+            rows.append([title, reported, f"{100 * real:+.1f}{missed}"])
     return rows
 
 
