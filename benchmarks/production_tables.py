@@ -143,12 +143,12 @@ def fix_on_natural() -> Table:
 
 
 def habit_cures() -> Table:
-    rows = [["Set", "Habit", "Plain", "`prior`", "`vary`"]]
+    rows = [["Set", "Habits", "Plain", "`prior`", "`vary`"]]
     for name, run in recorded("habit_cures").items():
         rows.append(
             [
                 _TITLES[name],
-                run["habit"],
+                str(len(run["habits"])),
                 *(_mean([run], model, _TEST, *_PRODUCTION) for model in ("plain", "prior", "vary")),
             ]
         )
@@ -156,13 +156,10 @@ def habit_cures() -> Table:
 
 
 def languages() -> Table:
-    rows = [["Language", "Findings that were treated", "The plain model", "Reversed rows, plain → `fix`"]]
+    rows = [["Language", "The plain model's check on each treated cue", "Balanced accuracy, plain → `fix`"]]
     for language, run in recorded("languages").items():
-        found = (
-            "; ".join(f"{number}. {title}" for number, title, _ in run["treated"]),
-            ", ".join(f"`{each[2]}`" for each in run["treated"]),
-        )
-        rows.append([language, *found, _change([run], "fix", "reversed_balanced_accuracy")])
+        verdicts = ", ".join(f"`{verdict}`" for _, _, verdict in run["treated"])
+        rows.append([language, verdicts, _change([run], "fix", "reversed_balanced_accuracy")])
     return rows
 
 
