@@ -48,9 +48,8 @@ def difference(
 ) -> Difference:
     """`answers` are the plain model's and the treated one's."""
     plain, treated = (target.row_scores(labels, each).astype(float) for each in answers)
-    return paired_difference(
-        plain, treated, target.strata(labels), copies, weights, target.sign, unit_of(target, labels)
-    )
+    unit, most = unit_of(target, labels), math.inf if target.is_continuous else 1.0
+    return paired_difference(plain, treated, target.strata(labels), copies, weights, target.sign, unit, most)
 
 
 def paired_difference(
@@ -61,8 +60,9 @@ def paired_difference(
     weights: np.ndarray | None = None,
     sign: int = 1,
     unit: float = 1.0,
+    most: float = 1.0,
 ) -> Difference:
-    """Of two models' scores on each row. Rows with one number in `copies` count as one."""
+    """Of two models' scores on each row, at most `most` apart. Rows with one number in `copies` count as one."""
     shares, gains = balancing_weights(strata, weights), sign * (treated - plain)
     gain = float(shares @ gains)
     # Each label's weight is fixed, so only the spread within a label is noise. A rare one cannot show its own.
@@ -72,9 +72,8 @@ def paired_difference(
     freedom = max(units - len(np.unique(strata[is_common])), 1)
     margin = stdtrit(freedom, 0.975) * np.sqrt(errors @ errors * units / freedom)
     margin = float(max(margin, unit * wilson_margin(1 / np.sum(np.bincount(copies, shares) ** 2))))
-    return Difference(
-        float(shares @ plain), float(shares @ treated), Interval(gain, gain - margin, gain + margin, len(strata))
-    )
+    interval = Interval(gain, max(gain - margin, -most), min(gain + margin, most), len(strata))
+    return Difference(float(shares @ plain), float(shares @ treated), interval)
 
 
 def outcome_of(differences: Mapping[str, Difference], unit: float, *, has_learnt: bool) -> str:
@@ -94,6 +93,6 @@ def labels_to_settle(gain: Interval) -> int | None:
     """How many labelled rows in all would probably prove a gain of this size. None if it is proved, or is no gain."""
     if not gain.low <= 0 < gain.mean:
         return None
-    needed = _POWER * gain.rows * ((gain.high - gain.mean) / gain.mean) ** 2
+    needed = _POWER * gain.rows * ((gain.mean - gain.low) / gain.mean) ** 2
     step = 10 ** max(int(math.log10(needed)) - 1, 1)
     return math.ceil(needed / step) * step

@@ -46,6 +46,13 @@ def test_a_smaller_error_is_a_gain():
     assert difference(Regression(["y"]), values, (values + 2, values - 0.5), np.arange(4)).gain.mean == 1.5
 
 
+def test_only_a_difference_of_shares_is_bounded():
+    labels = np.arange(20) % 2
+    assert difference(TARGET, labels, (1 - labels, labels), np.arange(20)).gain.high == 1
+    assert difference(TARGET, labels, (labels, 1 - labels), np.arange(20)).gain.low == -1
+    assert difference(Regression(["y"]), 1.0 * labels, (labels + 5.0, labels), np.arange(20)).gain.high > 5
+
+
 def test_copies_are_no_further_evidence():
     labels, plain = np.arange(40) % 2, np.arange(40) // 2 % 2
     once = difference(TARGET, labels, (plain, labels), np.arange(40)).gain
