@@ -31,9 +31,17 @@ def _mean(runs: Runs, model: str, *keys: str) -> str:
     return " / ".join(f"{100 * fmean(run[model][key] for run in runs):.1f}" for key in keys)
 
 
+def _runs(name: str) -> dict[str, dict[str, Any]]:
+    """`kept` is the model that the user gets."""
+    return {
+        case: run | {"kept": run.get("plain" if run["outcome"] == "no_clear_gain" else "treated")}
+        for case, run in recorded(name).items()
+    }
+
+
 def _by_set(name: str, ending: list[str]) -> dict[str, Runs]:
     sets = defaultdict(list)
-    for case, run in recorded(name).items():
+    for case, run in _runs(name).items():
         if case.split("/")[2:] == ending:
             sets[_TITLES[case.split("/")[0]]].append(run)
     return sets
@@ -51,15 +59,15 @@ def _change(runs: Runs, model: str, *keys: str) -> str:
 def hundred_labels() -> Table:
     rows = [["Set", "Seeds", "Plain", "With 100 labels", "Ordinary test", "Outcome"]]
     for title, runs in _by_set("production_trials", ["100"]).items():
-        figures = [_mean(runs, model, *_PRODUCTION) for model in ("plain", "treated")]
-        rows.append([title, str(len(runs)), *figures, _change(runs, "treated", _TEST), _outcomes(runs)])
+        figures = [_mean(runs, model, *_PRODUCTION) for model in ("plain", "kept")]
+        rows.append([title, str(len(runs)), *figures, _change(runs, "kept", _TEST), _outcomes(runs)])
     return rows
 
 
 def production_headline() -> Table:
     rows = [["Data", "Ordinary test", "Production", "AUC in production"]]
     for title, runs in _by_set("production_trials", ["100"]).items():
-        rows.append([title, *(_change(runs, "treated", key) for key in (_TEST, *_PRODUCTION))])
+        rows.append([title, *(_change(runs, "kept", key) for key in (_TEST, *_PRODUCTION))])
     return rows
 
 
@@ -69,7 +77,7 @@ def against_appending() -> Table:
     return [
         ["Set", "Appended", "`msft fix`"],
         *(
-            [title, *(_mean(runs, model, *_PRODUCTION) for model in ("appended", "treated"))]
+            [title, *(_mean(runs, model, *_PRODUCTION) for model in ("appended", "kept"))]
             for title, runs in firsts.items()
         ),
     ]
@@ -87,7 +95,7 @@ def reported_gains() -> Table:
 
 
 def labels_and_shares() -> Table:
-    cases = {tuple(case.split("/")): [run] for case, run in recorded("production_trials").items()}
+    cases = {tuple(case.split("/")): [run] for case, run in _runs("production_trials").items()}
     varied = {name for name, _, *setting in cases if setting != ["100"]}
     chosen = [
         (name, int(labels), float(*share or [0.375]), runs)
@@ -101,8 +109,8 @@ def labels_and_shares() -> Table:
                 _TITLES[name],
                 str(labels),
                 str(share),
-                _mean(runs, "treated", *_PRODUCTION),
-                _mean(runs, "treated", _TEST),
+                _mean(runs, "kept", *_PRODUCTION),
+                _mean(runs, "kept", _TEST),
             ]
             for name, labels, share, runs in sorted(chosen, key=lambda each: each[:3])
         ),
@@ -121,9 +129,9 @@ def false_claims() -> Table:
 
 def model_labelled() -> Table:
     rows = [["Set", "Labels that are right", "Outcome", "Production, by the true labels"]]
-    for name, run in recorded("production_labeller").items():
+    for name, run in _runs("production_labeller").items():
         rows.append(
-            [_TITLES[name], f"{run['labels_right']:.0%}", _outcomes([run]), _change([run], "treated", *_PRODUCTION)]
+            [_TITLES[name], f"{run['labels_right']:.0%}", _outcomes([run]), _change([run], "kept", *_PRODUCTION)]
         )
     return rows
 
