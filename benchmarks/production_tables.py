@@ -98,7 +98,7 @@ def labels_and_shares() -> Table:
     cases = {tuple(case.split("/")): [run] for case, run in _runs("production_trials").items()}
     varied = {name for name, _, *setting in cases if setting != ["100"]}
     chosen = [
-        (name, int(labels), float(*share or [0.375]), runs)
+        (name, int(labels), float(*share or ["0.375"]), runs)
         for (name, seed, labels, *share), runs in cases.items()
         if name in varied and seed == "0"
     ]
