@@ -98,8 +98,8 @@ def labels_and_shares() -> Table:
     cases = {tuple(case.split("/")): [run] for case, run in _runs("production_trials").items()}
     varied = {name for name, _, *setting in cases if setting != ["100"]}
     chosen = [
-        (name, int(labels), float(*share or ["0.375"]), runs)
-        for (name, seed, labels, *share), runs in cases.items()
+        (name, runs[0]["reported_gain"]["rows"], float(*share or ["0.375"]), runs)
+        for (name, seed, _, *share), runs in cases.items()
         if name in varied and seed == "0"
     ]
     return [
