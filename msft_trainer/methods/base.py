@@ -193,9 +193,10 @@ class Method(Generic[Config]):
 def no_better_than_constant(methods: Sequence[Method[Any]]) -> str:
     """The end of a sentence that says so, with the cure."""
     settings = [
-        f"{method.name}.{method.strength_setting} from {getattr(method.config, method.strength_setting):g}"
+        f"{method.name}.{method.strength_setting}={getattr(method.config, method.strength_setting):g}"
         for method in methods
         if method.strength_setting
     ]
-    cure = f"Lower {' or '.join(settings)}, or train" if settings else "Raise the learning rate, or train"
-    return f"no better than the majority baseline, which always gives one answer. {cure} for more epochs."
+    # Not "lower": stretch is mildest at an alpha of 1.
+    cure = f"Try a milder setting than {' or '.join(settings)}" if settings else "Raise the learning rate"
+    return f"no better than the majority baseline, which always gives one answer. {cure}, or train for more epochs."

@@ -68,7 +68,7 @@ def test_poe_takes_a_side_that_tells_a_little_before_an_overlap_that_tells_more(
 
 def test_a_run_that_learns_nothing_names_the_setting_to_lower(tmp_path, caplog):
     tiny.trained(MitigationTrainer, tmp_path, args={"learning_rate": 1e-9}, method=NflCpConfig())
-    assert re.search("no better than the majority baseline.*Lower nfl_cp.strength from 15000", caplog.text)
+    assert re.search("no better than the majority baseline.*milder setting than nfl_cp.strength=15000", caplog.text)
 
 
 def as_dataset(frame):
