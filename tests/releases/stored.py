@@ -2,7 +2,7 @@
 
 With that commit checked out elsewhere, run this in the new, empty folder:
 
-    PYTHONPATH=RELEASE:RELEASE/tests python ../stored.py RELEASE
+    HF_HOME=EMPTY HF_HUB_OFFLINE=1 PYTHONPATH=RELEASE:RELEASE/tests python ../stored.py RELEASE
 """
 
 import json
@@ -11,10 +11,11 @@ import shutil
 import sys
 from pathlib import Path
 
+import pairs
 import pandas as pd
 import tiny
+from datasets import Dataset
 from surface import documented, surface
-from toned_reviews import toned_reviews
 
 from msft_trainer import AutoConfig, DroConfig, MitigationTrainer, PlanConfig, StretchConfig
 from msft_trainer.cli import main
@@ -25,9 +26,13 @@ TRAIN = f"train {MODEL} --method prior --use_peft --lora_r 2 --optim sgd --num_t
 VALUES = f"train {MODEL} --do_regression --label_column_name stars --method prior --max_steps 2 --save_strategy no"
 FINDINGS = (
     f"train {MODEL.replace('rows.csv', 'texts.csv')} --shortcuts_file all/audit.json --optim sgd --max_steps 4 "
-    "--save_steps 2"
+    "--save_steps 2 --findings 1"
 )
 FIX = f"fix {MODEL.replace('rows.csv', 'audited.csv')} --encoder none --shortcuts honestly --max_steps 4"
+
+SHEET = f"fix {MODEL.replace('rows.csv', 'planted.csv')} --encoder none --max_steps 4 --output_dir labelled"
+REWARD = f"train {MODEL.replace('rows.csv', 'pairs.jsonl')} --method poe --optim sgd --max_steps 4 --save_steps 2"
+LOGS = tiny.planted(count=80, agreement=0.1, seed=1)
 
 
 def library_run(folder):
@@ -48,7 +53,31 @@ def auto_run(folder):
     return tiny.trainer(MitigationTrainer, folder, data=tiny.dataset(200), args=args, method=AutoConfig(encoder="base"))
 
 
+def store_a_filled_sheet():
+    """Three of its 24 rows are left blank."""
+    tiny.planted(count=120).to_csv("planted.csv", index=False)
+    LOGS[["text"]].to_csv("logs.csv", index=False)
+    main([*SHEET.split(), "--production_file", "logs.csv", "--rows_to_label", "24"])
+    sheet = pd.read_csv("labelled/to_label.csv")
+    sheet["label"] = sheet["text"].map(dict(LOGS.to_numpy()))[:21]
+    sheet.to_csv("labelled/to_label.csv", index=False)
+
+
+def store_a_reward_model():
+    pd.DataFrame(pairs.rows(60, longer=0.9)).to_json("pairs.jsonl", orient="records", lines=True)
+    main(["audit", "pairs.jsonl", "--output_dir", "pair_audit"])
+    main([*REWARD.split(), "--output_dir", "reward"])
+    shutil.rmtree("reward/checkpoint-4")
+
+
+def store_a_saved_shortcut():
+    rows = tiny.planted("{} https://example.org/1".format, count=200, names=(0, 1))
+    data = Dataset.from_pandas(rows).map(lambda row: tiny.tokenizer()(row["text"]))
+    tiny.trained(MitigationTrainer, "chosen", data=data, args={"max_steps": 1}, method=AutoConfig(encoder="none"))
+
+
 def store(release):
+    os.environ["MSFT_CACHE_DIR"] = "word_cache"
     Path("surface.json").write_text(json.dumps(documented(surface(), release), indent=1) + "\n")
     tiny.save_pretrained("base")
     date_the_base_model()
@@ -68,13 +97,15 @@ def store(release):
     main(COMPARE.split())
     main(["check", "rows.csv", "--model_name_or_path", "adapter", "--shortcuts", "honestly", "--output_dir", "check"])
     main(FIX.split())
-    toned_reviews()[["text", "label"]][:200].to_csv("texts.csv", index=False)
+    pd.DataFrame(tiny.rows(200))[["text", "label"]].to_csv("texts.csv", index=False)
     main(["audit", "texts.csv", "--encoder", "base", "--max_findings", "3", "--output_dir", "all"])
-    style = next(each for each in json.loads(Path("all/audit.json").read_text())["findings"] if each["kind"] == "style")
-    main([*FINDINGS.split(), "--findings", str(style["number"]), "--output_dir", "findings"])
+    main([*FINDINGS.split(), "--output_dir", "findings"])
     trainer = auto_run("auto")
     trainer.train()
     trainer.save_model()
+    store_a_filled_sheet()
+    store_a_reward_model()
+    store_a_saved_shortcut()
     for unread in ("**/*.html", "**/README.md", "**/.lock", "**/train.log", "**/training_args.bin"):
         for file in Path().glob(unread):
             file.unlink()

@@ -13,8 +13,9 @@ import transformers
 from safetensors.torch import load_file
 from surface import surface
 
-from msft_trainer import Plan, check
+from msft_trainer import Plan, Shortcut, check
 from msft_trainer.cli import main
+from msft_trainer.models import word_cache
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/surface.json"))
 needs_transformers_5 = pytest.mark.skipif(
@@ -125,11 +126,8 @@ def test_a_regression_predicts_as_it_did():
 @needs_transformers_5
 def test_checkpoints_of_runs_on_findings_resume_to_the_same_weights():
     stored_with_this_release("findings")
-    style = next(each for each in read("all/audit.json")["findings"] if each["kind"] == "style")
     shutil.copytree("findings/checkpoint-2", "now/checkpoint-2")
-    main(
-        [*stored.FINDINGS.split(), f"--findings={style['number']}", "--output_dir=now", "--resume_from_checkpoint=last"]
-    )
+    main([*stored.FINDINGS.split(), "--output_dir=now", "--resume_from_checkpoint=last"])
     assert_same_file("now/model.safetensors", "findings/model.safetensors")
     trainer = stored.auto_run("again")
     trainer.train("auto/checkpoint-2")
@@ -145,3 +143,43 @@ def test_a_fix_runs_again_in_its_folder_and_loses_no_model():
     assert read("fixed/fix.json")["figures"]["plain"].keys() >= {"held_out_accuracy", "built_anti_macro_f1"}
     assert models
     assert models == {path: path.read_bytes() for path in models}
+
+
+@needs_transformers_5
+@pytest.mark.parametrize("given", ["logs.csv", "labelled/to_label.csv"])
+def test_a_filled_sheet_keeps_every_label(given):
+    stored_with_this_release("labelled")
+    sheet = Path("labelled/to_label.csv").read_bytes()
+    main([*stored.SHEET.split(), "--production_file", given, "--rows_to_label", "24"])
+    assert read("labelled/fix.json")["rows"]["production"] == 21
+    assert Path("labelled/to_label.csv").read_bytes() == sheet
+
+
+@needs_transformers_5
+def test_a_checkpoint_of_a_reward_model_resumes_to_the_same_weights():
+    stored_with_this_release("reward")
+    pytest.importorskip("trl")
+    shutil.copytree("reward/checkpoint-2", "now/checkpoint-2")
+    main([*stored.REWARD.split(), "--output_dir=now", "--resume_from_checkpoint=last"])
+    assert_same_file("now/model.safetensors", "reward/model.safetensors")
+
+
+def test_an_audit_of_pairs_gives_check_its_cues():
+    stored_with_this_release("pair_audit")
+    checked = check(lambda given: [len(text) for _, text in given], "pairs.jsonl", shortcuts="pair_audit/audit.json")
+    assert (checked.results[0].kind, checked.results[0].verdict) == ("length", "leans")
+
+
+def test_the_shortcuts_that_auto_saved_open():
+    stored_with_this_release("chosen/msft_auto")
+    saved = sorted(Path("chosen/msft_auto").glob("*.json"))
+    assert saved
+    for path in saved:
+        assert read(path)["shortcut"].items() <= json.loads(json.dumps(Shortcut.load(path).to_json())).items()
+
+
+def test_the_word_cache_opens():
+    stored_with_this_release("word_cache")
+    (path,) = Path("word_cache/word_vectors").glob("*.npz")
+    vectors, _ = word_cache._read(path)
+    assert {vector.shape for vector in vectors.values()} == {(16,)}
