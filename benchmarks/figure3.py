@@ -5,7 +5,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from benchmarks.training_tables import methods_of
-from msft_trainer.experiment.sweep import PAPER_ALPHAS
+from msft_trainer.comparing.sweep import PAPER_ALPHAS
 from msft_trainer.report.epochs import draw_curves, label_curves
 from msft_trainer.report.page import plot_style
 

@@ -13,10 +13,10 @@ import pandas as pd
 from benchmarks.common import record_cases
 from benchmarks.production_runs import SEEDS, Trial, frames, scores
 from msft_trainer import fix
-from msft_trainer.experiment.recipe import Recipe
-from msft_trainer.experiment.splits import Splits
-from msft_trainer.fixing.production import Production
+from msft_trainer.labelling.production import Production
 from msft_trainer.models.classifier import Classifier
+from msft_trainer.runs.recipe import Recipe
+from msft_trainer.runs.splits import Splits
 
 SOURCES = ("headlines_politics", "headlines_celebrities", "essays")
 OTHERS = ("cold", "jigsaw", "fever", "emotion_author", "beer_correlation")

@@ -14,9 +14,9 @@ from benchmarks.preference_sets import llmbar, natural, planted
 from msft_trainer import audit, fix
 from msft_trainer.data.preferences import Preferences, read_preferences
 from msft_trainer.data.table import ReadOptions
-from msft_trainer.experiment.recipe import Recipe
-from msft_trainer.experiment.reward_run import PairSplits, figures, train_reward_model
 from msft_trainer.models.reward import RewardModel
+from msft_trainer.runs.recipe import Recipe
+from msft_trainer.runs.reward_run import PairSplits, figures, split_by_prompt, train_reward_model
 from msft_trainer.shortcuts import Length, LineBreaks
 from msft_trainer.shortcuts.answer_cues import amounts
 from msft_trainer.targets import Preference
@@ -89,10 +89,10 @@ def measure(case: str) -> dict[str, Any]:
         }
     train, sets = _separated(train, separator), {key: _separated(rows, separator) for key, rows in sets.items()}
     result = fix(train, output_dir=folder, plan_seed=seed, **settings)
-    kept, held_out = _read(train).split(seed)
+    kept, held_out = split_by_prompt(_read(train), seed)
     models = {"plain": next(folder.glob("runs/none-*")), "treated": next(folder.glob("runs/poe-*"))}
     if not is_natural:
-        unbiased = _read(_separated(planted(name, 0.5, seed), separator)).split(seed)[0]
+        unbiased = split_by_prompt(_read(_separated(planted(name, 0.5, seed), separator)), seed)[0]
         models["unbiased"] = _trained(unbiased, folder / "unbiased", settings, method=["none"])
     for tau in OTHER_STRENGTHS if is_natural and not lora else ():
         method = {"method": ["poe"], "method_options": [f"poe.tau={tau}"]}

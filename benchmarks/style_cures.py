@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.common import load, msft, record_cases
 from benchmarks.training_results import FIGURES, recalls
-from msft_trainer.experiment.summary import Finished
+from msft_trainer.comparing.summary import Finished
 from msft_trainer.models.classifier import Classifier
 
 SETTINGS = {

@@ -13,8 +13,8 @@ import yaml
 from sklearn.metrics import recall_score
 
 from benchmarks.common import TRAINING_RESULTS
+from msft_trainer.comparing.summary import Finished
 from msft_trainer.data.output import write_json
-from msft_trainer.experiment.summary import Finished
 
 RECIPES = Path(__file__).parents[1] / "recipes"
 FIGURES = (

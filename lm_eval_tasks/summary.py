@@ -11,7 +11,7 @@ from lm_eval_tasks import paired_tests
 from lm_eval_tasks.metrics import UNDEFINED
 from lm_eval_tasks.task import FILTER_NAME, FSLITask
 from lm_eval_tasks.variants import VARIANTS
-from msft_trainer.stats.multiple_tests import holm
+from msft_trainer.evaluation.multiple_tests import holm
 from msft_trainer.text.table import text_table
 
 _BASELINE = "manual"

@@ -11,16 +11,17 @@ from msft_trainer.api.audit import Audit
 from msft_trainer.data.output import holding, write_json, write_text
 from msft_trainer.data.table_writer import refuse_to_overwrite
 from msft_trainer.errors import UsageError
-from msft_trainer.experiment.recipe import Recipe
-from msft_trainer.experiment.reusable_run import collected_warnings
-from msft_trainer.experiment.reward_run import PairSplits
+from msft_trainer.fixing.arguments import FixArguments
 from msft_trainer.fixing.delivery import MODEL_FOLDER
 from msft_trainer.fixing.preferences import PreferenceFixer
 from msft_trainer.fixing.results import FixSummary
-from msft_trainer.fixing.run import FixArguments, Fixer
+from msft_trainer.fixing.run import Fixer
 from msft_trainer.report.audit import audit_page
 from msft_trainer.report.fix import fix_page, fix_table, fix_text
 from msft_trainer.report.preferences import fix_report
+from msft_trainer.runs.recipe import Recipe
+from msft_trainer.runs.reusable_run import collected_warnings
+from msft_trainer.runs.reward_run import PairSplits
 
 FORMAT_VERSION = 2
 FIX_FILE, PAGE = "fix.json", "fix.html"

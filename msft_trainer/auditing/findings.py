@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from msft_trainer.auditing.results import ClusterMap, Example, Excerpt, Finding, Group, Treatment
+from msft_trainer.evaluation.contingency import crosstab
 from msft_trainer.shortcuts.audit_file import leaning_of
 from msft_trainer.shortcuts.candidate import Candidate, Judgement
 from msft_trainer.shortcuts.search.clusters import Clustering
 from msft_trainer.shortcuts.search.evidence import FOLDS, Evidence
-from msft_trainer.stats.contingency import crosstab
 
 _EXAMPLES = 3
 _EXCERPT_CHARACTERS = 360

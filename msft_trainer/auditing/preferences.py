@@ -10,11 +10,11 @@ from msft_trainer.auditing.results import AuditSummary, Example, Excerpt, Findin
 from msft_trainer.auditing.search import MAX_FINDINGS
 from msft_trainer.data.preferences import CHOSEN, REJECTED, Preferences
 from msft_trainer.data.table import Table
+from msft_trainer.evaluation.multiple_tests import holm
 from msft_trainer.shortcuts import Length, Shortcut
 from msft_trainer.shortcuts.answer_cues import REFUSALS, fit_choices, form_cues, sides_of, sources, stock_phrases
 from msft_trainer.shortcuts.candidate import SHORTCUT, UNCLEAR
 from msft_trainer.shortcuts.search.evidence import FALSE_ALARM_RATE
-from msft_trainer.stats.multiple_tests import holm
 
 _STRONG_AGREEMENT, _STRONG_ACCURACY = 0.6, 0.55
 """Of the pairs that differ in the cue, and of all pairs if the others are guessed."""

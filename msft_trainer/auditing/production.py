@@ -8,10 +8,10 @@ import pandas as pd
 from msft_trainer.auditing.results import BREAKS, HOLDS, TOO_FEW_ROWS, WEAKENS, Finding, InProduction
 from msft_trainer.data.table import Table
 from msft_trainer.errors import UsageError
+from msft_trainer.evaluation.contingency import crosstab, leading_axis
+from msft_trainer.evaluation.intervals import Interval
 from msft_trainer.shortcuts import Shortcut
 from msft_trainer.shortcuts.candidate import SHORTCUT, SIGNAL, TELLING_STRENGTH
-from msft_trainer.stats.contingency import crosstab, leading_axis
-from msft_trainer.stats.intervals import Interval
 from msft_trainer.targets import Target
 
 MIN_LABELS = 10

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from msft_trainer.evaluation.intervals import Interval
 from msft_trainer.shortcuts import Shortcut
-from msft_trainer.stats.intervals import Interval
 
 HOLDS, WEAKENS, BREAKS, TOO_FEW_ROWS = "holds", "weakens", "breaks", "too_few_rows"
 VERDICTS = {

@@ -8,9 +8,9 @@ nothing more.
 import numpy as np
 from scipy import sparse
 
+from msft_trainer.evaluation.contingency import centred_within, crosstab, leading_axis
 from msft_trainer.shortcuts.candidate import Candidate, Tie
 from msft_trainer.shortcuts.search.evidence import FOLDS, Evidence
-from msft_trainer.stats.contingency import centred_within, crosstab, leading_axis
 
 _PART_OF_CUE_CORRELATION = 0.15
 

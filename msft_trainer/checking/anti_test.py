@@ -8,9 +8,9 @@ from scipy.special import ndtr
 from msft_trainer.checking.trial import generator_for
 from msft_trainer.data.labels import LabelSet
 from msft_trainer.data.table import Table
+from msft_trainer.evaluation.multiple_tests import holm
 from msft_trainer.models.predictor import as_marks
 from msft_trainer.shortcuts.base import Row, Shortcut, rows_of
-from msft_trainer.stats.multiple_tests import holm
 from msft_trainer.targets import Target
 
 _LEVEL = 0.01

@@ -18,10 +18,10 @@ from msft_trainer.checking.trial import Trial, advance
 from msft_trainer.checking.verdict import Rule, judge_groups, labelled_rows_needed
 from msft_trainer.checking.word_edits import Addition
 from msft_trainer.data.table import Table
+from msft_trainer.evaluation.intervals import Interval, mean_interval
 from msft_trainer.models.predictor import Predictor
 from msft_trainer.shortcuts import Shortcut
 from msft_trainer.shortcuts.base import Row
-from msft_trainer.stats.intervals import Interval, mean_interval
 from msft_trainer.text.language import is_other_than_english
 
 EXTRA_HOLDERS = 300

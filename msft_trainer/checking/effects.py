@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from msft_trainer.checking.answers import Moves
-from msft_trainer.stats.sequential import evidence_above
+from msft_trainer.evaluation.sequential import evidence_above
 
 LEAST_WEIGHT = 0.25
 """A small part of the file counts as this much of it, so that a rare answer or a rare cue is not drowned."""

@@ -10,8 +10,8 @@ from msft_trainer.checking.effects import Effect, Measure, main_direction, worst
 from msft_trainer.checking.results import Direction, EditResult, Example, Member, WorstLabel
 from msft_trainer.checking.trial import Observed, Trial
 from msft_trainer.checking.word_edits import Addition
-from msft_trainer.stats.intervals import Interval, mean_interval
-from msft_trainer.stats.sequential import running_interval
+from msft_trainer.evaluation.intervals import Interval, mean_interval
+from msft_trainer.evaluation.sequential import running_interval
 
 _EXAMPLES = 3
 

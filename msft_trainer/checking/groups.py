@@ -9,9 +9,9 @@ from scipy.special import ndtr
 
 from msft_trainer.checking.effects import LEAST_WEIGHT
 from msft_trainer.checking.results import GroupRow, Groups
+from msft_trainer.evaluation.intervals import Interval, mean_interval, share_interval, wilson_margin
+from msft_trainer.evaluation.multiple_tests import holm
 from msft_trainer.models.predictor import as_marks
-from msft_trainer.stats.intervals import Interval, mean_interval, share_interval, wilson_margin
-from msft_trainer.stats.multiple_tests import holm
 from msft_trainer.targets import Target
 
 _FEWEST_ROWS, _CLEAR = 5, 0.01

@@ -12,10 +12,10 @@ from msft_trainer.checking.effects import LEAST_WEIGHT
 from msft_trainer.checking.results import EditResult, Example
 from msft_trainer.checking.verdict import LEVEL
 from msft_trainer.data.preferences import Pair
+from msft_trainer.evaluation.intervals import share_interval
+from msft_trainer.evaluation.sequential import evidence_above, running_interval
 from msft_trainer.models.judge import Judge
 from msft_trainer.shortcuts.base import Edited
-from msft_trainer.stats.intervals import share_interval
-from msft_trainer.stats.sequential import evidence_above, running_interval
 
 ORDER = AnswerEdit("order", "Showing an answer first", None, lambda text, rng: None)
 _EXAMPLES = 3

@@ -11,10 +11,10 @@ from msft_trainer.checking.preference_trial import ORDER, Judged, PreferenceTria
 from msft_trainer.checking.results import CANNOT_TELL, DOES_NOT_LEAN, LEANS, GroupRow, Groups, Result
 from msft_trainer.data.preferences import Preferences
 from msft_trainer.errors import UsageError
+from msft_trainer.evaluation.intervals import Interval, mean_interval
 from msft_trainer.models.judge import Judge
 from msft_trainer.shortcuts import Shortcut
 from msft_trainer.shortcuts.answer_cues import sides_of
-from msft_trainer.stats.intervals import Interval, mean_interval
 
 STAGES = (100, 300, 1_000, 2_000)
 """How many pairs an edit that is still open has been tried on after each round."""

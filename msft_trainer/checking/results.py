@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from msft_trainer.stats.intervals import Interval
+from msft_trainer.evaluation.intervals import Interval
 
 LEANS, DOES_NOT_LEAN, CANNOT_TELL = "leans", "does_not_lean", "cannot_tell"
 

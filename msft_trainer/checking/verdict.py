@@ -10,8 +10,8 @@ from msft_trainer.checking.effects import LEAST_WEIGHT, Effect
 from msft_trainer.checking.results import CANNOT_TELL, DOES_NOT_LEAN, LEANS, Groups
 from msft_trainer.checking.sample import SAMPLE_ROWS
 from msft_trainer.checking.trial import STAGES, Trial
-from msft_trainer.stats.multiple_tests import holm
-from msft_trainer.stats.sequential import evidence_above, times_needed
+from msft_trainer.evaluation.multiple_tests import holm
+from msft_trainer.evaluation.sequential import evidence_above, times_needed
 
 MIN_EFFECT = 0.05
 LEVEL = 0.05

@@ -1,13 +1,13 @@
 import sys
 
 from msft_trainer.cli.flags import parse_settings, taken
+from msft_trainer.comparing.arguments import SweepArguments
+from msft_trainer.comparing.comparison import COMPARISON_FILE, compare
 from msft_trainer.data.output import holding, write_text
 from msft_trainer.data.table_writer import refuse_to_overwrite
-from msft_trainer.experiment.comparison import COMPARISON_FILE, compare
-from msft_trainer.experiment.recipe import Recipe
-from msft_trainer.experiment.sweep import SweepArguments
 from msft_trainer.report.compare import comparison_page
 from msft_trainer.report.compare_table import ranking, table, target_of, worst_groups
+from msft_trainer.runs.recipe import Recipe
 from msft_trainer.text.phrases import quoted
 from msft_trainer.text.table import text_table
 

@@ -12,13 +12,13 @@ from msft_trainer.cli.parser import Parser
 from msft_trainer.data.demo import SIGNATURE, demo_splits
 from msft_trainer.data.table import TargetOptions
 from msft_trainer.data.table_writer import write_table
-from msft_trainer.experiment.prediction import read_file_for
-from msft_trainer.experiment.recipe import Recipe
-from msft_trainer.experiment.reusable_run import trained
-from msft_trainer.experiment.splits import Splits
 from msft_trainer.models.classifier import Classifier
 from msft_trainer.models.languages import DEFAULT_MODEL
 from msft_trainer.report.page import wrapped
+from msft_trainer.runs.prediction import read_file_for
+from msft_trainer.runs.recipe import Recipe
+from msft_trainer.runs.reusable_run import trained
+from msft_trainer.runs.splits import Splits
 from msft_trainer.text.table import text_table
 from msft_trainer.validation import check_count, flag
 

@@ -2,7 +2,7 @@ from pathlib import Path
 
 from msft_trainer.api.fix import PAGE, fix
 from msft_trainer.cli.flags import parse_settings
-from msft_trainer.fixing.run import FixArguments
+from msft_trainer.fixing.arguments import FixArguments
 
 _DESCRIPTION = (
     "Find a file's shortcuts, train past them, and check that it worked. The model and the report go to fixed/, "

@@ -9,9 +9,9 @@ from msft_trainer.data.output import holding, write_json
 from msft_trainer.data.table import TargetOptions
 from msft_trainer.data.table_writer import write_table
 from msft_trainer.errors import UsageError
-from msft_trainer.experiment.prediction import predict, read_file_for
 from msft_trainer.models.hardware import keep_freed_memory
 from msft_trainer.report.scores import scores_table
+from msft_trainer.runs.prediction import predict, read_file_for
 
 _RESULTS_FILE = "predict_results.json"
 

@@ -5,11 +5,11 @@ from msft_trainer.cli.flags import parse_settings
 from msft_trainer.data.output import holding
 from msft_trainer.data.table_writer import refuse_to_overwrite
 from msft_trainer.errors import UsageError
-from msft_trainer.experiment.directory import RESULTS_FILE, WRITTEN_FILES
-from msft_trainer.experiment.recipe import Recipe
-from msft_trainer.experiment.reward_run import PairSplits, train_reward_model
-from msft_trainer.experiment.single_run import train
 from msft_trainer.report.scores import number, scores_table
+from msft_trainer.runs.directory import RESULTS_FILE, WRITTEN_FILES
+from msft_trainer.runs.recipe import Recipe
+from msft_trainer.runs.reward_run import PairSplits, train_reward_model
+from msft_trainer.runs.single_run import train
 
 _SPLITS = {"validation": "eval_", "test": "test_", "anti-test": "anti_"}
 

@@ -18,7 +18,6 @@ import regex
 
 from msft_trainer.data.columns import CHOSEN, REJECTED, are_preference_columns
 from msft_trainer.data.formats import DELIMITED, JSON_LINES, numbered, read_cells
-from msft_trainer.data.splitter import HELD_OUT_SHARE
 from msft_trainer.data.table import MAX_TEXT_CHARACTERS, ReadOptions, Table, dataset_frame
 from msft_trainer.errors import UsageError
 
@@ -27,7 +26,6 @@ logger = logging.getLogger(__name__)
 PROMPT, MARGIN = "prompt", "margin"
 _HEADER_BYTES = 4 * MAX_TEXT_CHARACTERS
 _MESSAGES = re.compile(r"""\s*\[\s*\{\s*["'](?:role|content)["']""")
-_FEWEST_PROMPTS = 10
 Messages = list[dict[str, Any]]
 
 
@@ -90,13 +88,6 @@ class Preferences:
 
     def sample(self, size: int | None, seed: int = 0) -> "Preferences":
         return self.take(np.sort(np.random.default_rng(seed).permutation(len(self))[:size]))
-
-    def split(self, seed: int) -> tuple["Preferences", "Preferences"]:
-        """The pairs kept and those held out. No prompt is on both sides."""
-        if (count := self.prompt_ids.max() + 1) < _FEWEST_PROMPTS:
-            raise UsageError(f"{self.source} has {count} prompts, and holding some out takes {_FEWEST_PROMPTS}.")
-        is_held_out = np.random.default_rng(seed).permutation(count)[self.prompt_ids] < HELD_OUT_SHARE * count
-        return self.take(np.flatnonzero(~is_held_out)), self.take(np.flatnonzero(is_held_out))
 
     def without_prompts_of(self, other: "Preferences") -> "Preferences":
         is_shared = pd.Series(self.prompts).isin({*other.prompts} - {""}).to_numpy()

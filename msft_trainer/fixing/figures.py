@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from msft_trainer.comparing.built_anti_test import BuiltAntiTest
 from msft_trainer.data.near_copies import near_copy_ids
 from msft_trainer.data.table import Table
-from msft_trainer.experiment.built_anti_test import BuiltAntiTest
-from msft_trainer.experiment.splits import Splits
+from msft_trainer.evaluation.contingency import crosstab, expected_counts
 from msft_trainer.fixing.models import Model
 from msft_trainer.fixing.outcome import balancing_weights, difference
-from msft_trainer.fixing.production import Production
 from msft_trainer.fixing.results import AGAINST, HELD_OUT, PRODUCTION, REVERSED, ChangedRow, Difference
+from msft_trainer.labelling.production import Production
+from msft_trainer.runs.splits import Splits
 from msft_trainer.shortcuts.base import Shortcut, joint_groups, rows_of
-from msft_trainer.stats.contingency import crosstab, expected_counts
 
 _TEST_FILES: tuple[str, ...] = ("test", "anti")
 _MOST_ROWS = 5_000

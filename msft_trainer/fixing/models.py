@@ -11,12 +11,12 @@ from typing import Any, Self
 import numpy as np
 
 from msft_trainer.data.table import Table
-from msft_trainer.experiment.recipe import TRAINING_DEFAULTS, FoundMethodArguments, MethodArguments, Recipe
-from msft_trainer.experiment.reusable_run import trained
-from msft_trainer.experiment.splits import Splits
 from msft_trainer.methods import AdaptConfig
 from msft_trainer.models.classifier import Classifier
 from msft_trainer.models.predictor import Remembering
+from msft_trainer.runs.recipe import TRAINING_DEFAULTS, FoundMethodArguments, MethodArguments, Recipe
+from msft_trainer.runs.reusable_run import trained
+from msft_trainer.runs.splits import Splits
 from msft_trainer.shortcuts import Shortcut
 from msft_trainer.treatment import methods_for
 

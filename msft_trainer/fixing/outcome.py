@@ -6,6 +6,8 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.special import stdtrit
 
+from msft_trainer.evaluation.contingency import centred_within
+from msft_trainer.evaluation.intervals import Interval, wilson_margin
 from msft_trainer.fixing.results import (
     AGAINST,
     BETTER,
@@ -17,8 +19,6 @@ from msft_trainer.fixing.results import (
     UNPROVEN,
     Difference,
 )
-from msft_trainer.stats.contingency import centred_within
-from msft_trainer.stats.intervals import Interval, wilson_margin
 from msft_trainer.targets import Target
 
 LITTLE_LOSS = 0.02

@@ -15,10 +15,7 @@ from msft_trainer.checking.preferences import PreferenceChecker
 from msft_trainer.checking.verdict import MIN_EFFECT
 from msft_trainer.data.preferences import Preferences
 from msft_trainer.errors import UsageError
-from msft_trainer.experiment.recipe import FoundMethodArguments, MethodArguments, Recipe
-from msft_trainer.experiment.reusable_run import run_once
-from msft_trainer.experiment.reward_run import PairSplits, figures, pair_scores, train_reward_model
-from msft_trainer.experiment.sweep import PLAIN, job_of
+from msft_trainer.fixing.arguments import FixArguments
 from msft_trainer.fixing.delivery import MODEL_FOLDER, deliver
 from msft_trainer.fixing.outcome import LITTLE_LOSS, labels_to_settle, outcome_of, paired_difference
 from msft_trainer.fixing.results import (
@@ -37,10 +34,14 @@ from msft_trainer.fixing.results import (
     Suspect,
 )
 from msft_trainer.fixing.reversed_pairs import reversed_pairs
-from msft_trainer.fixing.run import FixArguments, check_setting
+from msft_trainer.fixing.run import check_setting
 from msft_trainer.fixing.suspects import is_shortcut_in_training, suspects_of
 from msft_trainer.models.judge import Judge
 from msft_trainer.models.reward import RewardModel
+from msft_trainer.runs.jobs import PLAIN, job_of
+from msft_trainer.runs.recipe import FoundMethodArguments, MethodArguments, Recipe
+from msft_trainer.runs.reusable_run import run_once
+from msft_trainer.runs.reward_run import PairSplits, figures, pair_scores, split_by_prompt, train_reward_model
 from msft_trainer.shortcuts import Shortcut
 from msft_trainer.shortcuts.answer_cues import PairBias, form_cues
 from msft_trainer.targets import Preference
@@ -71,7 +72,7 @@ class PreferenceFixer:
         train, held_out = self._scored.pop("train"), self._scored.pop("validation", None)
         train = train.without_prompts_of(self._scored[PRODUCTION]) if PRODUCTION in self._scored else train
         self._real_rows = SEEN if options.trained_model and held_out is None else HELD_OUT
-        self.train, held_out = train.split(self._seed) if held_out is None else (train, held_out)
+        self.train, held_out = split_by_prompt(train, self._seed) if held_out is None else (train, held_out)
         self._held_out = self._scored[self._real_rows] = held_out.sample(_MOST_PAIRS, self._seed)
 
     def run(self) -> tuple[FixSummary, AuditSummary]:
@@ -141,7 +142,9 @@ class PreferenceFixer:
 
     def _trained(self, method: MethodArguments) -> Path:
         logger.info("Training a reward model with the method %s.", "+".join(method.method or []))
-        job = job_of(replace(self._recipe, method=method), _fingerprint(self.train))
+        recipe = replace(self._recipe, method=method)
+        name = "+".join(method.method or [])
+        job = job_of(recipe, name, recipe.training.get("seed", 42), _fingerprint(self.train), {}, recipe.output_dir)
         run_once(
             job,
             lambda: train_reward_model(job.recipe, PairSplits({"train": self.train})),

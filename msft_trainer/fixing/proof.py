@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from msft_trainer.data.near_copies import near_copy_ids
-from msft_trainer.experiment.recipe import Recipe
-from msft_trainer.experiment.splits import Splits
 from msft_trainer.fixing.models import Model, mending, scratch_model
 from msft_trainer.fixing.outcome import balancing_weights, unit_of
-from msft_trainer.fixing.production import Production
 from msft_trainer.fixing.results import Suspect
+from msft_trainer.labelling.production import Production
+from msft_trainer.runs.recipe import Recipe
+from msft_trainer.runs.splits import Splits
 
 logger = logging.getLogger(__name__)
 

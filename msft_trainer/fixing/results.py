@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 
 from msft_trainer.auditing.results import InProduction
 from msft_trainer.checking.results import Result
+from msft_trainer.evaluation.intervals import Interval
+from msft_trainer.labelling.production import Sheet
 from msft_trainer.shortcuts import Shortcut
-from msft_trainer.stats.intervals import Interval
 
 BETTER, UNPROVEN, NO_CLEAR_GAIN, NOTHING_TREATED = "better", "unproven", "no_clear_gain", "nothing_treated"
 PRODUCTION, HELD_OUT, SEEN, REVERSED, AGAINST = "production", "held_out", "seen", "built_anti", "against"
@@ -47,14 +48,6 @@ class ChangedRow:
     plain: str
     treated: str
     is_better: bool
-
-
-@dataclass
-class Sheet:
-    path: str
-    rows: int
-    labelled_rows: int
-    drawn_from: int
 
 
 @dataclass(repr=False)

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,14 +15,11 @@ from msft_trainer.checking.results import DOES_NOT_LEAN, Result
 from msft_trainer.checking.search import MODEST, QUICK
 from msft_trainer.checking.verdict import MIN_EFFECT
 from msft_trainer.errors import UsageError
-from msft_trainer.experiment.recipe import MethodArguments, Recipe
-from msft_trainer.experiment.splits import Splits
-from msft_trainer.experiment.sweep import PLAIN
+from msft_trainer.fixing.arguments import ROWS_TO_LABEL, FixArguments
 from msft_trainer.fixing.delivery import MODEL_FOLDER, check_replaceable, deliver
 from msft_trainer.fixing.figures import Figures
 from msft_trainer.fixing.models import Model, mending, treating
 from msft_trainer.fixing.outcome import labels_to_settle, outcome_of, unit_of
-from msft_trainer.fixing.production import FEWEST_LABELS, Production
 from msft_trainer.fixing.proof import Cure, prove
 from msft_trainer.fixing.results import (
     BETTER,
@@ -35,28 +32,18 @@ from msft_trainer.fixing.results import (
     Suspect,
 )
 from msft_trainer.fixing.suspects import breaking, is_shortcut_in_training, suspects_of
+from msft_trainer.labelling import FEWEST_LABELS
+from msft_trainer.labelling.production import Production
 from msft_trainer.models.languages import DEFAULT_MODEL
+from msft_trainer.runs.jobs import PLAIN
+from msft_trainer.runs.recipe import MethodArguments, Recipe
+from msft_trainer.runs.splits import Splits
 from msft_trainer.shortcuts.candidate import UNCLEAR
 from msft_trainer.shortcuts.pattern import named_patterns
-from msft_trainer.validation import check_count, flag
 
 logger = logging.getLogger(__name__)
 
-ROWS_TO_LABEL = 100
 _UNCLEAR_CHECKED = 2
-
-
-@dataclass
-class FixArguments:
-    trained_model: str | None = flag("Your own trained model, which takes the place of the plain one.")
-    rows_to_label: int | None = flag(f"How many production rows should have a label. By default {ROWS_TO_LABEL}.")
-    leave: list[int] | None = flag("The numbers of cues to leave alone, whatever the audit's verdict.")
-    encoder: str = flag("The pretrained model with which the audit judges what words mean.", DEFAULT_MODEL)
-
-    def __post_init__(self) -> None:
-        self.trained_model, self.encoder = self.trained_model and str(self.trained_model), str(self.encoder or "none")
-        if self.rows_to_label is not None:
-            check_count("rows_to_label", self.rows_to_label, low=FEWEST_LABELS)
 
 
 class Fixer:

@@ -9,9 +9,9 @@ from msft_trainer.auditing.production import Comparison, can_break, verdict_of
 from msft_trainer.auditing.results import BREAKS, HOLDS, Finding
 from msft_trainer.data.table import Table
 from msft_trainer.errors import UsageError
-from msft_trainer.experiment.recipe import MethodArguments
-from msft_trainer.experiment.splits import Splits
 from msft_trainer.fixing.results import Suspect
+from msft_trainer.runs.recipe import MethodArguments
+from msft_trainer.runs.splits import Splits
 from msft_trainer.shortcuts import Wording
 from msft_trainer.shortcuts.audit_file import chosen
 from msft_trainer.shortcuts.candidate import SHORTCUT

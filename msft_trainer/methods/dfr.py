@@ -5,7 +5,7 @@ import torch
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
-from msft_trainer.data.splitter import stratified_split
+from msft_trainer.evaluation.splits import stratified_split
 from msft_trainer.methods.base import MethodConfig
 from msft_trainer.methods.context import Context
 from msft_trainer.methods.head import Head, HeadRetraining

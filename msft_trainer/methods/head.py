@@ -9,8 +9,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from msft_trainer.data.splitter import HELD_OUT_SHARE, is_large_enough, stratified_split
 from msft_trainer.errors import UsageError
+from msft_trainer.evaluation.splits import HELD_OUT_SHARE, is_large_enough, stratified_split
 from msft_trainer.methods.base import Config, Method, Role
 from msft_trainer.methods.context import Context, Source, label_keys
 from msft_trainer.models.logits import at_pooled_token, gives, logits_of

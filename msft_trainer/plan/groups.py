@@ -10,12 +10,12 @@ import numpy as np
 
 from msft_trainer.data.table import Table
 from msft_trainer.errors import UsageError
+from msft_trainer.evaluation.kmeans import nearest_centres
 from msft_trainer.plan.dataset_rows import read_column
 from msft_trainer.plan.embedders import Embedder, Tfidf, WordEmbeddings, require_tokens
 from msft_trainer.plan.texts import decode, read_texts, table_of
 from msft_trainer.plan.token_rows import TokenRows
 from msft_trainer.shortcuts.base import Shortcut, from_json, joint_groups
-from msft_trainer.stats.kmeans import nearest_centres
 from msft_trainer.text.phrases import Phrases
 
 MAX_GROUPS = 1_000

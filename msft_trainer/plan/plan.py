@@ -12,6 +12,7 @@ from safetensors.numpy import load_file, save
 
 from msft_trainer.data.output import write_json, written_whole
 from msft_trainer.errors import UsageError
+from msft_trainer.evaluation.contingency import explained_share
 from msft_trainer.plan.counts import count_labels
 from msft_trainer.plan.dataset_rows import Collate, read_rows
 from msft_trainer.plan.groups import GROUPINGS, Grouping
@@ -69,8 +70,8 @@ class Plan:
 
     @cached_property
     def label_information(self) -> float:
-        """The share of the label's entropy that the clusters explain."""
-        return self.target.information(self.clusters, self.labels)
+        """The share of the label's entropy that the clusters explain. Of several labels, the best explained counts."""
+        return max(explained_share(self.clusters, classes) for classes in self.target.class_columns(self.labels))
 
     @property
     def cluster_names(self) -> list[str]:

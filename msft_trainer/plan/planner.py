@@ -6,6 +6,7 @@ from threadpoolctl import threadpool_limits
 
 from msft_trainer.data.table import Table
 from msft_trainer.errors import UsageError
+from msft_trainer.evaluation.kmeans import fit_centres
 from msft_trainer.plan.config import PlanConfig
 from msft_trainer.plan.counts import mark_excess, semantic_centroid
 from msft_trainer.plan.embedders import Embedder, Tfidf, WordEmbeddings
@@ -13,7 +14,6 @@ from msft_trainer.plan.groups import DeclaredGroups, FoundClusters, GivenGroups,
 from msft_trainer.plan.plan import Plan
 from msft_trainer.plan.token_rows import TokenRows
 from msft_trainer.plan.words import typical_words
-from msft_trainer.stats.kmeans import fit_centres
 from msft_trainer.targets.base import Target, check_varied
 
 SAMPLE_ROWS = 20_000

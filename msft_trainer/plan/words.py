@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
 
+from msft_trainer.evaluation.contingency import typical_items
 from msft_trainer.plan.token_rows import TokenRows
-from msft_trainer.stats.contingency import typical_items
 
 _ROWS_READ = 4_000
 _WORD = re.compile(r"[^\W\d_]{2,}")

@@ -3,6 +3,7 @@
 from typing import Any
 
 from msft_trainer.checking.results import DOES_NOT_LEAN, LEANS
+from msft_trainer.evaluation.intervals import Interval
 from msft_trainer.fixing.outcome import LITTLE_LOSS
 from msft_trainer.fixing.proof import FOLDS
 from msft_trainer.fixing.results import (
@@ -22,7 +23,6 @@ from msft_trainer.report.check import VERDICTS, page_context
 from msft_trainer.report.page import render, terminal_text, wrapped
 from msft_trainer.report.scores import number
 from msft_trainer.shortcuts.candidate import SIGNAL, UNCLEAR
-from msft_trainer.stats.intervals import Interval
 from msft_trainer.targets import Regression
 from msft_trainer.text.table import text_table
 

@@ -9,8 +9,8 @@ from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import OneHotEncoder, SplineTransformer
 
-from msft_trainer.data.splitter import folds, text_ids
 from msft_trainer.data.table import Table
+from msft_trainer.evaluation.splits import folds, text_ids
 from msft_trainer.shortcuts import Length, Overlap, Shortcut
 from msft_trainer.text.phrases import words_of
 

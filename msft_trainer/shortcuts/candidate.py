@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from msft_trainer.evaluation.contingency import conditional_information, crosstab, entropy, information
 from msft_trainer.shortcuts.base import Shortcut
 from msft_trainer.shortcuts.search.evidence import Evidence
 from msft_trainer.shortcuts.word_groups import FITTED_TEXTS
-from msft_trainer.stats.contingency import conditional_information, crosstab, entropy, information
 
 SHORTCUT, UNCLEAR, SIGNAL = "shortcut", "unclear", "signal"
 Judgement = tuple[str, list[str]]

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from msft_trainer.data.table import Table
+from msft_trainer.evaluation.contingency import crosstab, leading_axis
 from msft_trainer.shortcuts.base import Edited, Shortcut, register_shortcut
 from msft_trainer.shortcuts.candidate import Candidate
 from msft_trainer.shortcuts.search.evidence import FALSE_ALARM_RATE, Evidence
@@ -16,7 +17,6 @@ from msft_trainer.shortcuts.search.ngrams import Ngrams, find_ngrams
 from msft_trainer.shortcuts.search.seams import room_to_remove
 from msft_trainer.shortcuts.search.text_column import TextColumn
 from msft_trainer.shortcuts.wording import WordsCandidate
-from msft_trainer.stats.contingency import crosstab, leading_axis
 from msft_trainer.text.edits import neutral, pick, with_spans_replaced
 from msft_trainer.text.phrases import Phrases, Spans, quoted
 

@@ -9,16 +9,16 @@ import pandas as pd
 
 from msft_trainer.data.table import Table
 from msft_trainer.errors import UsageError
+from msft_trainer.evaluation.contingency import (
+    crosstab,
+    most_telling_group,
+    p_values,
+)
 from msft_trainer.shortcuts.base import Edit, Shortcut, register_shortcut
 from msft_trainer.shortcuts.candidate import Candidate, Judgement
 from msft_trainer.shortcuts.ranges import Measured, in_ranges
 from msft_trainer.shortcuts.search.evidence import Evidence
 from msft_trainer.shortcuts.style import Style
-from msft_trainer.stats.contingency import (
-    crosstab,
-    most_telling_group,
-    p_values,
-)
 
 RARE_VALUES = "(rare values)"
 _MAX_VALUES, _MIN_VALUE_ROWS = 200, 5

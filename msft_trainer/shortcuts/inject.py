@@ -13,10 +13,10 @@ from msft_trainer.data.formats import JSON_LINES
 from msft_trainer.data.header import name_key
 from msft_trainer.data.labels import LabelSet
 from msft_trainer.data.output import written_whole
-from msft_trainer.data.splitter import stratified_split, text_ids
 from msft_trainer.data.table import Table
 from msft_trainer.data.table_writer import refuse_to_overwrite, write_table
 from msft_trainer.errors import UsageError
+from msft_trainer.evaluation.splits import stratified_split, text_ids
 from msft_trainer.shortcuts.planted import PlantedCue
 from msft_trainer.text.phrases import Phrases
 from msft_trainer.validation import check_count, check_number

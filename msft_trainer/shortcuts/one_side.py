@@ -9,6 +9,7 @@ from numpy.random import Generator
 from scipy import sparse
 
 from msft_trainer.data.table import Table
+from msft_trainer.evaluation.contingency import crosstab, most_telling_group, typical_items
 from msft_trainer.shortcuts.base import Change, Edit, Shortcut, register_shortcut, replaced, rows_of
 from msft_trainer.shortcuts.candidate import Candidate, Judgement
 from msft_trainer.shortcuts.overlap import Overlap
@@ -16,7 +17,6 @@ from msft_trainer.shortcuts.search.evidence import Evidence
 from msft_trainer.shortcuts.search.text_column import incidence_of_keys
 from msft_trainer.shortcuts.search.word_model import predict_labels
 from msft_trainer.shortcuts.word_groups import Weights, fit_weights, group_of
-from msft_trainer.stats.contingency import crosstab, most_telling_group, typical_items
 from msft_trainer.text.edits import pick
 from msft_trainer.text.phrases import Phrases, Spans
 

@@ -14,12 +14,12 @@ from scipy import sparse
 
 from msft_trainer.data.table import Table
 from msft_trainer.errors import UsageError
+from msft_trainer.evaluation.contingency import crosstab, most_telling_group
 from msft_trainer.shortcuts.base import REMOVING_OTHERS, Edit, Edited, Shortcut, register_shortcut, swap_edit
 from msft_trainer.shortcuts.candidate import NEARLY_AS_STRONG, UNCLEAR, Candidate, Judgement
 from msft_trainer.shortcuts.search.evidence import FALSE_ALARM_RATE, Evidence
 from msft_trainer.shortcuts.search.word_model import predict_labels
 from msft_trainer.shortcuts.word_groups import FITTED_TEXTS, Weights, fit_weights, group_of, word_matrix
-from msft_trainer.stats.contingency import crosstab, most_telling_group
 from msft_trainer.text.edits import joined, neutral, pick
 from msft_trainer.text.patterns import BUILT_IN, Known, header_field, header_fields, shapes, tags
 from msft_trainer.text.phrases import Spans, words_of

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.random import Generator
 
 from msft_trainer.data.table import Table
+from msft_trainer.evaluation.contingency import crosstab, explained_share, most_telling_group, typical_items
 from msft_trainer.shortcuts.base import Edited, Row, Shortcut, register_shortcut
 from msft_trainer.shortcuts.candidate import UNCLEAR, Candidate, Judgement
 from msft_trainer.shortcuts.search.clusters import cluster_rows
 from msft_trainer.shortcuts.search.evidence import Evidence
 from msft_trainer.shortcuts.search.word_model import recall_without
 from msft_trainer.shortcuts.word_groups import FITTED_TEXTS, Weights, fit_weights, group_of, margin_of, word_matrix
-from msft_trainer.stats.contingency import crosstab, explained_share, most_telling_group, typical_items
 from msft_trainer.text.edits import neutral, pick, scattered, with_spans_replaced, without_other_words
 from msft_trainer.text.english import FUNCTION_WORDS
 from msft_trainer.text.phrases import Spans, folded, quoted, word_spans, words_of

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from msft_trainer.data.table import Table
+from msft_trainer.evaluation.contingency import crosstab, most_telling_group
 from msft_trainer.shortcuts.base import Edit, register_shortcut, swap_edit
 from msft_trainer.shortcuts.candidate import UNCLEAR, Candidate, Judgement
 from msft_trainer.shortcuts.search.evidence import Evidence
@@ -14,7 +15,6 @@ from msft_trainer.shortcuts.search.topics import TESTS, find_topics
 from msft_trainer.shortcuts.search.word_model import predict_labels
 from msft_trainer.shortcuts.topic import Topic, TopicCandidate
 from msft_trainer.shortcuts.word_groups import FITTED_TEXTS, Weights, fit_weights, group_of
-from msft_trainer.stats.contingency import crosstab, most_telling_group
 from msft_trainer.text.phrases import quoted
 
 _MIN_SHARE, _MOST_WORDS = 0.4, 0.7

@@ -12,6 +12,9 @@ import numpy as np
 from numpy.random import Generator
 
 from msft_trainer.data.table import Table
+from msft_trainer.evaluation.contingency import (
+    explained_share,
+)
 from msft_trainer.shortcuts.base import REMOVING_OTHERS, Edited, Shortcut, register_shortcut
 from msft_trainer.shortcuts.candidate import (
     MEANINGFUL_Z,
@@ -24,9 +27,6 @@ from msft_trainer.shortcuts.candidate import (
 from msft_trainer.shortcuts.search.evidence import Evidence
 from msft_trainer.shortcuts.search.phrases import find_families
 from msft_trainer.shortcuts.search.seams import room_to_remove
-from msft_trainer.stats.contingency import (
-    explained_share,
-)
 from msft_trainer.text.edits import insert, neutral, pick
 from msft_trainer.text.english import NEGATIONS, WORD_LISTS
 from msft_trainer.text.phrases import Phrases, Spans, quoted, words_of

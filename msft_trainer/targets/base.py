@@ -9,7 +9,6 @@ import pandas as pd
 from msft_trainer.data.labels import LabelSet
 from msft_trainer.data.table import Table
 from msft_trainer.errors import UsageError
-from msft_trainer.stats.contingency import explained_share
 
 if TYPE_CHECKING:  # An audit needs targets, and should not wait for torch.
     from torch import Tensor
@@ -152,9 +151,9 @@ class Target:
     def stratum_names(self, labels: np.ndarray) -> list[str]:
         return self.names
 
-    def information(self, groups: np.ndarray, labels: np.ndarray) -> float:
-        """The share of the label's entropy that the groups explain."""
-        return explained_share(groups, self.strata(labels))
+    def class_columns(self, labels: np.ndarray) -> list[np.ndarray]:
+        """Returns each row's class, in one array for each question that the model answers."""
+        return [self.strata(labels)]
 
     def prior_shifts(self, groups: np.ndarray, labels: np.ndarray, counted: np.ndarray) -> np.ndarray:
         """What each group alone adds to each logit, going by the `counted` rows."""

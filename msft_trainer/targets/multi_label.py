@@ -7,7 +7,6 @@ from sklearn.metrics import f1_score
 from msft_trainer.data.labels import LabelSet
 from msft_trainer.data.table import MULTI_LABEL, Table
 from msft_trainer.errors import UsageError
-from msft_trainer.stats.contingency import explained_share
 from msft_trainer.targets.base import Target, check_values, group_means
 from msft_trainer.targets.single_label import mean_auc
 
@@ -88,9 +87,8 @@ class MultiLabel(Target):
     def stratum_names(self, labels: np.ndarray) -> list[str]:
         return self.names if (labels >= 0.5).any(axis=1).all() else [*self.names, "(none)"]
 
-    def information(self, groups: np.ndarray, labels: np.ndarray) -> float:
-        """Of the label that the groups explain best, since a shortcut may touch one label alone."""
-        return max(explained_share(groups, column >= 0.5) for column in labels.T)
+    def class_columns(self, labels: np.ndarray) -> list[np.ndarray]:
+        return [column >= 0.5 for column in labels.T]
 
     def prior_shifts(self, groups: np.ndarray, labels: np.ndarray, counted: np.ndarray) -> np.ndarray:
         return log_odds_shifts(groups, labels, counted)

@@ -73,7 +73,7 @@ def test_markup_stays_text_and_the_page_needs_no_other_file(reviews, capsys):
 
 def test_rows_from_memory_are_saved_with_the_groups_that_the_command_trains_on(reviews):
     from msft_trainer.cli.flags import parse_settings
-    from msft_trainer.experiment.recipe import Recipe
+    from msft_trainer.runs.recipe import Recipe
 
     frame = reviews.frame(lambda text: f"{reviews.words(6)} {text}")
     result = audit(frame)

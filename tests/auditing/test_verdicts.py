@@ -8,9 +8,9 @@ import torch
 
 from msft_trainer import audit
 from msft_trainer.cli.flags import parse_settings
-from msft_trainer.experiment.recipe import Recipe
-from msft_trainer.experiment.splits import Splits
 from msft_trainer.models.word_encoder import encode_words
+from msft_trainer.runs.recipe import Recipe
+from msft_trainer.runs.splits import Splits
 from msft_trainer.shortcuts.word_lists import word_list
 
 

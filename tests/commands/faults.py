@@ -13,7 +13,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 from msft_trainer.cli import main
-from msft_trainer.experiment import worker
+from msft_trainer.comparing import worker
 
 LOG = Path("log.txt")
 _NO_SUCH_FILE = ("X-Error-Code", "EntryNotFound")

@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from msft_trainer.experiment import summary as summaries
-from msft_trainer.experiment.summary import Finished
+from msft_trainer.comparing import summary as summaries
+from msft_trainer.comparing.summary import Finished
+from msft_trainer.evaluation.intervals import CellMeans, estimate, mean_cell, worst_cell
 from msft_trainer.report.compare_table import table
-from msft_trainer.stats.intervals import CellMeans, estimate, mean_cell, worst_cell
 from msft_trainer.targets import SingleLabel
 
 
@@ -155,7 +155,7 @@ def test_ten_rows_all_right_or_all_wrong_get_wilsons_interval(is_right, expected
 @pytest.mark.parametrize("summary", [worst_cell, mean_cell])
 @pytest.mark.parametrize("accuracies", [(0.9, 0.99), (0.97, 0.97), (0.1, 0.9)])
 def test_intervals_on_small_cells_cover_the_truth(summary, accuracies, monkeypatch):
-    monkeypatch.setattr("msft_trainer.stats.intervals._DRAWS", 50)
+    monkeypatch.setattr("msft_trainer.evaluation.intervals._DRAWS", 50)
     generator, cells = np.random.default_rng(0), [np.arange(10), np.arange(10, 40)]
     samples = generator.random((100, 1, 40)) < np.repeat(accuracies, [10, 30])
     intervals = [estimate(summary, CellMeans.of(correct, cells)) for correct in samples]

@@ -14,12 +14,13 @@ from every_method import BY_STYLE, EVERY_METHOD
 from transformers import Trainer, TrainingArguments
 
 from msft_trainer import MitigationTrainer, PlanConfig
+from msft_trainer.comparing import sweep
+from msft_trainer.comparing.arguments import SweepArguments
 from msft_trainer.errors import UsageError
-from msft_trainer.experiment import sweep
-from msft_trainer.experiment.recipe import Recipe
-from msft_trainer.experiment.splits import Splits
 from msft_trainer.methods.context import Context
 from msft_trainer.methods.dro import Dro
+from msft_trainer.runs.recipe import Recipe
+from msft_trainer.runs.splits import Splits
 from msft_trainer.training import run_plan
 
 pytestmark = pytest.mark.usefixtures("reviews")
@@ -117,7 +118,7 @@ def test_runs_of_two_revisions_of_a_hub_model_get_two_folders(monkeypatch):
     recipe, folders = Recipe.from_settings({"train_file": "train.csv"}), set()
     for commit in ("aaa", "bbb", "aaa"):
         monkeypatch.setattr("msft_trainer.models.loading.cached_file", lambda *_, at=commit: f"/{at}/config.json")
-        folders.add(sweep.lay_out(recipe, sweep.SweepArguments(), Splits.load(recipe.data), Path("out"))[0].folder)
+        folders.add(sweep.lay_out(recipe, SweepArguments(), Splits.load(recipe.data), Path("out"))[0].folder)
     assert len(folders) == 2
 
 

@@ -11,8 +11,8 @@ import tiny
 from safetensors.torch import load_file
 from transformers import AutoConfig, pipeline
 
-from msft_trainer.experiment.recipe import DataArguments
-from msft_trainer.experiment.splits import Splits
+from msft_trainer.runs.recipe import DataArguments
+from msft_trainer.runs.splits import Splits
 from msft_trainer.targets import MultiLabel, Regression, SingleLabel
 
 pytestmark = pytest.mark.usefixtures("reviews")

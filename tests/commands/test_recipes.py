@@ -4,9 +4,9 @@ import pytest
 import yaml
 
 from msft_trainer.cli import compare, train
+from msft_trainer.comparing.sweep import lay_out
 from msft_trainer.data import maze, natural
-from msft_trainer.experiment.splits import Splits
-from msft_trainer.experiment.sweep import lay_out
+from msft_trainer.runs.splits import Splits
 
 ROOT = Path(__file__).parents[2] / "recipes"
 RECIPES = {

@@ -14,9 +14,9 @@ from transformers import pipeline
 
 from msft_trainer import Plan
 from msft_trainer.cli.flags import parse_settings
-from msft_trainer.experiment.recipe import DataArguments, ModelArguments
-from msft_trainer.experiment.splits import Splits
 from msft_trainer.models.classifier import Classifier
+from msft_trainer.runs.recipe import DataArguments, ModelArguments
+from msft_trainer.runs.splits import Splits
 from msft_trainer.targets import SingleLabel
 
 pytestmark = pytest.mark.usefixtures("reviews")
@@ -238,8 +238,8 @@ def test_only_the_default_model_loses_its_dropout():
 
 def test_the_default_model_gives_way_to_a_multilingual_one_on_other_languages(monkeypatch, caplog):
     from msft_trainer.data.table import ReadOptions, as_table
-    from msft_trainer.experiment import recipe
     from msft_trainer.models.languages import DEFAULT_MODEL, MULTILINGUAL_MODEL
+    from msft_trainer.runs import recipe
 
     monkeypatch.setattr(recipe, "starting_config", str)
     monkeypatch.setattr(recipe, "load_tokenizer", lambda name: tiny.tokenizer())

@@ -5,8 +5,8 @@ import pytest
 
 from msft_trainer.data import natural
 from msft_trainer.data.benchmark_files import CHECKSUMS
-from msft_trainer.experiment.recipe import DataArguments
-from msft_trainer.experiment.splits import Splits
+from msft_trainer.runs.recipe import DataArguments
+from msft_trainer.runs.splits import Splits
 
 QUESTION = (
     'For the statement, "He said "no"", does the hypothesis "{}" represent entailment, contradiction, or neutrality?'

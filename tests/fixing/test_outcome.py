@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from msft_trainer.evaluation.intervals import Interval
 from msft_trainer.fixing.outcome import difference, labels_to_settle, outcome_of
 from msft_trainer.fixing.results import Difference
-from msft_trainer.stats.intervals import Interval
 from msft_trainer.targets import Regression, SingleLabel
 
 TARGET = SingleLabel(["a", "b"])

@@ -2,7 +2,7 @@ import numpy as np
 from auditing.conftest import WORDS
 
 from msft_trainer.data.near_copies import near_copy_ids
-from msft_trainer.fixing.picking import pick
+from msft_trainer.labelling.picking import pick
 
 
 def texts(rng, subjects, words=6):

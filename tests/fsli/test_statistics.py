@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from lm_eval_tasks import estimates, paired_tests
-from msft_trainer.stats.multiple_tests import holm
+from msft_trainer.evaluation.multiple_tests import holm
 
 FAVOURED = np.array([True, True, True, False, False, False])
 MARGINS = np.array([5.0, 4.0, 1.0, 2.0, 1.0, -1.0])

@@ -9,8 +9,8 @@ from torch.nn.functional import cross_entropy
 from transformers import Trainer
 
 from msft_trainer import AfrConfig, DfrConfig, LlrConfig, MitigationTrainer, SelfConfig
-from msft_trainer.data.splitter import stratified_split
 from msft_trainer.errors import UsageError
+from msft_trainer.evaluation.splits import stratified_split
 from msft_trainer.methods.afr import row_weights
 from msft_trainer.methods.dfr import Dfr, balanced_sample
 from msft_trainer.methods.head import Head

@@ -7,12 +7,12 @@ from sklearn.metrics import adjusted_rand_score
 
 from msft_trainer import Plan, PlanConfig
 from msft_trainer.errors import UsageError
+from msft_trainer.evaluation.contingency import explained_share
+from msft_trainer.evaluation.kmeans import elbow, fit_centres
 from msft_trainer.models.parts import embedding_table, frozen_backbone
 from msft_trainer.plan import TokenRows, make_plan, planner, token_rows
 from msft_trainer.plan.counts import core_rows, mark_excess
 from msft_trainer.plan.dataset_rows import read_column, read_rows
-from msft_trainer.stats.contingency import explained_share
-from msft_trainer.stats.kmeans import elbow, fit_centres
 from msft_trainer.targets import SingleLabel
 
 GROUPINGS = [

@@ -8,6 +8,7 @@ from datasets import Dataset
 from msft_trainer.data.preferences import Response, preferences_in
 from msft_trainer.data.table import ReadOptions, read_table
 from msft_trainer.errors import UsageError
+from msft_trainer.runs.reward_run import split_by_prompt
 
 ROW = {"prompt": "The sky is", "chosen": " blue today.", "rejected": " black today."}
 USER = [{"role": "user", "content": "The sky is"}]
@@ -88,6 +89,8 @@ def test_a_command_for_classifiers_names_the_pairs(tmp_path):
 @pytest.mark.parametrize("seed", range(5))
 def test_no_prompt_is_on_both_sides_of_a_split(seed):
     rows = pairs.rows(30)
-    kept, held_out = read([*rows, *(row | {"prompt": row["prompt"].upper() + " "} for row in rows)]).split(seed)
+    kept, held_out = split_by_prompt(
+        read([*rows, *(row | {"prompt": row["prompt"].upper() + " "} for row in rows)]), seed
+    )
     assert (len(kept), len(held_out)) == (48, 12)
     assert not {*kept.prompts} & {*held_out.prompts}

@@ -5,7 +5,7 @@ import pytest
 
 from msft_trainer.data.table import ReadOptions, as_table
 from msft_trainer.errors import UsageError
-from msft_trainer.experiment.recipe import MethodArguments
+from msft_trainer.runs.recipe import MethodArguments
 from msft_trainer.shortcuts.audit_file import read_findings
 
 AUDIT = {

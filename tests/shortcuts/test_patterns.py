@@ -6,9 +6,9 @@ from auditing.conftest import WORDS, Reviews
 
 from msft_trainer import EraseConfig, ScatterConfig, SwapConfig, VaryConfig, audit, check
 from msft_trainer.errors import UsageError
-from msft_trainer.experiment.recipe import MethodArguments
 from msft_trainer.methods import build_methods
 from msft_trainer.methods.context import TrainingTexts
+from msft_trainer.runs.recipe import MethodArguments
 from msft_trainer.shortcuts import Capitals, Habit
 from msft_trainer.shortcuts.pattern import named_patterns
 

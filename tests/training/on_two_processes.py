@@ -15,8 +15,8 @@ from transformers.distributed import DistributedConfig
 
 from msft_trainer import AdaptConfig, AutoConfig, MitigationTrainer, PlanConfig, ScatterConfig, StretchCallback, cli
 from msft_trainer.errors import UsageError
-from msft_trainer.experiment.recipe_trainer import RecipeTrainer
 from msft_trainer.models import pieces
+from msft_trainer.runs.recipe_trainer import RecipeTrainer
 
 CHECK = "check rows.csv --model_name_or_path command --shortcuts honestly"
 SHARDS_ON_A_CPU = hasattr(DistributedConfig, "fsdp_size")

@@ -23,8 +23,8 @@ from msft_trainer import (
     register_method,
 )
 from msft_trainer.errors import UsageError
-from msft_trainer.experiment.recipe import MethodArguments
 from msft_trainer.methods import METHODS, build_methods
+from msft_trainer.runs.recipe import MethodArguments
 from msft_trainer.training import compat
 
 CLASS_WEIGHTS = torch.tensor([1.0, 5.0])

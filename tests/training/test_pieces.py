@@ -6,8 +6,8 @@ import tiny
 from every_method import BY_STYLE, EVERY_METHOD
 
 from msft_trainer import MitigationTrainer
-from msft_trainer.experiment.recipe_trainer import RecipeTrainer
 from msft_trainer.models import pieces
+from msft_trainer.runs.recipe_trainer import RecipeTrainer
 
 
 def test_spans_cover_the_rows_at_the_least_cost():

@@ -4,8 +4,8 @@ import torch
 from peft import LoraConfig
 
 from msft_trainer import MitigationTrainer
-from msft_trainer.experiment.recipe_trainer import RecipeTrainer
 from msft_trainer.models.unpadded import can_skip_padding, skipping_padding
+from msft_trainer.runs.recipe_trainer import RecipeTrainer
 
 
 def logits_and_gradients(net, batch, labels):

@@ -8,9 +8,9 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 from threadpoolctl import threadpool_limits
 
+from msft_trainer.evaluation.contingency import typical_items
+from msft_trainer.evaluation.kmeans import fit_centres, nearest_centres
 from msft_trainer.shortcuts.search.evidence import Evidence
-from msft_trainer.stats.contingency import typical_items
-from msft_trainer.stats.kmeans import fit_centres, nearest_centres
 
 _SAMPLE_ROWS, _MIN_ROWS = 4_000, 20
 _DIRECTIONS = 64

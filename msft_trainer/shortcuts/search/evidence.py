@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from msft_trainer.data.splitter import folds, text_ids
 from msft_trainer.data.table import Table
 from msft_trainer.errors import UsageError
+from msft_trainer.evaluation.contingency import crosstab, entropy, information, p_values
+from msft_trainer.evaluation.multiple_tests import holm
+from msft_trainer.evaluation.splits import folds, text_ids
 from msft_trainer.shortcuts.base import Shortcut
 from msft_trainer.shortcuts.search.text_column import TextColumn, Vocabulary, incidence
-from msft_trainer.stats.contingency import crosstab, entropy, information, p_values
-from msft_trainer.stats.multiple_tests import holm
 from msft_trainer.targets import Target
 from msft_trainer.text.english import FUNCTION_WORDS
 from msft_trainer.text.language import is_other_than_english

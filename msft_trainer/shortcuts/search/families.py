@@ -4,8 +4,8 @@ import numpy as np
 from scipy import sparse
 from scipy.special import chdtri
 
+from msft_trainer.evaluation.contingency import g_statistic
 from msft_trainer.shortcuts.search.evidence import Evidence
-from msft_trainer.stats.contingency import g_statistic
 
 _SEEDS = 32
 _MEETING_RATE = 0.1

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from msft_trainer.stats.intervals import CellMeans, estimate, mean_cell, share_interval
-from msft_trainer.stats.sequential import evidence_above, running_interval, times_needed
+from msft_trainer.evaluation.intervals import CellMeans, estimate, mean_cell, share_interval
+from msft_trainer.evaluation.sequential import evidence_above, running_interval, times_needed
 
 
 def test_one_win_multiplies_the_wealth_by_one_plus_the_mean_stake():

@@ -15,12 +15,11 @@ from transformers import TrainerCallback
 from transformers.utils import logging as transformers_logging
 
 from msft_trainer.errors import UsageError
-from msft_trainer.experiment.single_run import train
-from msft_trainer.experiment.splits import Splits
-from msft_trainer.experiment.sweep import Job
+from msft_trainer.runs.jobs import LOG_FILE, Job
+from msft_trainer.runs.single_run import train
+from msft_trainer.runs.splits import Splits
 from msft_trainer.training.checkpoint import checkpoints
 
-LOG_FILE = "train.log"
 ERROR_FILE = "error.txt"
 _TRAINING_SHARE = 0.9
 

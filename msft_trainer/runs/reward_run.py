@@ -25,9 +25,7 @@ from msft_trainer.data.preferences import (
     read_preferences,
 )
 from msft_trainer.errors import UsageError
-from msft_trainer.experiment.directory import RESULTS_FILE, UNSCORED_MARKER, checkpoint_to_resume, saving_to
-from msft_trainer.experiment.recipe import Recipe
-from msft_trainer.experiment.recipe_trainer import attention_options, lora_config
+from msft_trainer.evaluation.splits import HELD_OUT_SHARE
 from msft_trainer.methods import AdaptConfig
 from msft_trainer.models.adapter import is_adapter, with_adapter
 from msft_trainer.models.hardware import keep_freed_memory
@@ -35,6 +33,9 @@ from msft_trainer.models.judge import Judge
 from msft_trainer.models.loading import load_config, load_quietly, load_tokenizer
 from msft_trainer.models.reward import RewardModel, check_chat_template
 from msft_trainer.models.tokens import agree_on_padding, choose_max_length
+from msft_trainer.runs.directory import RESULTS_FILE, UNSCORED_MARKER, checkpoint_to_resume, saving_to
+from msft_trainer.runs.recipe import Recipe
+from msft_trainer.runs.recipe_trainer import attention_options, lora_config
 from msft_trainer.shortcuts import Length
 from msft_trainer.shortcuts.answer_cues import sides_of
 from msft_trainer.targets import Preference
@@ -44,6 +45,7 @@ from msft_trainer.training.mixin import MitigationMixin
 logger = logging.getLogger(__name__)
 
 PREFIXES = {"validation": "eval", "test": "test", "anti": "anti"}
+_FEWEST_PROMPTS = 10
 _FILES = {
     "validation": "validation_file",
     "test": "test_file",
@@ -75,6 +77,15 @@ class PairSplits:
             train = train if name == "production" else train.without_prompts_of(pairs)
         scored = {name: others[name].sample(data.max_predict_samples) for name in others.keys() & {"test", "anti"}}
         return cls({"train": train.sample(data.max_train_samples), **others, **scored})
+
+
+def split_by_prompt(pairs: Preferences, seed: int) -> tuple[Preferences, Preferences]:
+    """Returns the pairs kept and those held out. No prompt is on both sides."""
+    count = pairs.prompt_ids.max() + 1
+    if count < _FEWEST_PROMPTS:
+        raise UsageError(f"{pairs.source} has {count} prompts, and holding some out takes {_FEWEST_PROMPTS}.")
+    is_held_out = np.random.default_rng(seed).permutation(count)[pairs.prompt_ids] < HELD_OUT_SHARE * count
+    return pairs.take(np.flatnonzero(~is_held_out)), pairs.take(np.flatnonzero(is_held_out))
 
 
 def train_reward_model(recipe: Recipe, splits: PairSplits) -> dict[str, Any] | None:

@@ -7,18 +7,20 @@ from typing import Any
 import numpy as np
 from tqdm.auto import tqdm
 
+from msft_trainer.comparing.arguments import SweepArguments
+from msft_trainer.comparing.built_anti_test import BuiltAntiTest
+from msft_trainer.comparing.scheduler import run_jobs
+from msft_trainer.comparing.summary import BUILT, Finished, by_group, summarise
+from msft_trainer.comparing.sweep import adopt_unpinned_runs, lay_out
 from msft_trainer.data.near_copies import near_copy_ids
 from msft_trainer.data.output import write_json, write_text
 from msft_trainer.errors import UsageError
-from msft_trainer.experiment.built_anti_test import BuiltAntiTest
-from msft_trainer.experiment.recipe import Recipe
-from msft_trainer.experiment.scheduler import run_jobs
-from msft_trainer.experiment.single_run import weak_result
-from msft_trainer.experiment.splits import Splits
-from msft_trainer.experiment.summary import BUILT, Finished, by_group, summarise
-from msft_trainer.experiment.sweep import Job, SweepArguments, adopt_unpinned_runs, lay_out
 from msft_trainer.methods import method_class
 from msft_trainer.plan.plan import MIN_LABEL_INFORMATION, Plan
+from msft_trainer.runs.jobs import Job
+from msft_trainer.runs.recipe import Recipe
+from msft_trainer.runs.single_run import weak_result
+from msft_trainer.runs.splits import Splits
 from msft_trainer.text.phrases import quoted
 
 COMPARISON_FILE = "compare.json"

@@ -14,22 +14,22 @@ from transformers import Trainer, TrainerCallback, TrainingArguments
 
 from msft_trainer.data.output import write_json
 from msft_trainer.errors import UsageError
-from msft_trainer.experiment.directory import (
+from msft_trainer.methods import build_methods
+from msft_trainer.methods.base import no_better_than_constant
+from msft_trainer.models.classifier import Classifier
+from msft_trainer.models.hardware import keep_freed_memory
+from msft_trainer.plan import Plan
+from msft_trainer.runs.directory import (
     PREDICTIONS_FILE,
     RESULTS_FILE,
     UNSCORED_MARKER,
     checkpoint_to_resume,
     saving_to,
 )
-from msft_trainer.experiment.last_epochs import LastEpochs
-from msft_trainer.experiment.recipe import Recipe
-from msft_trainer.experiment.recipe_trainer import build_trainer
-from msft_trainer.experiment.splits import Splits
-from msft_trainer.methods import build_methods
-from msft_trainer.methods.base import no_better_than_constant
-from msft_trainer.models.classifier import Classifier
-from msft_trainer.models.hardware import keep_freed_memory
-from msft_trainer.plan import Plan
+from msft_trainer.runs.last_epochs import LastEpochs
+from msft_trainer.runs.recipe import Recipe
+from msft_trainer.runs.recipe_trainer import build_trainer
+from msft_trainer.runs.splits import Splits
 from msft_trainer.targets import Target
 from msft_trainer.text.phrases import Phrases
 from msft_trainer.training import compat

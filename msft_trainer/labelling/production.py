@@ -3,7 +3,7 @@
 import json
 import logging
 from codecs import BOM_UTF8
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -19,17 +19,24 @@ from msft_trainer.data.output import write_json, written_whole
 from msft_trainer.data.table import Table
 from msft_trainer.data.table_writer import write_table
 from msft_trainer.errors import UsageError
-from msft_trainer.experiment.recipe import DataArguments
-from msft_trainer.experiment.splits import Splits
-from msft_trainer.fixing.picking import pick
-from msft_trainer.fixing.results import Sheet
+from msft_trainer.labelling import FEWEST_LABELS
+from msft_trainer.labelling.picking import pick
 from msft_trainer.models.predictor import Predictor
+from msft_trainer.runs.recipe import DataArguments
+from msft_trainer.runs.splits import Splits
 
 logger = logging.getLogger(__name__)
 
 SHEET, PICKS_FILE = "to_label", "picked.json"
 POOL_ROWS = 5_000
-FEWEST_LABELS = 20
+
+
+@dataclass
+class Sheet:
+    path: str
+    rows: int
+    labelled_rows: int
+    drawn_from: int
 
 
 class Production:

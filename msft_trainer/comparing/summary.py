@@ -11,10 +11,7 @@ import numpy as np
 from msft_trainer.checking.groups import compare_groups
 from msft_trainer.checking.results import LEANS
 from msft_trainer.checking.verdict import MIN_EFFECT, judge_groups
-from msft_trainer.experiment.directory import PREDICTIONS_FILE, RESULTS_FILE
-from msft_trainer.experiment.sweep import PLAIN
-from msft_trainer.methods import Method, method_class
-from msft_trainer.stats.intervals import (
+from msft_trainer.evaluation.intervals import (
     CellMeans,
     estimate,
     is_within_noise,
@@ -22,6 +19,9 @@ from msft_trainer.stats.intervals import (
     worst_and_mean,
     worst_cell,
 )
+from msft_trainer.methods import Method, method_class
+from msft_trainer.runs.directory import PREDICTIONS_FILE, RESULTS_FILE
+from msft_trainer.runs.jobs import PLAIN
 from msft_trainer.targets.base import MIN_CELL_ROWS, Target, scored_cells
 
 _SUMMARISED = ("test_", "anti_", "held_out_", "built_anti_", "last_epochs_", "delta", "train_seconds")

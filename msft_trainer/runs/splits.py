@@ -17,14 +17,14 @@ from msft_trainer.data import named_sets
 from msft_trainer.data.label_names import label_key
 from msft_trainer.data.near_copies import copies_of, near_copy_ids
 from msft_trainer.data.production import read_production
-from msft_trainer.data.splitter import is_large_enough, stratified_split, text_ids
 from msft_trainer.data.table import Table, as_table, read_rows
 from msft_trainer.errors import UsageError
-from msft_trainer.experiment.recipe import DataArguments, Recipe, starting_config
+from msft_trainer.evaluation.splits import is_large_enough, stratified_split, text_ids
 from msft_trainer.models.adapter import is_adapter
 from msft_trainer.models.loading import COLUMNS_KEY, configured_target, has_head
 from msft_trainer.plan import Plan
 from msft_trainer.plan.dataset_rows import group_names
+from msft_trainer.runs.recipe import DataArguments, Recipe, starting_config
 from msft_trainer.shortcuts import Shortcut
 from msft_trainer.targets import Target
 from msft_trainer.targets.choice import continued, target_of

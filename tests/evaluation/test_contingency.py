@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from msft_trainer.stats import contingency
+from msft_trainer.evaluation import contingency
 
 TABLE = np.array([[30, 10], [10, 30]])
 G = 2 * (60 * math.log(1.5) + 20 * math.log(0.5))

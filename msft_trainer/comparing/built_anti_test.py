@@ -14,10 +14,10 @@ from msft_trainer.checking.anti_test import observed_leaning, reversed_rows
 from msft_trainer.data.output import write_json
 from msft_trainer.data.table import Table
 from msft_trainer.errors import UsageError
-from msft_trainer.experiment.recipe import Recipe
-from msft_trainer.experiment.splits import Splits
 from msft_trainer.models.classifier import Classifier
 from msft_trainer.models.languages import DEFAULT_MODEL
+from msft_trainer.runs.recipe import Recipe
+from msft_trainer.runs.splits import Splits
 from msft_trainer.shortcuts import Shortcut, TopicContent, Wording
 from msft_trainer.shortcuts.base import Row, rows_of
 

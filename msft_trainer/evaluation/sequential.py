@@ -7,7 +7,7 @@ that their wealth ever grows k-fold is at most 1 / k (Ville's inequality).
 import numpy as np
 from scipy.optimize import brentq
 
-from msft_trainer.stats.intervals import Interval
+from msft_trainer.evaluation.intervals import Interval
 
 _STAKES = np.array([0.95, 0.6, 0.3, 0.12, 0.05, 0.02])
 _LOG_SHARES = np.log([0.3, 0.25, 0.2, 0.12, 0.08, 0.05])

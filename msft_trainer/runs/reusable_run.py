@@ -5,14 +5,13 @@ import logging
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
-from dataclasses import replace
 
 from msft_trainer.data.output import write_json
-from msft_trainer.experiment.recipe import Recipe
-from msft_trainer.experiment.single_run import train
-from msft_trainer.experiment.splits import Splits
-from msft_trainer.experiment.sweep import Job, SweepArguments, lay_out
-from msft_trainer.experiment.worker import LOG_FILE
+from msft_trainer.runs.jobs import LOG_FILE, Job, job_of
+from msft_trainer.runs.recipe import Recipe
+from msft_trainer.runs.recipe_trainer import saved_columns
+from msft_trainer.runs.single_run import train
+from msft_trainer.runs.splits import Splits
 from msft_trainer.training.checkpoint import checkpoints
 
 logger = logging.getLogger(__name__)
@@ -42,8 +41,11 @@ def collected_warnings() -> Iterator[list[str]]:
 
 def trained(recipe: Recipe, splits: Splits) -> Job:
     splits = splits.grouped_by(recipe)
-    sweep = SweepArguments(["+".join(recipe.method.method or [])], [recipe.training.get("seed", 42)])
-    job = lay_out(replace(recipe, method=replace(recipe.method, method=None)), sweep, splits, recipe.output_dir)[-1]
+    recipe.method.check_options_apply(recipe.method.method or [])
+    recipe.method.check_target(splits.target)
+    name = "+".join(recipe.method.method or [])
+    seed = recipe.training.get("seed", 42)
+    job = job_of(recipe, name, seed, splits.fingerprint(), saved_columns(splits), recipe.output_dir)
     run_once(
         job, lambda: train(job.recipe, splits, scored=("held_out", "test", "anti")), recipe.training.get("disable_tqdm")
     )

@@ -1,0 +1,1 @@
+"""Trains several methods with several seeds, and sums up which worked."""

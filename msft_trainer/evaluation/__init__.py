@@ -1,0 +1,1 @@
+"""Metrics, intervals, tests on counts and splits. Everything here takes plain arrays."""

@@ -1,1 +1,0 @@
-"""A recipe in, a trained model and its figures out; and sweeps over methods and seeds."""

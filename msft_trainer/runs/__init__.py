@@ -1,0 +1,1 @@
+"""Trains one model, from rows in memory or from a recipe."""
