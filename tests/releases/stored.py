@@ -71,7 +71,7 @@ def store_a_reward_model():
 
 
 def store_a_saved_shortcut():
-    rows = tiny.planted("{} https://example.org/1".format, count=200, names=(0, 1))
+    rows = tiny.planted("[promo] {}".format, count=200, names=(0, 1))
     data = Dataset.from_pandas(rows).map(lambda row: tiny.tokenizer()(row["text"]))
     tiny.trained(MitigationTrainer, "chosen", data=data, args={"max_steps": 1}, method=AutoConfig(encoder="none"))
 
