@@ -77,7 +77,7 @@ def _findings(evidence: Evidence, encoder: str, limit: int) -> tuple[list[Findin
 def _in_order(cues: Sequence[Candidate], verdicts: Sequence[str]) -> list[Candidate]:
     """Shortcuts, then what looks like one by itself, then lists of words that are each too rare to score high."""
     places = {
-        cue: (verdict != SHORTCUT, cue.judge()[0] != SHORTCUT, not cue.is_pooled or cue.judge()[0] == SHORTCUT)
+        cue: (verdict != SHORTCUT, cue.judge()[0] != SHORTCUT, not cue.is_word_list or cue.judge()[0] == SHORTCUT)
         for cue, verdict in zip(cues, verdicts, strict=True)
     }
     return sorted(cues, key=places.__getitem__)

@@ -30,7 +30,7 @@ _TIE_THAT_HALVES_THE_SCORE = 0.15
 
 
 @dataclass
-class Tie:
+class Correlation:
     """A correlation between a cue and the rest of the text, among rows of one label. A real signal has one."""
 
     size: float = 0.0
@@ -59,7 +59,7 @@ class Candidate:
     """Whether it is nothing but its words, so that erasing those removes it."""
     is_form: ClassVar[bool] = False
     """Whether it is how a text looks, whatever it says."""
-    is_pooled: ClassVar[bool] = False
+    is_word_list: ClassVar[bool] = False
     """Whether it is a fixed list of words, each too rare to stand out."""
     needs_meaning: ClassVar[bool] = False
     """Whether its verdict asks an encoder what its words mean."""
@@ -83,9 +83,9 @@ class Candidate:
     held_out_groups: np.ndarray | None = None
     """Each row's group as the other rows' labels decide it, where its own label has a say in `groups`."""
 
-    tie_to_label: Tie | None = None
+    context_label_correlation: Correlation | None = None
     """To how far the other words lean to its labels, as a share of its own correlation with them."""
-    tie_to_subject: Tie = field(default_factory=Tie)
+    context_subject_correlation: Correlation = field(default_factory=Correlation)
     """To what the other words are about."""
     meaning: float | None = None
     """How strongly its words are expected to point to its labels."""
@@ -112,20 +112,22 @@ class Candidate:
     @property
     def suspicion(self) -> float:
         """What its strength is multiplied by in the ranking."""
-        if self.tie_to_label is None:
+        if self.context_label_correlation is None:
             return 1.0
-        return self.tie_to_label.weight * (1 if self.removability is None else 0.4 + 1.6 * self.removability**3)
+        return self.context_label_correlation.weight * (
+            1 if self.removability is None else 0.4 + 1.6 * self.removability**3
+        )
 
     @property
     def score(self) -> float:
         return max(self.strength * self.suspicion, self.inherited_score)
 
     @property
-    def is_tied(self) -> bool:
-        return self.tie_to_label is not None and self.tie_to_label.is_clear
+    def follows_context(self) -> bool:
+        return self.context_label_correlation is not None and self.context_label_correlation.is_clear
 
     @property
-    def is_woven_in(self) -> bool:
+    def is_hard_to_remove(self) -> bool:
         """Whether its neighbours do not fit together without it."""
         return self.removability is not None and self.removability < 0.5
 
@@ -147,22 +149,22 @@ class Candidate:
         """A kind that is slow to find in a text gets both from one reading."""
         return self.shortcut.groups(self.evidence.table), self.shortcut.holders(self.evidence.table)
 
-    def companions(self) -> np.ndarray | list[int]:
+    def related_tokens(self) -> np.ndarray | list[int]:
         """Further tokens to hide, which are part of it though they do not name it."""
         return []
 
-    def among(self, others: Sequence["Candidate"]) -> list["Candidate"]:
+    def without_its_parts(self, others: Sequence["Candidate"]) -> list["Candidate"]:
         """All candidates, from the highest score down, less those that are only a part of this one."""
         return list(others)
 
-    def takes_in(self, other: "Candidate") -> bool:
+    def absorbs(self, other: "Candidate") -> bool:
         """Whether a candidate with a lower score is the same cue again."""
         if not self.explains(other):
             return False
         # A real signal that all but equals the label marks the same rows as any strong style, and must not hide it.
-        return other.is_wording or not self.is_woven_in or self.goes_with(other)
+        return other.is_wording or not self.is_hard_to_remove or self.co_occurs_with(other)
 
-    def names_better(self, other: "Candidate") -> float:
+    def claim_to_replace(self, other: "Candidate") -> float:
         """Above 0 if it is the cause of a vaguer candidate with a higher score. The highest takes that one's place."""
         return 0
 
@@ -174,9 +176,9 @@ class Candidate:
             return True
         left, _ = conditional_information(theirs, labels, given=own)
         # A strong cue leaves little for any other to add, so the two must also go together within a label.
-        return left <= _LEFT_UNEXPLAINED * self.evidence.information(other.groups) and self.goes_with(other)
+        return left <= _LEFT_UNEXPLAINED * self.evidence.information(other.groups) and self.co_occurs_with(other)
 
-    def goes_with(self, other: "Candidate", least_shared: float = -math.inf) -> bool:
+    def co_occurs_with(self, other: "Candidate", least_shared: float = -math.inf) -> bool:
         """Whether, among rows of one label, they share more information than chance gives, and at least this much."""
         shared, p_value = conditional_information(*self._counted(other))
         return p_value < 1e-4 and shared >= least_shared
@@ -186,14 +188,14 @@ class Candidate:
         return self.groups[counted], other.groups[counted], self.evidence.labels[counted]
 
     def judge(self) -> Judgement:
-        return self.if_strong(["It predicts the label, though it is no part of what the text means."])
+        return self.shortcut_if_strong(["It predicts the label, though it is no part of what the text means."])
 
-    def if_strong(self, reasons: list[str]) -> Judgement:
+    def shortcut_if_strong(self, reasons: list[str]) -> Judgement:
         if self.strength < self.least_strength:
             return UNCLEAR, [*reasons, "But it is weak, and even sound data has many cues as weak as this."]
         return SHORTCUT, reasons
 
-    def meaning_in_words(self) -> list[str]:
+    def meaning_reasons(self) -> list[str]:
         if (z := self.meaning) is None:
             return ["The meaning of these words was not judged."]
         link = "no" if z < MEANINGLESS_Z else "a clear" if z >= MEANINGFUL_Z else "a weak"

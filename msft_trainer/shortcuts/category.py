@@ -115,17 +115,17 @@ class _Fillers(WordsCandidate):
     def holds(self, part: Candidate) -> bool:
         return self.shares_words(part) and not self._has_frame(part)
 
-    def takes_in(self, other: Candidate) -> bool:
-        return not self._has_frame(other) and super().takes_in(other)
+    def absorbs(self, other: Candidate) -> bool:
+        return not self._has_frame(other) and super().absorbs(other)
 
     def is_wider_than(self, other: WordsCandidate) -> bool:
         # Its strength is held out, which a family's is not.
         is_strong = self.strength > other.strength / 2 and not isinstance(other, _Fillers)
-        return is_strong and not self.is_woven_in and self.holds(other)
+        return is_strong and not self.is_hard_to_remove and self.holds(other)
 
-    def names_better(self, other: Candidate) -> float:
+    def claim_to_replace(self, other: Candidate) -> float:
         """It names both sides of its split, so it goes before any other name."""
-        return 2 * super().names_better(other)
+        return 2 * super().claim_to_replace(other)
 
     def _has_frame(self, other: Candidate) -> bool:
         """Having the stock phrase at all is another cue than what fills it, and erasing the fillers would leave it."""

@@ -93,7 +93,9 @@ class Column(Measured):
 
 class _Trace(Candidate):
     def judge(self) -> Judgement:
-        return self.if_strong(["The model never sees this column, but it can learn any trace of it in the text."])
+        return self.shortcut_if_strong(
+            ["The model never sees this column, but it can learn any trace of it in the text."]
+        )
 
 
 def cell_texts(column: pd.Series) -> pd.Series:

@@ -72,10 +72,10 @@ def _title(mark: str) -> str:
 
 
 class _Marks(FormCandidate):
-    def takes_in(self, other: Candidate) -> bool:
-        return (isinstance(other, _Marks) and self.words[0] in other.words[0]) or super().takes_in(other)
+    def absorbs(self, other: Candidate) -> bool:
+        return (isinstance(other, _Marks) and self.words[0] in other.words[0]) or super().absorbs(other)
 
     def judge(self) -> Judgement:
-        if self.is_tied or not self.removability:
+        if self.follows_context or not self.removability:
             return UNCLEAR, ["Punctuation and symbols can carry meaning, which the audit cannot judge."]
         return super().judge()

@@ -55,4 +55,6 @@ class _Negations(PooledCandidate):
     least_strength = 0.03
 
     def judge(self) -> Judgement:
-        return self.if_strong(["The label of a pair should depend on both texts, but this cue is in only one."])
+        return self.shortcut_if_strong(
+            ["The label of a pair should depend on both texts, but this cue is in only one."]
+        )

@@ -97,9 +97,11 @@ class _Guess(Candidate):
     def finished(self) -> Shortcut:
         return replace(self.shortcut, weights=fit_weights(self.shortcut.texts(self.evidence.table)[0], self.groups))
 
-    def takes_in(self, other: Candidate) -> bool:
+    def absorbs(self, other: Candidate) -> bool:
         # A prediction of the label would explain any cue.
-        return isinstance(other, _Guess) and super().takes_in(other)
+        return isinstance(other, _Guess) and super().absorbs(other)
 
     def judge(self) -> Judgement:
-        return self.if_strong(["The label of a pair should depend on both texts, but this cue is in only one."])
+        return self.shortcut_if_strong(
+            ["The label of a pair should depend on both texts, but this cue is in only one."]
+        )

@@ -177,22 +177,22 @@ class _Matches(Candidate):
         are_fields = bool(self.field_name and other.field_name) and not (self.doubt or other.doubt)
         return are_fields and self.held_out_groups is not None
 
-    def takes_in(self, other: Candidate) -> bool:
+    def absorbs(self, other: Candidate) -> bool:
         if isinstance(other, _Matches) and (
             self._is_fellow(other) or other.shortcut.expression == self.shortcut.expression
         ):
             return True
         # A prediction of the label would explain any cue.
-        return self.held_out_groups is None and not other.is_wording and super().takes_in(other)
+        return self.held_out_groups is None and not other.is_wording and super().absorbs(other)
 
-    def names_better(self, other: Candidate) -> float:
+    def claim_to_replace(self, other: Candidate) -> float:
         is_vaguer = bool(other.doubt and not self.doubt) if isinstance(other, _Matches) else other.is_form
-        return is_vaguer and self.strength >= NEARLY_AS_STRONG * other.strength and self.takes_in(other)
+        return is_vaguer and self.strength >= NEARLY_AS_STRONG * other.strength and self.absorbs(other)
 
     def judge(self) -> Judgement:
         if self.doubt:
             return UNCLEAR, [self.doubt]
-        return self.if_strong(["It shows where a text came from, not what the text says."])
+        return self.shortcut_if_strong(["It shows where a text came from, not what the text says."])
 
 
 def _candidates(

@@ -144,7 +144,7 @@ class _Clusters(Candidate):
         groups = self.shortcut.groups(self.evidence.table)
         return groups, np.array(groups) == self.shortcut.group_names[self.shortcut.marked]
 
-    def companions(self) -> np.ndarray:
+    def related_tokens(self) -> np.ndarray:
         """A style has many words that are too rare to correlate with it, yet absent from the other rows."""
         words, rows = self.evidence.words[self.evidence.counted], self.rows[self.evidence.counted]
         is_absent = np.zeros(words.shape[1], dtype=bool)
@@ -153,21 +153,25 @@ class _Clusters(Candidate):
             is_absent |= (chance >= 5) & (words.T @ side.astype(np.float32) <= chance / 10)
         return np.flatnonzero(is_absent)
 
-    def among(self, others: Sequence[Candidate]) -> list[Candidate]:
+    def without_its_parts(self, others: Sequence[Candidate]) -> list[Candidate]:
         """Words that are one trace among many must not stand for a style, since erasing them would leave the rest."""
         traces = [other for other in others if other.is_wording and self.is_distinct and self._causes(other)]
         if traces and recall_without(self.evidence, traces[0].own_words or [], self.rows) >= _STILL_CLEAR_RECALL:
             self.merged, self.inherited_score = traces, traces[0].score
         return [other for other in others if other not in self.merged]
 
-    def takes_in(self, other: Candidate) -> bool:
+    def absorbs(self, other: Candidate) -> bool:
         if other.is_form and self._comes_with(other):
             return True
         # What is said in one part of the row, if the rest does not echo it, is a cue of its own.
-        is_apart = other.rest is not None and other.tie_to_label is not None and other.tie_to_label.is_ruled_out
-        return not is_apart and super().takes_in(other)
+        is_apart = (
+            other.rest is not None
+            and other.context_label_correlation is not None
+            and other.context_label_correlation.is_ruled_out
+        )
+        return not is_apart and super().absorbs(other)
 
-    def names_better(self, other: Candidate) -> float:
+    def claim_to_replace(self, other: Candidate) -> float:
         is_strong = self.is_distinct and self.strength >= other.strength / 2
         return other.is_form and other.own_words is None and is_strong and self._comes_with(other)
 
@@ -177,13 +181,13 @@ class _Clusters(Candidate):
 
     def _comes_with(self, form: Candidate) -> bool:
         """Whether a habit, among rows of one label, goes with the style more than it goes with the label at all."""
-        return self.goes_with(form, self.evidence.information(form.groups)) or self.explains(form)
+        return self.co_occurs_with(form, self.evidence.information(form.groups)) or self.explains(form)
 
     def judge(self) -> Judgement:
-        reasons = self.meaning_in_words()
+        reasons = self.meaning_reasons()
         if not self.is_distinct:
             return UNCLEAR, [*reasons, "These rows have little else in common, so this may not be a style at all."]
-        return self.if_strong(reasons) if self.lacks_meaning else (UNCLEAR, reasons)
+        return self.shortcut_if_strong(reasons) if self.lacks_meaning else (UNCLEAR, reasons)
 
 
 def _named_by(typical: Sequence[str], count: int) -> str:

@@ -111,15 +111,17 @@ class TopicCandidate(Candidate):
     def shares_words(self, other: Candidate) -> bool:
         return len({*self.words} & {*other.words}) >= min(len(self.words), len(other.words)) / 3
 
-    def takes_in(self, other: Candidate) -> bool:
-        return (type(other) is type(self) and self.shares_words(other)) or super().takes_in(other)
+    def absorbs(self, other: Candidate) -> bool:
+        return (type(other) is type(self) and self.shares_words(other)) or super().absorbs(other)
 
     def judge(self) -> Judgement:
         if self.is_main:
             return UNCLEAR, ["No other topic predicts the label as well, so this may be what the label is about."]
-        if self.is_tied or self.tie_to_subject.is_clear:
+        if self.follows_context or self.context_subject_correlation.is_clear:
             return UNCLEAR, ["The rest of the text predicts this topic, so it may be part of what the label is about."]
-        return self.if_strong(self.meaning_in_words()) if self.lacks_meaning else (UNCLEAR, self.meaning_in_words())
+        return (
+            self.shortcut_if_strong(self.meaning_reasons()) if self.lacks_meaning else (UNCLEAR, self.meaning_reasons())
+        )
 
 
 class _Mention(TopicCandidate):

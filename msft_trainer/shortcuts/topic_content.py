@@ -77,7 +77,7 @@ class _Content(TopicCandidate):
     def groups_and_holders(self) -> tuple[list[str], np.ndarray]:
         return self.shortcut.tones_of(self._passages), np.array(list(map(bool, self._passages)))
 
-    def among(self, others: Sequence[Candidate]) -> list[Candidate]:
+    def without_its_parts(self, others: Sequence[Candidate]) -> list[Candidate]:
         """Marks the main topic, and drops the pieces that a finer clustering cut from it: `swap` needs it whole."""
         weaker = [other for other in others if isinstance(other, TopicCandidate) and other.strength < self.strength]
         if not any(isinstance(other, _Content) and other.strength > self.strength for other in others):
@@ -89,9 +89,9 @@ class _Content(TopicCandidate):
         shared = len({*other.words} & {*self.words})
         return isinstance(other, _Content) and len(other.words) * _MOST_WORDS <= shared <= len(self.words) * _MOST_WORDS
 
-    def takes_in(self, other: Candidate) -> bool:
+    def absorbs(self, other: Candidate) -> bool:
         # A prediction of the label would explain any cue.
-        return isinstance(other, TopicCandidate) and super().takes_in(other)
+        return isinstance(other, TopicCandidate) and super().absorbs(other)
 
     def judge(self) -> Judgement:
         if self.is_main:

@@ -53,7 +53,7 @@ class WordList(Wording):
 
 
 class PooledCandidate(Candidate):
-    is_pooled = True
+    is_word_list = True
 
     @staticmethod
     def members_in(column: TextColumn, members: Sequence[str]) -> dict[str, int]:
@@ -70,14 +70,14 @@ class PooledCandidate(Candidate):
         p_value = evidence.adjusted(evidence.test_groups(rows), len(WORD_LISTS) + 1)
         return cls(shortcut, evidence, rows, p_value, own_words=tokens)
 
-    def takes_in(self, other: Candidate) -> bool:
+    def absorbs(self, other: Candidate) -> bool:
         if other.is_wording:
             is_member = all({*phrase.split()} & {*self.words} for phrase in other.words)
             return is_member and other.shortcut.side == self.shortcut.side
-        return super().takes_in(other)
+        return super().absorbs(other)
 
-    def names_better(self, other: Candidate) -> float:
-        return other.is_wording and self.takes_in(other) and self.strength >= NEARLY_AS_STRONG * other.strength
+    def claim_to_replace(self, other: Candidate) -> float:
+        return other.is_wording and self.absorbs(other) and self.strength >= NEARLY_AS_STRONG * other.strength
 
 
 class _Members(PooledCandidate):
@@ -86,10 +86,10 @@ class _Members(PooledCandidate):
 
     def judge(self) -> Judgement:
         reasons = [
-            *self.meaning_in_words(),
+            *self.meaning_reasons(),
             "Such words should seldom decide a label, and a language model can itself be biased about them.",
         ]
-        return self.if_strong(reasons) if self.lacks_meaning else (UNCLEAR, reasons)
+        return self.shortcut_if_strong(reasons) if self.lacks_meaning else (UNCLEAR, reasons)
 
 
 def word_list(name: str | PathLike[str]) -> WordList:

@@ -171,29 +171,29 @@ class WordsCandidate(Candidate):
     def shares_words(self, other: Candidate) -> bool:
         return not {*(self.own_words or ())}.isdisjoint(other.own_words or ())
 
-    def takes_in(self, other: Candidate) -> bool:
-        if other.is_pooled and other.needs_meaning:
+    def absorbs(self, other: Candidate) -> bool:
+        if other.is_word_list and other.needs_meaning:
             return len(self.words) > 1 and self.holds(other)
-        return (other.is_wording and self.holds(other)) or super().takes_in(other)
+        return (other.is_wording and self.holds(other)) or super().absorbs(other)
 
-    def names_better(self, other: Candidate) -> float:
+    def claim_to_replace(self, other: Candidate) -> float:
         if other.is_wording:
             return isinstance(other, WordsCandidate) and self.is_wider_than(other)
         # Such as the word that makes a cluster, or adds a comma. A style's other clusters may be other cues.
-        is_its_group = not other.is_pooled and _fills(self.rows, other.rows) and self.shares_words(other)
+        is_its_group = not other.is_word_list and _fills(self.rows, other.rows) and self.shares_words(other)
         is_as_strong = self.strength >= NEARLY_AS_STRONG * other.strength
-        return not self.is_tied and (is_its_group or (is_as_strong and Candidate.takes_in(self, other)))
+        return not self.follows_context and (is_its_group or (is_as_strong and Candidate.absorbs(self, other)))
 
     def is_wider_than(self, other: "WordsCandidate") -> bool:
         is_stronger = len(self.words) > 1 and self.strength > other.strength and type(other) is WordsCandidate
-        return is_stronger and not self.is_woven_in and self.holds(other)
+        return is_stronger and not self.is_hard_to_remove and self.holds(other)
 
     def judge(self) -> Judgement:
         """`signal` is an all-clear and `shortcut` leads to a treatment, so each needs evidence."""
-        reasons, words = self.meaning_in_words(), [word for phrase in self.words for word in words_of(phrase)]
+        reasons, words = self.meaning_reasons(), [word for phrase in self.words for word in words_of(phrase)]
         if self.lacks_meaning:
             doubt = self._doubt()
-            return (UNCLEAR, [*reasons, doubt]) if doubt else self.if_strong(reasons)
+            return (UNCLEAR, [*reasons, doubt]) if doubt else self.shortcut_if_strong(reasons)
         if not _LISTED.isdisjoint([*words, *self.words]):
             return UNCLEAR, [*reasons, "But identity terms, countries and names should seldom decide a label."]
         if self.evidence.function_words.issuperset(words):
@@ -203,11 +203,11 @@ class WordsCandidate(Candidate):
     def _doubt(self) -> str | None:
         if any(phrase in NEGATIONS for phrase in self.words):
             return "But a negation changes what the rest of a text means, so it is not safe to remove."
-        if self.is_woven_in:
+        if self.is_hard_to_remove:
             return "But its sentences do not read well without it, so it may matter to what they say."
-        if self.is_tied:
+        if self.follows_context:
             return "But it goes with what the rest of the text says, as a real signal would."
-        if self.tie_to_subject.is_clear and self.strength < _BEYOND_ANY_SUBJECT:
+        if self.context_subject_correlation.is_clear and self.strength < _BEYOND_ANY_SUBJECT:
             return "But the rest of the text predicts it, so it may be part of what the label is about."
         return None
 
