@@ -15,7 +15,7 @@ from benchmarks.production_sets import SETS
 from msft_trainer.cli import main
 from msft_trainer.data.table import ReadOptions, as_table
 from msft_trainer.models.classifier import Classifier
-from msft_trainer.runs.recipe import DEFAULT_MODEL
+from msft_trainer.models.languages import DEFAULT_MODEL
 
 SEEDS = (0, 1, 2)
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

@@ -9,8 +9,9 @@ from typing import Any
 from msft_trainer.errors import UsageError
 
 
-def flag(help: str, default: Any = None) -> Any:
-    return field(default=default, metadata={"help": help})
+def flag(help: str, default: Any = None, **argparse_options: Any) -> Any:
+    """Returns a dataclass field that a command shows as a flag. Other keywords, such as `choices`, go to argparse."""
+    return field(default=default, metadata={"help": help, **argparse_options})
 
 
 def check_number(

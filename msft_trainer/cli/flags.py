@@ -8,7 +8,7 @@ from transformers.utils import logging as transformers_logging
 
 from msft_trainer.cli.parser import Parser
 from msft_trainer.errors import UsageError
-from msft_trainer.runs.recipe import TRAINING_DEFAULTS, DataArguments, MethodArguments, ModelArguments
+from msft_trainer.runs.arguments import TRAINING_DEFAULTS, DataArguments, MethodArguments, ModelArguments
 
 Own = TypeVar("Own")
 

@@ -24,62 +24,14 @@ from msft_trainer.data.formats import CLASS_NAMES, numbered, read_cells, with_cl
 from msft_trainer.data.header import HAS_HEADER
 from msft_trainer.data.label_cells import plain_labels
 from msft_trainer.data.label_lists import LabelLists
+from msft_trainer.data.options import MULTI_LABEL, ReadOptions, TargetOptions
 from msft_trainer.errors import UsageError
 
 logger = logging.getLogger(__name__)
 
 MAX_TEXT_CHARACTERS = 1_000_000
-MULTI_LABEL = "multi_label_classification"
-PROBLEM_TYPES = ("single_label_classification", MULTI_LABEL, "binary_classification", "regression")
 _NUMERAL = re.compile(r"[+-]?\d[\d.,]*")
 _GAP = re.compile(r"nan?|n/a|null|none|-?inf(inity)?|[-?]|#[a-z/0]+[!?]?", re.IGNORECASE)
-
-
-@dataclass
-class ReadOptions:
-    text_column_names: list[str] | None = field(
-        default=None,
-        metadata={"help": "The text column, or two for pairs. By default `text`, or the only column of prose."},
-    )
-    label_column_name: str | None = field(
-        default=None, metadata={"help": "The label column. By default `label`, or the only column of classes."}
-    )
-    encoding: str = field(default="utf-8", metadata={"help": "The encoding of text files, such as cp1252 or utf-16."})
-    encoding_errors: str = field(
-        default="strict", metadata={"help": "`strict` stops at a byte that cannot be decoded; `replace` reads past it."}
-    )
-    column_names: list[str] | None = field(
-        default=None, metadata={"help": "For a file without a header: a name for each column, as in `label text`."}
-    )
-
-
-@dataclass
-class TargetOptions(ReadOptions):
-    """For commands that take more than one class per row."""
-
-    label_column_names: list[str] | None = field(
-        default=None, metadata={"help": "For multi-label data: one 0/1 column per label."}
-    )
-    label_delimiter: str | None = field(
-        default=None, metadata={"help": "For multi-label data: what separates the labels in a cell."}
-    )
-    problem_type: str | None = field(
-        default=None,
-        metadata={
-            "help": "By default the labels decide. binary_classification is two classes on one logit.",
-            "choices": PROBLEM_TYPES,
-        },
-    )
-    do_regression: bool = field(default=False, metadata={"help": "Short for --problem_type regression."})
-
-    def __post_init__(self) -> None:
-        implied = {"regression"} if self.do_regression else set()
-        implied |= {MULTI_LABEL} if self.label_column_names or self.label_delimiter else set()
-        if len(asked := implied | {self.problem_type or ""} - {""}) > 1:
-            raise UsageError(f"The flags ask for both {' and '.join(sorted(asked))}. Keep those of one.")
-        if self.label_column_names and self.label_column_name:
-            raise UsageError("Give the labels once: as --label_column_name or as --label_column_names.")
-        self.problem_type = next(iter(asked), None)
 
 
 @dataclass

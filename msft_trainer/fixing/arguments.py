@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from msft_trainer.labelling import FEWEST_LABELS
-from msft_trainer.models.languages import DEFAULT_MODEL
+from msft_trainer.models.defaults import DEFAULT_MODEL
 from msft_trainer.validation import check_count, flag
 
 ROWS_TO_LABEL = 100

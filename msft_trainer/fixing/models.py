@@ -14,7 +14,9 @@ from msft_trainer.data.table import Table
 from msft_trainer.methods import AdaptConfig
 from msft_trainer.models.classifier import Classifier
 from msft_trainer.models.predictor import Remembering
-from msft_trainer.runs.recipe import TRAINING_DEFAULTS, FoundMethodArguments, MethodArguments, Recipe
+from msft_trainer.runs.arguments import TRAINING_DEFAULTS
+from msft_trainer.runs.chosen_methods import ChosenMethods, FoundMethods
+from msft_trainer.runs.recipe import Recipe
 from msft_trainer.runs.reusable_run import trained
 from msft_trainer.runs.splits import Splits
 from msft_trainer.shortcuts import Shortcut
@@ -55,9 +57,9 @@ def treating(recipe: Recipe, shortcuts: Sequence[Shortcut], more: Sequence[str] 
     own = [name for name in recipe.method.method or [] if name != "adapt"]
     methods = [*(own or methods_for(shortcuts)), *more] if shortcuts else list(more)
     options = [each for each in recipe.method.method_options or [] if each.partition(".")[0] in methods]
-    settings: dict[str, Any] = {each.name: getattr(recipe.method, each.name) for each in fields(MethodArguments)}
+    settings: dict[str, Any] = {each.name: getattr(recipe.method, each.name) for each in fields(ChosenMethods)}
     settings |= {"shortcuts": None, "word_lists": None, "patterns": None, "method": methods, "method_options": options}
-    return replace(recipe, method=FoundMethodArguments(**settings, found=shortcuts))
+    return replace(recipe, method=FoundMethods(**settings, found=shortcuts))
 
 
 def mending(

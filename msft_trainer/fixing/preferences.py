@@ -38,8 +38,9 @@ from msft_trainer.fixing.run import check_setting
 from msft_trainer.fixing.suspects import is_shortcut_in_training, suspects_of
 from msft_trainer.models.judge import Judge
 from msft_trainer.models.reward import RewardModel
+from msft_trainer.runs.chosen_methods import ChosenMethods, FoundMethods
 from msft_trainer.runs.jobs import PLAIN, job_of
-from msft_trainer.runs.recipe import FoundMethodArguments, MethodArguments, Recipe
+from msft_trainer.runs.recipe import Recipe
 from msft_trainer.runs.reusable_run import run_once
 from msft_trainer.runs.reward_run import PairSplits, figures, pair_scores, split_by_prompt, train_reward_model
 from msft_trainer.shortcuts import Shortcut
@@ -84,7 +85,7 @@ class PreferenceFixer:
             for each in suspects
             if each.finding not in left_alone and (each.is_named or is_shortcut_in_training(each))
         ]
-        method = FoundMethodArguments(
+        method = FoundMethods(
             recipe.method.method or ["poe"],
             recipe.method.alpha,
             recipe.method.method_options,
@@ -95,7 +96,7 @@ class PreferenceFixer:
         if wanted:
             method.check_target(Preference())
             self._scored[REVERSED] = reversed_pairs(self._held_out.sample(_MOST_REVERSED), cues, self.train, self._seed)
-        folders = {"plain": Path(given) if given else self._trained(MethodArguments([PLAIN], plan_seed=self._seed))}
+        folders = {"plain": Path(given) if given else self._trained(ChosenMethods([PLAIN], plan_seed=self._seed))}
         scores = {"plain": self._measure(str(given or folders["plain"]), wanted, "before")}
         differences, outcome, name = {}, NOTHING_TREATED, "+".join(method.method or [])
         if wanted:
@@ -140,7 +141,7 @@ class PreferenceFixer:
         )
         return summary, audit
 
-    def _trained(self, method: MethodArguments) -> Path:
+    def _trained(self, method: ChosenMethods) -> Path:
         logger.info("Training a reward model with the method %s.", "+".join(method.method or []))
         recipe = replace(self._recipe, method=method)
         name = "+".join(method.method or [])

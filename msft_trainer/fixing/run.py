@@ -35,8 +35,9 @@ from msft_trainer.fixing.suspects import breaking, is_shortcut_in_training, susp
 from msft_trainer.labelling import FEWEST_LABELS
 from msft_trainer.labelling.production import Production
 from msft_trainer.models.languages import DEFAULT_MODEL
+from msft_trainer.runs.chosen_methods import ChosenMethods
 from msft_trainer.runs.jobs import PLAIN
-from msft_trainer.runs.recipe import MethodArguments, Recipe
+from msft_trainer.runs.recipe import Recipe
 from msft_trainer.runs.splits import Splits
 from msft_trainer.shortcuts.candidate import UNCLEAR
 from msft_trainer.shortcuts.pattern import named_patterns
@@ -57,7 +58,7 @@ class Fixer:
             recipe.model = replace(recipe.model, model_name_or_path=options.trained_model, dropout=None)
         recipe.training_arguments()
         self._given = Model.load(options.trained_model, PLAIN, recipe) if options.trained_model else None
-        splits = Splits.of(replace(recipe, method=MethodArguments([PLAIN])))
+        splits = Splits.of(replace(recipe, method=ChosenMethods([PLAIN])))
         self._recipe = recipe.able_to_read(splits.tables["train"])
         for pattern in named_patterns(recipe.method.patterns):
             if not pattern.holders(splits.tables["train"]).any():
@@ -139,7 +140,7 @@ class Fixer:
 
     def _train_plain(self) -> Model:
         logger.info("Training a plain model.")
-        return Model.train(replace(self._recipe, method=MethodArguments([PLAIN], plan_seed=self._seed)), self.splits)
+        return Model.train(replace(self._recipe, method=ChosenMethods([PLAIN], plan_seed=self._seed)), self.splits)
 
     def _leant_on(self, plain: Model, suspects: list[Suspect], open_: list[Suspect]) -> list[Suspect]:
         """Those that the user named, and the shortcuts that the plain model is not cleared of."""

@@ -10,7 +10,7 @@ from msft_trainer.auditing.results import BREAKS, HOLDS, Finding
 from msft_trainer.data.table import Table
 from msft_trainer.errors import UsageError
 from msft_trainer.fixing.results import Suspect
-from msft_trainer.runs.recipe import MethodArguments
+from msft_trainer.runs.chosen_methods import ChosenMethods
 from msft_trainer.runs.splits import Splits
 from msft_trainer.shortcuts import Wording
 from msft_trainer.shortcuts.audit_file import chosen
@@ -22,7 +22,7 @@ _MOST_BROKEN = 3
 
 
 def suspects_of(
-    findings: list[Finding], picked: Sequence[int], left: Sequence[int], named: MethodArguments
+    findings: list[Finding], picked: Sequence[int], left: Sequence[int], named: ChosenMethods
 ) -> list[Suspect]:
     chosen(findings, [*picked, *left], "The audit")
     if both := {*picked} & {*left}:

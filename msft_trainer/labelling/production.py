@@ -22,7 +22,7 @@ from msft_trainer.errors import UsageError
 from msft_trainer.labelling import FEWEST_LABELS
 from msft_trainer.labelling.picking import pick
 from msft_trainer.models.predictor import Predictor
-from msft_trainer.runs.recipe import DataArguments
+from msft_trainer.runs.arguments import DataArguments
 from msft_trainer.runs.splits import Splits
 
 logger = logging.getLogger(__name__)

@@ -1,15 +1,14 @@
-"""The default models, and whether a model's tokenizer can read some texts."""
+"""Whether a model's tokenizer can read some texts."""
 
 from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
 from msft_trainer.errors import UsageError
+from msft_trainer.models.defaults import DEFAULT_MODEL, MULTILINGUAL_MODEL  # noqa: F401
 from msft_trainer.text.english import FILLERS
 from msft_trainer.text.language import is_other_than_english
 
-DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _MOST_UNKNOWN = 0.3
 _LEAST_KEPT = 0.9
 """Of the characters. An English tokenizer drops the vowel signs of Hindi."""

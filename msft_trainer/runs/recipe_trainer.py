@@ -20,7 +20,8 @@ from msft_trainer.methods import AdaptConfig
 from msft_trainer.models.adapter import is_adapter
 from msft_trainer.models.loading import COLUMNS_KEY, load_quietly, load_tokenizer
 from msft_trainer.models.tokens import agree_on_padding, choose_max_length, padding_side, tokenize
-from msft_trainer.runs.recipe import GROUP_COLUMN, ModelArguments, Recipe, starting_config
+from msft_trainer.runs.arguments import ModelArguments
+from msft_trainer.runs.recipe import GROUP_COLUMN, Recipe, starting_config
 from msft_trainer.runs.splits import Splits
 from msft_trainer.targets import SingleLabel, Target
 from msft_trainer.trainer import MitigationTrainer

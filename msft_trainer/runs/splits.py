@@ -24,7 +24,8 @@ from msft_trainer.models.adapter import is_adapter
 from msft_trainer.models.loading import COLUMNS_KEY, configured_target, has_head
 from msft_trainer.plan import Plan
 from msft_trainer.plan.dataset_rows import group_names
-from msft_trainer.runs.recipe import DataArguments, Recipe, starting_config
+from msft_trainer.runs.arguments import DataArguments
+from msft_trainer.runs.recipe import Recipe, starting_config
 from msft_trainer.shortcuts import Shortcut
 from msft_trainer.targets import Target
 from msft_trainer.targets.choice import continued, target_of

@@ -11,7 +11,7 @@ import tiny
 from safetensors.torch import load_file
 from transformers import AutoConfig, pipeline
 
-from msft_trainer.runs.recipe import DataArguments
+from msft_trainer.runs.arguments import DataArguments
 from msft_trainer.runs.splits import Splits
 from msft_trainer.targets import MultiLabel, Regression, SingleLabel
 

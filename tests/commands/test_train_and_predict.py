@@ -15,7 +15,7 @@ from transformers import pipeline
 from msft_trainer import Plan
 from msft_trainer.cli.flags import parse_settings
 from msft_trainer.models.classifier import Classifier
-from msft_trainer.runs.recipe import DataArguments, ModelArguments
+from msft_trainer.runs.arguments import DataArguments, ModelArguments
 from msft_trainer.runs.splits import Splits
 from msft_trainer.targets import SingleLabel
 

@@ -5,7 +5,7 @@ import pytest
 
 from msft_trainer.data import natural
 from msft_trainer.data.benchmark_files import CHECKSUMS
-from msft_trainer.runs.recipe import DataArguments
+from msft_trainer.runs.arguments import DataArguments
 from msft_trainer.runs.splits import Splits
 
 QUESTION = (

@@ -5,7 +5,7 @@ import pytest
 
 from msft_trainer.data.table import ReadOptions, as_table
 from msft_trainer.errors import UsageError
-from msft_trainer.runs.recipe import MethodArguments
+from msft_trainer.runs.chosen_methods import ChosenMethods
 from msft_trainer.shortcuts.audit_file import read_findings
 
 AUDIT = {
@@ -16,7 +16,7 @@ AUDIT = {
 
 def declared(tmp_path, content, findings):
     (tmp_path / "audit.json").write_text(json.dumps(content))
-    return MethodArguments(shortcuts_file=str(tmp_path / "audit.json"), findings=findings).every_phrase
+    return ChosenMethods(shortcuts_file=str(tmp_path / "audit.json"), findings=findings).every_phrase
 
 
 def test_the_chosen_findings_give_each_phrase_once(tmp_path):

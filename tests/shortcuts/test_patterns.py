@@ -8,7 +8,7 @@ from msft_trainer import EraseConfig, ScatterConfig, SwapConfig, VaryConfig, aud
 from msft_trainer.errors import UsageError
 from msft_trainer.methods import build_methods
 from msft_trainer.methods.context import TrainingTexts
-from msft_trainer.runs.recipe import MethodArguments
+from msft_trainer.runs.chosen_methods import ChosenMethods
 from msft_trainer.shortcuts import Capitals, Habit
 from msft_trainer.shortcuts.pattern import named_patterns
 
@@ -99,7 +99,7 @@ def test_a_pattern_is_erased_scattered_and_swapped():
     )
     swapped = edited(SwapConfig(patterns=pattern), texts)
     assert (set(swapped), set(swapped[::4])) == ({"#0 good", "#1 good", "bad"}, {"#0 good", "#1 good"})
-    (config,) = MethodArguments(["swap"], patterns=[pattern]).configs()
+    (config,) = ChosenMethods(["swap"], patterns=[pattern]).configs()
     assert config == SwapConfig(patterns=pattern)
     with pytest.raises(UsageError, match="No training row holds"):
         edited(ScatterConfig(patterns="urls"), texts)

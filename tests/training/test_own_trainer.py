@@ -24,7 +24,7 @@ from msft_trainer import (
 )
 from msft_trainer.errors import UsageError
 from msft_trainer.methods import METHODS, build_methods
-from msft_trainer.runs.recipe import MethodArguments
+from msft_trainer.runs.chosen_methods import ChosenMethods
 from msft_trainer.training import compat
 
 CLASS_WEIGHTS = torch.tensor([1.0, 5.0])
@@ -228,7 +228,7 @@ def test_a_method_from_elsewhere_takes_its_step_and_resumes(cls, tmp_path):
 def test_a_method_that_inherits_its_config_is_still_itself_in_a_recipe(parent):
     with mock.patch.dict(METHODS):
         child = register_method(type("Child", (parent,), {"name": "child"}))
-        assert list(map(type, build_methods(MethodArguments(["child"]).configs()))) == [child]
+        assert list(map(type, build_methods(ChosenMethods(["child"]).configs()))) == [child]
 
 
 def test_a_built_in_name_cannot_be_taken():
