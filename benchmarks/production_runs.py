@@ -19,7 +19,8 @@ from msft_trainer.models.languages import DEFAULT_MODEL
 
 SEEDS = (0, 1, 2)
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-_TOKENS = {"fever": 64, "beer_correlation": 96, "newsgroups": 96, "newsgroups_unnamed": 96}
+_CHINESE = ("cold", "waimai", "chinese_hotels_to_books")
+_TOKENS = {"mnli_to_sick": 64, "fever": 64, "beer_correlation": 96, "newsgroups": 96, "newsgroups_unnamed": 96}
 
 
 @cache
@@ -39,7 +40,7 @@ class Trial:
     @property
     def settings(self) -> dict[str, object]:
         return {
-            "model_name_or_path": MULTILINGUAL if self.name in ("cold", "waimai") else DEFAULT_MODEL,
+            "model_name_or_path": MULTILINGUAL if self.name in _CHINESE else DEFAULT_MODEL,
             "max_seq_length": _TOKENS.get(self.name, 48),
             "num_train_epochs": 2,
             "seed": self.seed,

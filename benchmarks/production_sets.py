@@ -125,7 +125,21 @@ def _clean(file: str, text: str, label: str) -> Frames:
     return _split(_rows(rows[text], rows[label]))
 
 
+def _shift(name: str) -> Frames:
+    folder = Path(os.environ["MSFT_DATA_DIR"]).expanduser() / "shifts" / name
+    return {split: pd.read_csv(folder / f"{split}.csv", dtype=str) for split in ("train", "test", "production")}
+
+
+SHIFTS = (
+    "reddit_to_isear",
+    "movies_to_airline",
+    "clinc_to_hwu",
+    "forum_to_tweets_rare_hate",
+    "mnli_to_sick",
+    "chinese_hotels_to_books",
+)
 SETS: dict[str, Callable[[], Frames]] = {
+    **{name: partial(_shift, name) for name in SHIFTS},
     "headlines_politics": partial(_headlines, _politics),
     "headlines_celebrities": partial(_headlines, _celebrities),
     "essays": _essays,

@@ -35,7 +35,7 @@ class OtherRows:
 
 
 def score(metric: Metric, rows: LabelledRows, answers: np.ndarray, others: OtherRows | None = None) -> Interval:
-    """Returns a model's figure. Without `others`, the rows that were missed are taken to be like those that were not."""
+    """Returns a model's figure. Without `others`, the rows that were missed are taken to be like the labelled ones."""
     parts = rows.weights[:, None] * metric.parts(rows.labels, answers)
     labels, (their_answers,), weights = _possible_rows(rows, others or OtherRows([answers], rows.weights))
     missed = weights[:, None] * metric.parts(labels, their_answers)
