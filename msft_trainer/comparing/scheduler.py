@@ -17,8 +17,8 @@ from transformers import AutoModelForSequenceClassification
 from msft_trainer.comparing import worker
 from msft_trainer.models.hardware import has_accelerator
 from msft_trainer.runs.jobs import Job
-from msft_trainer.runs.recipe import starting_config
 from msft_trainer.runs.splits import Splits
+from msft_trainer.runs.starting_model import starting_config
 
 # Weights, gradients and Adam's two moments in fp32, and as much again for activations.
 _BYTES_PER_PARAMETER = 32

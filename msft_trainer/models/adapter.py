@@ -1,4 +1,4 @@
-"""Wraps a classifier in a peft adapter, and saves and loads one so that it predicts as the trained model did."""
+"""Wraps a classifier in a peft adapter, and saves beside it what loading needs to know of its base."""
 
 import copy
 import logging
@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from peft import PeftConfig, PeftModel, TaskType, get_peft_model, load_peft_weights
+from peft import PeftConfig, PeftModel, TaskType, get_peft_model
 from safetensors.torch import load_file, save_file
-from transformers import AutoConfig, PreTrainedModel
+from transformers import PreTrainedModel
 from transformers.utils import cached_file, find_adapter_config_file
 
 from msft_trainer.errors import UsageError
-from msft_trainer.models.loading import BORROWED_KEY, explaining_faults, has_head, load_config, load_quietly
+from msft_trainer.models.loading import load_quietly
 from msft_trainer.models.parts import head_module_names, separate_random_state
 
 logger = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ def with_adapter(model: Any, config: PeftConfig) -> PeftModel:
 
 
 def save_base(model: PeftModel, folder: Path, *, is_sharded: bool = False) -> None:
-    """The base model's config, and a few values of each frozen weight, by which loading knows the same base."""
+    """Saves the base model's config, and a few values of each frozen weight, by which loading knows the same base."""
     model.config.save_pretrained(folder / BASE_CONFIG_FOLDER)
     sample = {} if is_sharded else _frozen_sample(model)
     save_file(sample, folder / BASE_CONFIG_FOLDER / _SAMPLE_FILE, {"format_version": "1"})
@@ -49,47 +49,26 @@ def is_adapter(name_or_path: str) -> bool:
         return False  # load_config says what is wrong with the name.
 
 
-def load_adapter(name_or_path: str, *, is_reward_model: bool = False) -> Any:
-    with explaining_faults("adapter", name_or_path):
-        base = PeftConfig.from_pretrained(name_or_path).base_model_name_or_path
-        weights = load_peft_weights(name_or_path, device="cpu")
-        if not base:
-            raise UsageError(f"The adapter {name_or_path} names no base model. Save it with merge_and_unload().")
-        config = _base_config(name_or_path, base, weights, is_reward_model)
-        model, missing = load_quietly(base, config=config, ignore_mismatched_sizes=True, dtype=torch.float32)
-        adapted = PeftModel.from_pretrained(model, name_or_path)
-    unsaved = [name for name in sorted(missing) if f"base_model.model.{name}" not in weights]
-    if unsaved := unsaved or _changed_weights(name_or_path, adapted):
-        raise UsageError(
-            f"The adapter {name_or_path} was trained over a {unsaved[0]} that neither it nor {base} holds, so it would "
-            "not predict as it did. Train it with that module in modules_to_save, or save the whole model with "
-            "merge_and_unload()."
-        )
-    return adapted.merge_and_unload()
-
-
-def _base_config(name_or_path: str, base: str, weights: dict[str, torch.Tensor], is_reward_model: bool) -> Any:
+def changed_weights(name_or_path: str, loaded: PeftModel) -> list[str]:
+    """Returns the names of the frozen weights that are not those which the adapter was trained over."""
     try:
-        return AutoConfig.from_pretrained(name_or_path, subfolder=BASE_CONFIG_FOLDER)
-    except (OSError, ValueError):
-        # An adapter from elsewhere tells its number of labels only by the shape of its head.
-        heads = [len(weight) for name, weight in weights.items() if weight.ndim == 2 and "lora_" not in name]
-        if not heads:
-            raise UsageError(f"The adapter {name_or_path} has no classification head. Train it as SEQ_CLS.") from None
-        config = load_config(base)
-        if min(heads) == 1 and config.num_labels != 1 and not is_reward_model:
-            raise UsageError(
-                f"The adapter {name_or_path} has one output, and does not say whether that is a value or log-odds. "
-                f"Save the model's config, with its problem_type, in the adapter's folder {BASE_CONFIG_FOLDER}."
-            ) from None
-        if config.num_labels != min(heads):
-            config = load_config(base, num_labels=min(heads), problem_type=None)
-        setattr(config, BORROWED_KEY, not has_head(config) or config.num_labels != load_config(base).num_labels)
-        return config
+        trained_over = load_file(cached_file(name_or_path, _SAMPLE_FILE, subfolder=BASE_CONFIG_FOLDER))
+    except OSError:
+        return []
+    sample = _frozen_sample(loaded)
+    changed = []
+    for name, then in trained_over.items():
+        now = sample.get(name)
+        if now is None or now.shape != then.shape:
+            continue
+        rounding = max(torch.finfo(then.dtype).eps, torch.finfo(now.dtype).eps, 1e-5)
+        if not torch.allclose(then.float(), now.float(), rtol=rounding, atol=1e-6):
+            changed.append(name.removeprefix("base_model.model."))
+    return changed
 
 
 def _modules_not_in_checkpoint(model: Any) -> list[str]:
-    """Those of the backbone, such as BERT's pooler after masked-LM training. Each load draws them anew."""
+    """Returns the backbone's modules that each load draws anew, such as BERT's pooler after masked-LM training."""
     if not isinstance(model, PreTrainedModel) or not model.name_or_path:
         return []
     config = copy.deepcopy(model.config)
@@ -108,29 +87,12 @@ def _modules_not_in_checkpoint(model: Any) -> list[str]:
 
 
 def _frozen_sample(model: PeftModel) -> dict[str, torch.Tensor]:
-    # Quantized and sharded weights are not what loading the base would give, and the adapter replaces an original.
-    return {
-        name: weight.detach().flatten()[:: max(weight.numel() // _SAMPLE_SIZE, 1)].cpu().contiguous().clone()
-        for name, weight in model.named_parameters()
-        if type(weight) is torch.nn.Parameter
-        and weight.is_floating_point()
-        and not (weight.requires_grad or weight.is_meta or "original_module" in name)
-    }
-
-
-def _changed_weights(name_or_path: str, loaded: PeftModel) -> list[str]:
-    try:
-        trained_over = load_file(cached_file(name_or_path, _SAMPLE_FILE, subfolder=BASE_CONFIG_FOLDER))
-    except OSError:
-        return []
-
-    def differs(then: torch.Tensor, now: torch.Tensor) -> bool:
-        rounding = max(torch.finfo(then.dtype).eps, torch.finfo(now.dtype).eps, 1e-5)
-        return then.shape == now.shape and not torch.allclose(then.float(), now.float(), rtol=rounding, atol=1e-6)
-
-    now = _frozen_sample(loaded)
-    return [
-        name.removeprefix("base_model.model.")
-        for name, then in trained_over.items()
-        if differs(then, now.get(name, then))
-    ]
+    sample = {}
+    for name, weight in model.named_parameters():
+        # Quantized and sharded weights are not what loading the base would give.
+        is_plain = type(weight) is torch.nn.Parameter and weight.is_floating_point() and not weight.is_meta
+        is_replaced = "original_module" in name
+        if is_plain and not weight.requires_grad and not is_replaced:
+            stride = max(weight.numel() // _SAMPLE_SIZE, 1)
+            sample[name] = weight.detach().flatten()[::stride].cpu().contiguous().clone()
+    return sample

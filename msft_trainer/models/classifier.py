@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 import torch
+from peft import PeftModel
 from tqdm.auto import tqdm
 
 from msft_trainer.errors import UsageError
-from msft_trainer.models.adapter import is_adapter, load_adapter
-from msft_trainer.models.hardware import has_accelerator
-from msft_trainer.models.loading import COLUMNS_KEY, configured_target, load_config, load_quietly, load_tokenizer
+from msft_trainer.models.adapter import BASE_CONFIG_FOLDER
+from msft_trainer.models.device import occupy, prediction_device, vacate
+from msft_trainer.models.loading import BORROWED_KEY, COLUMNS_KEY, configured_target
 from msft_trainer.models.onednn import faster_linear_layers
+from msft_trainer.models.saved_model import is_quantized, load_model, saved_config, saved_tokenizer
 from msft_trainer.models.savings import only_the_pooled_token
 from msft_trainer.models.tokens import agree_on_padding, choose_max_length, padding_side, tokenize
 from msft_trainer.models.unpadded import can_skip_padding, skipping_padding
@@ -33,15 +35,21 @@ class Classifier:
     def __init__(
         self, model_name_or_path: str, *, max_seq_length: int | None = None, bf16: bool = False, use_cpu: bool = False
     ) -> None:
-        self.model = _load_trained(str(model_name_or_path), self._is_reward_model).eval()
-        if has_accelerator() and not use_cpu:
-            self.model.to(torch.accelerator.current_accelerator())
+        name = str(model_name_or_path)
+        config = saved_config(name)
+        if getattr(config, BORROWED_KEY, False) and config.num_labels == 1 and not self._is_reward_model:
+            raise UsageError(
+                f"The adapter {name} has one output, and does not say whether that is a value or log-odds. "
+                f"Save the model's config, with its problem_type, in the adapter's folder {BASE_CONFIG_FOLDER}."
+            )
+        self._device = prediction_device(use_cpu)
+        self.model = _load_trained(name, config, self._device)
         self.config = self.model.config
         self.target = configured_target(self.config)
-        self.columns: dict[str, Any] = getattr(self.model.config, COLUMNS_KEY, {})
-        self.tokenizer = load_tokenizer(str(model_name_or_path), fallback=self.model.name_or_path)
-        agree_on_padding(self.tokenizer, self.model.config, model_decides=True)
-        self.tokenizer.padding_side = padding_side(self.model, self.tokenizer)
+        self.columns: dict[str, Any] = getattr(self.config, COLUMNS_KEY, {})
+        self.tokenizer = saved_tokenizer(name)
+        agree_on_padding(self.tokenizer, self.config, model_decides=True)
+        self.tokenizer.padding_side = padding_side(self.config)
         self.max_length = choose_max_length(max_seq_length, self.tokenizer, self.model)
         self._has_noted_cuts = False
         self._bf16 = bf16
@@ -82,7 +90,8 @@ class Classifier:
         self, encoded: dict[str, list[list[int]]], rows: np.ndarray, bar: tqdm | None, *, bf16: bool
     ) -> np.ndarray:
         lengths = np.array([len(encoded["input_ids"][row]) for row in rows])
-        device = self.model.device
+        device = self._device
+        occupy(device, self.model)
         budget = _BATCH_TOKENS if device.type == "cpu" else _BATCH_TOKENS_ON_ACCELERATOR
         # Rows of like length go together, so that next to nothing is spent on padding.
         waiting = np.argsort(-lengths, kind="stable")
@@ -106,13 +115,20 @@ class Classifier:
         return only_the_pooled_token(self.model)
 
 
-def _load_trained(name_or_path: str, is_reward_model: bool) -> Any:
-    if is_adapter(name_or_path):
-        return load_adapter(name_or_path, is_reward_model=is_reward_model)
-    model, missing = load_quietly(name_or_path, config=load_config(name_or_path), dtype=torch.float32)
+def _load_trained(name_or_path: str, config: Any, device: torch.device) -> Any:
+    """Half precision saves an accelerator's memory. On a CPU it is often slower, so there the model is fp32."""
+    on_accelerator = device.type != "cpu"
+    if on_accelerator and is_quantized(config):
+        vacate()  # It is loaded straight onto the device.
+    model, missing = load_model(name_or_path, config, device=device, keep_dtype=on_accelerator)
     if missing:
         raise UsageError(
             f"{name_or_path} is not a trained classifier: it has no {min(missing)}, so its labels would be random. "
             "Train one with `msft train`."
         )
-    return model
+    # Merged into half-precision or quantized weights, much of what an adapter has learnt would be rounded away.
+    if isinstance(model, PeftModel) and model.dtype == torch.float32 and not is_quantized(model.config):
+        model = model.merge_and_unload()
+    if is_quantized(model.config):
+        occupy(device, model)
+    return model.eval()

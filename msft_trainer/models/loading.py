@@ -1,7 +1,7 @@
 """Reads a model, its config and its tokenizer, and says plainly what is wrong with one that cannot be read."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from json import JSONDecodeError
 from pathlib import Path
 from typing import Any
@@ -24,14 +24,21 @@ _TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json", "vocab.txt", "voc
 
 def load_tokenizer(name_or_path: str, fallback: str | None = None) -> Any:
     """`fallback` is for an adapter that relies on its base model's tokenizer."""
-    folder = Path(name_or_path)
     # Given a folder without a tokenizer, transformers makes an empty one.
-    if folder.is_dir() and not any((folder / name).exists() for name in _TOKENIZER_FILES):
+    if (fallback or Path(name_or_path).is_dir()) and not _has_tokenizer(name_or_path):
         if fallback:
             return load_tokenizer(fallback)
-        raise UsageError(f"{folder} holds no tokenizer. Save it there with tokenizer.save_pretrained(...).")
+        raise UsageError(f"{name_or_path} holds no tokenizer. Save it there with tokenizer.save_pretrained(...).")
     with explaining_faults("tokenizer", name_or_path, Exception):  # The tokenizers library raises nothing narrower.
         return AutoTokenizer.from_pretrained(name_or_path)
+
+
+def _has_tokenizer(name_or_path: str) -> bool:
+    for file in _TOKENIZER_FILES:
+        with suppress(OSError):
+            if cached_file(name_or_path, file) is not None:
+                return True
+    return False
 
 
 def load_quietly(
@@ -43,6 +50,8 @@ def load_quietly(
     try:
         with explaining_faults("weights", name_or_path):
             model, report = kind.from_pretrained(name_or_path, output_loading_info=True, **options)
+    except ImportError as error:
+        raise UsageError(f"{name_or_path} needs a package that is not installed. {str(error).strip()}") from error
     finally:
         transformers_logging.set_verbosity(verbosity)
     return model, set(report["missing_keys"])

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import torch
 
 from msft_trainer.errors import UsageError
 from msft_trainer.models.function import Function
 from msft_trainer.models.loading import COLUMNS_KEY, configured_target
-from msft_trainer.models.tokens import choose_max_length, padding_side
+from msft_trainer.models.parts import evaluating
+from msft_trainer.models.tokens import choose_max_length
 from msft_trainer.targets import MultiLabel, Regression, SingleLabel, Target
 
 _BATCH_SIZE = 32
@@ -29,11 +31,7 @@ class Pipeline:
         kinds |= {"none": Regression.kind} if config.num_labels == 1 else {}
         config.problem_type = kinds.get(str(activation), config.problem_type)
         self.target, self.columns = configured_target(config), getattr(config, COLUMNS_KEY, {})
-        # In a batch, a model reads any padding that it does not know for its own.
-        if tokenizer.pad_token is not None and tokenizer.pad_token_id == getattr(config, "pad_token_id", None):
-            self._options["batch_size"] = _BATCH_SIZE if padding_side(model, tokenizer) == tokenizer.padding_side else 1
-        else:
-            self._options["batch_size"] = 1
+        self._options["batch_size"] = _BATCH_SIZE if _ignores_padding(model, tokenizer) else 1
 
     def outputs(self, texts: Sequence[Sequence[str]]) -> np.ndarray:
         rows = list(zip(*texts, strict=True))
@@ -47,6 +45,26 @@ class Pipeline:
                 "The pipeline returned NaN or infinity. Load its model in fp32 or bf16, or train it again."
             )
         return self.target.outputs(logits[np.argsort(order)])
+
+
+@torch.no_grad()
+def _ignores_padding(model: Any, tokenizer: Any) -> bool:
+    """Whether a row keeps its answer in a batch. A pipeline's model may be of the user's own class, so it is tried."""
+    if tokenizer.pad_token is None or tokenizer.pad_token_id != getattr(model.config, "pad_token_id", None):
+        return False
+    row = tokenizer("a a")
+
+    def logits(side: str, padding: int) -> torch.Tensor:
+        width = len(row["input_ids"]) + padding
+        batch = tokenizer.pad([row], padding="max_length", max_length=width, padding_side=side, return_tensors="pt")
+        return model(**batch.to(model.device)).logits.float()
+
+    with evaluating(model):
+        alone = logits("right", 0)
+        on_right = (logits("right", 2) - alone).norm()
+        on_left = (logits("left", 2) - alone).norm()
+    needs_left = on_right > 1e-5 and 10 * on_left < on_right
+    return tokenizer.padding_side == ("left" if needs_left else "right")
 
 
 def other_pipeline(pipeline: Any, expected: Target | None) -> Function:

@@ -1,16 +1,15 @@
-"""Fits a tokenizer to a model by asking the model: its padding token, the side that it pads on, and its length."""
+"""Fits a tokenizer to a model without running it: its padding token, the side that it pads on, and its length."""
 
 from collections.abc import Sequence
 from typing import Any
 
-import torch
-
 from msft_trainer.errors import UsageError
-from msft_trainer.models.parts import evaluating, position_limit
+from msft_trainer.models.parts import position_limit
 from msft_trainer.validation import check_count
 
-_DEFAULT_MAX_LENGTH = 512
-_NO_LIMIT = 1_000_000
+_STANDS_FOR_NO_LIMIT = 10**9
+_LENGTH_WITHOUT_LIMIT = 8_192
+"""For a model that states no limit, such as XLNet. The memory of attention grows with the square of the length."""
 
 
 def agree_on_padding(tokenizer: Any, config: Any, *, model_decides: bool) -> None:
@@ -29,31 +28,20 @@ def agree_on_padding(tokenizer: Any, config: Any, *, model_decides: bool) -> Non
         each.pad_token_id = tokenizer.pad_token_id
 
 
-@torch.no_grad()
-def padding_side(model: Any, tokenizer: Any) -> str:
-    """The side on which padding leaves the answer alone: the right for most, and the left for XLNet."""
-    row = tokenizer("a a")
-
-    def logits(side: str, padding: int) -> torch.Tensor:
-        width = len(row["input_ids"]) + padding
-        batch = tokenizer.pad([row], padding="max_length", max_length=width, padding_side=side, return_tensors="pt")
-        return model(**batch.to(model.device)).logits.float()
-
-    with evaluating(model):
-        alone = logits("right", 0)
-        if torch.allclose(on_right := logits("right", 2), alone, rtol=0, atol=1e-5):
-            return "right"
-        return "left" if 10 * (logits("left", 2) - alone).norm() < (on_right - alone).norm() else "right"
+def padding_side(config: Any) -> str:
+    """Returns the side on which padding leaves the answer alone. XLNet's head reads the last position, even padding."""
+    return "left" if getattr(config, "summary_type", None) == "last" else "right"
 
 
 def choose_max_length(asked: int | None, tokenizer: Any, model: Any) -> int:
-    limit = position_limit(model)
+    """Returns where to cut texts: as asked, or else at the lower of the tokenizer's limit and the model's."""
+    positions = position_limit(model)
     if asked is None:
-        usual = tokenizer.model_max_length
-        return usual if usual <= (limit or _NO_LIMIT) else min(limit or _DEFAULT_MAX_LENGTH, _DEFAULT_MAX_LENGTH)
+        limits = [limit for limit in (tokenizer.model_max_length, positions) if limit and limit < _STANDS_FOR_NO_LIMIT]
+        return int(min(limits, default=_LENGTH_WITHOUT_LIMIT))
     check_count("max_seq_length", asked, low=tokenizer.num_special_tokens_to_add(pair=True) + 2)
-    if limit is not None and asked > limit:
-        raise UsageError(f"max_seq_length is {asked}, but the model has {limit} positions. Pass at most that.")
+    if positions is not None and asked > positions:
+        raise UsageError(f"max_seq_length is {asked}, but the model has {positions} positions. Pass at most that.")
     return asked
 
 

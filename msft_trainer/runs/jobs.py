@@ -8,7 +8,8 @@ from typing import Any
 
 from msft_trainer.models.loading import COLUMNS_KEY, hub_revision
 from msft_trainer.runs.directory import RESULTS_FILE
-from msft_trainer.runs.recipe import Recipe, starting_config
+from msft_trainer.runs.recipe import Recipe
+from msft_trainer.runs.starting_model import starting_config
 
 PLAIN = "none"
 """The method that is ordinary training."""

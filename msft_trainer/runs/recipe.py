@@ -10,13 +10,13 @@ from transformers import TrainingArguments
 
 from msft_trainer.data.table import Table
 from msft_trainer.errors import UsageError
-from msft_trainer.models.adapter import BASE_CONFIG_FOLDER, is_adapter
 from msft_trainer.models.hardware import bf16_is_faster, has_accelerator
 from msft_trainer.models.languages import DEFAULT_MODEL, MULTILINGUAL_MODEL, CannotReadError, check_can_read
-from msft_trainer.models.loading import load_config, load_tokenizer
+from msft_trainer.models.saved_model import saved_tokenizer
 from msft_trainer.plan import PlanConfig
 from msft_trainer.runs.arguments import TRAINING_DEFAULTS, DataArguments, ModelArguments
 from msft_trainer.runs.chosen_methods import ChosenMethods
+from msft_trainer.runs.starting_model import starting_config
 from msft_trainer.training.compat import use_one_gpu
 
 logger = logging.getLogger(__name__)
@@ -25,11 +25,6 @@ GROUP_COLUMN = "msft_group"
 # At TrainingArguments' 5e-5, this small model has not learnt the rarer classes after three epochs.
 _DEFAULT_MODEL_LEARNING_RATE = 1e-4
 _ROWS_READ = 500
-
-
-def starting_config(name_or_path: str) -> Any:
-    """That of a model, or of the model under an adapter."""
-    return load_config(name_or_path, **({"subfolder": BASE_CONFIG_FOLDER} if is_adapter(name_or_path) else {}))
 
 
 @dataclass
@@ -78,7 +73,7 @@ class Recipe:
         name, texts = self.model.model_name_or_path, [text for side in table.sample(_ROWS_READ).texts for text in side]
         starting_config(name)  # Its error for a wrong name is the clearer one.
         try:
-            check_can_read(name, load_tokenizer(name), texts)
+            check_can_read(name, saved_tokenizer(name), texts)
         except CannotReadError as error:
             if name != DEFAULT_MODEL:
                 raise UsageError(f"{error} Give a multilingual model, such as {MULTILINGUAL_MODEL}.") from error

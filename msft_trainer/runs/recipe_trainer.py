@@ -2,7 +2,6 @@
 
 import json
 import logging
-import re
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,19 +9,14 @@ from typing import Any
 import numpy as np
 import torch
 from datasets import Dataset
-from peft import LoraConfig, PeftConfig, PeftModel
-from peft.utils import TRANSFORMERS_MODELS_TO_LORA_TARGET_MODULES_MAPPING as USUAL_TARGETS
-from transformers import DataCollatorWithPadding, EvalPrediction, TrainingArguments, set_seed
-from transformers.pytorch_utils import Conv1D
+from transformers import DataCollatorWithPadding, EvalPrediction, TrainingArguments
 
 from msft_trainer.errors import UsageError
 from msft_trainer.methods import AdaptConfig
-from msft_trainer.models.adapter import is_adapter
-from msft_trainer.models.loading import COLUMNS_KEY, load_quietly, load_tokenizer
-from msft_trainer.models.tokens import agree_on_padding, choose_max_length, padding_side, tokenize
-from msft_trainer.runs.arguments import ModelArguments
-from msft_trainer.runs.recipe import GROUP_COLUMN, Recipe, starting_config
+from msft_trainer.models.tokens import tokenize
+from msft_trainer.runs.recipe import GROUP_COLUMN, Recipe
 from msft_trainer.runs.splits import Splits
+from msft_trainer.runs.starting_model import load_starting_model
 from msft_trainer.targets import SingleLabel, Target
 from msft_trainer.trainer import MitigationTrainer
 
@@ -30,7 +24,6 @@ logger = logging.getLogger(__name__)
 
 # Fewer distinct shapes let the CPU reuse its kernels, and suit tensor cores.
 _PAD_MULTIPLE = 8
-_DROPOUT = re.compile("dropout|pdrop")
 
 
 class RecipeTrainer(MitigationTrainer):
@@ -40,19 +33,18 @@ class RecipeTrainer(MitigationTrainer):
 def build_trainer(
     recipe: Recipe, splits: Splits, args: TrainingArguments
 ) -> tuple[MitigationTrainer, dict[str, Dataset]]:
-    name, target = recipe.model.model_name_or_path, splits.target
+    target = splits.target
     if args.label_smoothing_factor and not isinstance(target, SingleLabel):
         raise UsageError(f"--label_smoothing_factor is for single labels, and this is {target.title}. Leave it out.")
-    config = _config(recipe.model, splits)
-    tokenizer = load_tokenizer(name)
-    agree_on_padding(tokenizer, config, model_decides=False)
-
-    set_seed(args.seed)
-    attention = attention_options(args)
-    model = _model(name, splits, config=config, ignore_mismatched_sizes=True, dtype=torch.float32, **attention)
-    tokenizer.padding_side = padding_side(model, tokenizer)
-    # Saved with the tokenizer, this makes `msft predict` and `pipeline` cut texts where training did.
-    tokenizer.model_max_length = max_length = choose_max_length(recipe.data.max_seq_length, tokenizer, model)
+    start = load_starting_model(
+        recipe.model,
+        target,
+        args,
+        columns=saved_columns(splits),
+        starting_logits=target.starting_logits(splits.labels("train")),
+        max_length=recipe.data.max_seq_length,
+    )
+    model, tokenizer, max_length = start.model, start.tokenizer, start.max_length
     encoded = {split: _encode(splits, split, tokenizer, max_length) for split in splits.tables}
     if args.remove_unused_columns:  # Methods read these, and the model never does.
         table, named = splits.tables["train"], [getattr(each, "column", None) for each in recipe.method.configs()]
@@ -77,23 +69,8 @@ def build_trainer(
         preprocess_logits_for_metrics=partial(_predictions, target),
         method=methods,
         plan=recipe.plan_config(),
-        peft_config=lora_config(recipe.model, model) if recipe.model.use_peft and not is_adapter(name) else None,
     )
     return trainer, encoded
-
-
-def attention_options(args: TrainingArguments) -> dict[str, str]:
-    """On a CPU the fused attention trains in fp32 whatever it is given, and the plain one is faster."""
-    return {"attn_implementation": "eager"} if args.use_cpu and args.bf16 else {}
-
-
-def _model(name: str, splits: Splits, **options: Any) -> Any:
-    if is_adapter(name):
-        base, _ = load_quietly(PeftConfig.from_pretrained(name).base_model_name_or_path, **options)
-        return PeftModel.from_pretrained(base, name, is_trainable=True)
-    model, missing = load_quietly(name, **options)
-    _start_at_base_rates(model, missing, splits)
-    return model
 
 
 def saved_columns(splits: Splits) -> dict[str, Any]:
@@ -102,27 +79,6 @@ def saved_columns(splits: Splits) -> dict[str, Any]:
     if not isinstance(target, SingleLabel):
         columns |= {"problem_type": target.kind, "delimiter": table.label_delimiter}
     return columns | ({"classes": target.names} if target.names != target.output_names else {})
-
-
-def _config(arguments: ModelArguments, splits: Splits) -> Any:
-    config, target = starting_config(arguments.model_name_or_path), splits.target
-    config.id2label = dict(enumerate(target.output_names))
-    config.label2id = {label: number for number, label in config.id2label.items()}
-    config.problem_type = target.problem_type
-    setattr(config, COLUMNS_KEY, saved_columns(splits))
-    for each in (config, getattr(config, "text_config", config)) if arguments.dropout is not None else ():
-        rates = [key for key, value in each.to_dict().items() if _DROPOUT.search(key) and type(value) in (int, float)]
-        each.update(dict.fromkeys(rates, arguments.dropout))
-    return config
-
-
-@torch.no_grad()
-def _start_at_base_rates(model: Any, new_weights: set[str], splits: Splits) -> None:
-    """A new head that first has to learn how rare each label is flattens the backbone, and may never get further."""
-    start = splits.target.starting_logits(splits.labels("train"))
-    biases = [weight for name, weight in model.named_parameters() if name in new_weights and name.endswith("bias")]
-    if start is not None and biases and biases[-1].shape == start.shape:
-        biases[-1].copy_(torch.as_tensor(start))
 
 
 def _encode(splits: Splits, name: str, tokenizer: Any, max_length: int) -> Dataset:
@@ -143,27 +99,6 @@ def _encode(splits: Splits, name: str, tokenizer: Any, max_length: int) -> Datas
 
 def _as_json(cell: Any) -> str:
     return cell if isinstance(cell, str) else json.dumps(np.asarray(cell).tolist())
-
-
-def lora_config(arguments: ModelArguments, model: Any) -> LoraConfig:
-    targets: Any = arguments.lora_target_modules or USUAL_TARGETS.get(model.config.model_type, ["all-linear"])
-    modules = [name for name, _ in model.named_modules()]
-    if targets != ["all-linear"] and not any(f".{name}".endswith(f".{t}") for name in modules for t in targets):
-        linear = sorted({name.rpartition(".")[2] for name, module in model.named_modules() if _is_linear(module)})
-        raise UsageError(
-            f"The model has none of the --lora_target_modules {targets}. Choose from {linear}, or all-linear."
-        )
-    return LoraConfig(
-        r=arguments.lora_r,
-        lora_alpha=arguments.lora_alpha,
-        lora_dropout=arguments.lora_dropout,
-        target_modules="all-linear" if targets == ["all-linear"] else targets,
-        fan_in_fan_out=any(isinstance(module, Conv1D) for module in model.modules()),
-    )
-
-
-def _is_linear(module: torch.nn.Module) -> bool:
-    return isinstance(module, torch.nn.Linear | Conv1D)
 
 
 def _predictions(target: Target, logits: Any, _labels: Any) -> torch.Tensor:

@@ -9,10 +9,8 @@ from importlib.util import find_spec
 from typing import Any, Self
 
 import numpy as np
-import torch
 from datasets import Dataset
-from peft import PeftConfig, PeftModel
-from transformers import TrainingArguments, set_seed
+from transformers import TrainingArguments
 
 from msft_trainer.data.output import write_json
 from msft_trainer.data.preferences import (
@@ -27,15 +25,12 @@ from msft_trainer.data.preferences import (
 from msft_trainer.errors import UsageError
 from msft_trainer.evaluation.splits import HELD_OUT_SHARE
 from msft_trainer.methods import AdaptConfig
-from msft_trainer.models.adapter import is_adapter, with_adapter
 from msft_trainer.models.hardware import keep_freed_memory
 from msft_trainer.models.judge import Judge
-from msft_trainer.models.loading import load_config, load_quietly, load_tokenizer
 from msft_trainer.models.reward import RewardModel, check_chat_template
-from msft_trainer.models.tokens import agree_on_padding, choose_max_length
 from msft_trainer.runs.directory import RESULTS_FILE, UNSCORED_MARKER, checkpoint_to_resume, saving_to
 from msft_trainer.runs.recipe import Recipe
-from msft_trainer.runs.recipe_trainer import attention_options, lora_config
+from msft_trainer.runs.starting_model import load_starting_model
 from msft_trainer.shortcuts import Length
 from msft_trainer.shortcuts.answer_cues import sides_of
 from msft_trainer.targets import Preference
@@ -159,13 +154,11 @@ def _trainer(recipe: Recipe, splits: PairSplits) -> Any:
     name, stock, train = recipe.model.model_name_or_path, recipe.training_arguments(), splits.pairs["train"]
     if stock.eval_strategy != "no" and "validation" not in splits.pairs:
         raise UsageError("--eval_strategy needs pairs to evaluate on. Give a --validation_file.")
-    tokenizer = load_tokenizer(name)
+    start = load_starting_model(recipe.model, Preference(), stock, max_length=recipe.data.max_seq_length)
+    model, tokenizer, max_length = start.model, start.tokenizer, start.max_length
     if not isinstance(train.pairs[0][0].prompt, str):
         check_chat_template(tokenizer, name)
     tokenizer.eos_token = tokenizer.eos_token or tokenizer.sep_token  # TRL ends each text with one, and BERT has none.
-    set_seed(stock.seed)
-    model = _model(recipe, tokenizer, **attention_options(stock))
-    tokenizer.model_max_length = max_length = choose_max_length(recipe.data.max_seq_length, tokenizer, model)
     # TRL has defaults of its own for these, and the flags must mean what they do for a classifier.
     alike = (
         "output_dir",
@@ -208,17 +201,6 @@ def _trainer(recipe: Recipe, splits: PairSplits) -> Any:
         message = "Left out %d of %d training pairs, which are longer than --max_seq_length (%d tokens)."
         logger.warning(message, len(train) - kept, len(train), max_length)
     return trainer
-
-
-def _model(recipe: Recipe, tokenizer: Any, **options: Any) -> Any:
-    name = recipe.model.model_name_or_path
-    base = PeftConfig.from_pretrained(name).base_model_name_or_path if is_adapter(name) else name
-    config = load_config(base, num_labels=1, problem_type=None)
-    agree_on_padding(tokenizer, config, model_decides=False)
-    model, _ = load_quietly(base, config=config, ignore_mismatched_sizes=True, dtype=torch.float32, **options)
-    if is_adapter(name):
-        return PeftModel.from_pretrained(model, name, is_trainable=True)
-    return with_adapter(model, lora_config(recipe.model, model)) if recipe.model.use_peft else model
 
 
 def _dataset(pairs: Preferences) -> Dataset:

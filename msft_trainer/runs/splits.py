@@ -5,7 +5,6 @@ import json
 import logging
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
@@ -20,15 +19,13 @@ from msft_trainer.data.production import read_production
 from msft_trainer.data.table import Table, as_table, read_rows
 from msft_trainer.errors import UsageError
 from msft_trainer.evaluation.splits import is_large_enough, stratified_split, text_ids
-from msft_trainer.models.adapter import is_adapter
-from msft_trainer.models.loading import COLUMNS_KEY, configured_target, has_head
-from msft_trainer.plan import Plan
 from msft_trainer.plan.dataset_rows import group_names
 from msft_trainer.runs.arguments import DataArguments
-from msft_trainer.runs.recipe import Recipe, starting_config
+from msft_trainer.runs.recipe import Recipe
+from msft_trainer.runs.starting_model import starting_problem_type, starting_target
 from msft_trainer.shortcuts import Shortcut
 from msft_trainer.targets import Target
-from msft_trainer.targets.choice import continued, target_of
+from msft_trainer.targets.choice import target_of
 
 logger = logging.getLogger(__name__)
 
@@ -54,19 +51,11 @@ class Splits:
     @classmethod
     def of(cls, recipe: Recipe, resume: str | None = None) -> Self:
         """With each label on the output that the checkpoint, or the model to start from, has it on."""
-        name = resume or recipe.model.model_name_or_path
-        trained, kind = None, None
-        if resume is not None:
-            trained = Plan.load(resume).target
-            kind = trained.kind
-        elif has_head(config := starting_config(name)) or is_adapter(name):
-            with suppress(UsageError):
-                trained = configured_target(config)
-                kind = getattr(config, COLUMNS_KEY, {}).get("problem_type")
+        name = recipe.model.model_name_or_path
+        kind = starting_problem_type(name, resume)
         splits = cls.load(replace(recipe.data, problem_type=recipe.data.problem_type or kind))
         splits = splits.grouped_by(recipe)
-        if trained is not None:
-            splits.target = continued(splits.target, splits.tables["train"], trained, name)
+        splits.target = starting_target(name, splits.target, splits.tables["train"], resume)
         if recipe.data.production_file is not None:
             production = splits.read_production(recipe.data.production_file, recipe.data)
             if not production.is_labelled.any():

@@ -1,6 +1,7 @@
 """Decides the target from a table, and lays it over the outputs that a checkpoint already has."""
 
 import logging
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -44,6 +45,10 @@ def continued(target: Target, table: Table, trained: Target, name: str) -> Targe
         places = [known.find(label) for label in target.names]
         if None not in places or len(known) == len(target.names):
             return type(target)(_in_order(target.names, places, known.names, name))
+    if (kept := known_places(trained, target)) is not None:
+        old = [target.names[kept.index(place)] for place in range(len(trained.names))]
+        new = [label for label, place in zip(target.names, kept, strict=True) if place is None]
+        return type(target)(old + new)
     is_new = len(trained.output_names) != len(target.output_names)
     logger.warning(
         "%s is a %s model of %s, and %s is %s data with the labels %s. The model's last layer %s.",
@@ -58,7 +63,41 @@ def continued(target: Target, table: Table, trained: Target, name: str) -> Targe
     return target
 
 
+def with_new_labels(target: Target, names: Sequence[str]) -> Target:
+    """Returns the target with those of these labels that it lacks, after its own. One logit becomes one per class."""
+    if target.is_continuous:
+        raise UsageError(f"A regression has no labels, so it cannot gain {some(names)}.")
+    labels = list(target.names)
+    for name in names:
+        if LabelSet(labels).find(name) is None:
+            labels.append(name)
+    if len(labels) == len(target.names):
+        return target
+    return SingleLabel(labels) if target.is_exclusive else MultiLabel(labels)
+
+
+def known_places(trained: Target, target: Target) -> list[int | None] | None:
+    """Returns the place of each of the target's labels among those of a trained model, with None for a new label.
+
+    The result itself is None unless the target is of a like kind, and has every label of the model.
+    """
+    if trained.is_continuous or target.is_continuous:
+        return [0] if trained.is_continuous and target.is_continuous else None
+    if trained.is_exclusive != target.is_exclusive:
+        return None
+    known = LabelSet(trained.names)
+    places = [known.find(name) for name in target.names]
+    numbers = [str(number) for number in range(len(known))]
+    is_numbered = [name for name in target.names if name.isdigit()] == numbers == target.names[: len(known)]
+    if is_numbered and all(place is None for place in places):  # A file may give a model's classes by number.
+        places[: len(known)] = range(len(known))
+    if sorted(place for place in places if place is not None) != list(range(len(known))):
+        return None
+    return places
+
+
 def _in_order(labels: list[str], places: list[int | None], known: list[str], name: str) -> list[str]:
+    """Returns the known labels in their order and spelling. Any other takes over an output that no label has."""
     names = np.array([label.removeprefix("LABEL_") for label in known], dtype=object)
     free = [place for place in range(len(known)) if place not in places]
     strangers = [label for label, place in zip(labels, places, strict=True) if place is None]
@@ -71,5 +110,7 @@ def _in_order(labels: list[str], places: list[int | None], known: list[str], nam
         )
     elif free:
         logger.warning("No training row has %s. The model keeps those outputs.", some(names[free]))
-    names[[free.pop(0) if place is None else place for place in places]] = labels
+    for label, place in zip(labels, places, strict=True):
+        if place is None:
+            names[free.pop(0)] = label
     return names.tolist()

@@ -87,17 +87,12 @@ def test_the_command_takes_one_of_several_gpus_and_says_so(monkeypatch, caplog):
 
 
 def test_use_cpu_holds_for_scoring_and_predicting(flags, msft, monkeypatch):
-    monkeypatch.setattr("msft_trainer.models.classifier.has_accelerator", lambda: True)
     asked = mock.Mock(return_value=torch.device("cpu"))
-    monkeypatch.setattr(
-        "msft_trainer.models.classifier.torch", mock.Mock(wraps=torch, bfloat16=torch.bfloat16, float32=torch.float32)
-    )
-    monkeypatch.setattr("msft_trainer.models.classifier.torch.accelerator.current_accelerator", asked)
+    monkeypatch.setattr("msft_trainer.models.classifier.prediction_device", asked)
     msft(f"train {flags} --method none --use_cpu")
     msft("predict test.csv --model_name_or_path out --output_dir on_cpu --use_cpu")
-    assert not asked.called
     msft("predict test.csv --model_name_or_path out --output_dir on_gpu")
-    assert asked.called
+    assert asked.call_args_list == [mock.call(True), mock.call(True), mock.call(False)]
 
 
 def test_the_hub_gets_the_scored_folder_and_its_refusal_is_named(flags, refusal, monkeypatch):

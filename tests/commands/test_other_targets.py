@@ -95,8 +95,9 @@ def test_compare_ranks_a_regression_by_its_error(base_model, msft):
     ("names", "labels", "kept", "message"),
     [
         (["pos", "neg"], ["neg", "pos"], ["pos", "neg"], ""),
-        (["LABEL_0", "LABEL_1"], [1, 0], ["0", "1"], ""),
-        (["pos", "neg"], [1, 0], ["0", "1"], "'0' is the model's 'pos'"),
+        (["LABEL_0", "LABEL_1"], [1, 0], ["LABEL_0", "LABEL_1"], ""),
+        (["POS", "NEG"], ["neg", "pos"], ["POS", "NEG"], ""),
+        (["pos", "neg"], [1, 0], ["pos", "neg"], "'0' is the model's 'pos'"),
         (["pos", "neg"], ["good", "neg"], ["good", "neg"], "'good' is the model's 'pos'"),
     ],
 )

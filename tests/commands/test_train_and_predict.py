@@ -242,7 +242,7 @@ def test_the_default_model_gives_way_to_a_multilingual_one_on_other_languages(mo
     from msft_trainer.runs import recipe
 
     monkeypatch.setattr(recipe, "starting_config", str)
-    monkeypatch.setattr(recipe, "load_tokenizer", lambda name: tiny.tokenizer())
+    monkeypatch.setattr(recipe, "saved_tokenizer", lambda name: tiny.tokenizer())
     for text, model in (("good beer , yo", DEFAULT_MODEL), ("good beer , good smell , muy", MULTILINGUAL_MODEL)):
         table = as_table(pd.DataFrame({"text": [text] * 2, "label": [0, 1]}), ReadOptions(), source="rows")
         assert recipe.Recipe.from_settings({"train_file": "x"}).able_to_read(table).model.model_name_or_path == model
