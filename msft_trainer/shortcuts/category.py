@@ -135,7 +135,9 @@ class _Fillers(WordsCandidate):
 def _categories(evidence: Evidence, ngrams: Ngrams) -> Iterator[Candidate]:
     rows = np.diff(ngrams.matrix.indptr)
     # One word is a frame only as a heading, such as "Location:".
-    common = np.flatnonzero((rows >= _MIN_FRAME_SHARE * len(evidence)) & ((ngrams.lengths > 1) | (ngrams.apart > 0.9)))
+    common = np.flatnonzero(
+        (rows >= _MIN_FRAME_SHARE * len(evidence)) & ((ngrams.lengths > 1) | (ngrams.whole_clause_shares > 0.9))
+    )
     for index in common[np.argsort(-rows[common] * ngrams.lengths[common] ** 2, kind="stable")[:_FRAMES]]:
         frame = ngrams.tokens(index)
         for blank_follows, (starts, ends) in _blanks(ngrams.text_column, frame).items():

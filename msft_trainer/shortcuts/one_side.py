@@ -14,7 +14,6 @@ from msft_trainer.shortcuts.base import Change, Edit, Shortcut, register_shortcu
 from msft_trainer.shortcuts.candidate import Candidate, Judgement
 from msft_trainer.shortcuts.overlap import Overlap
 from msft_trainer.shortcuts.search.evidence import Evidence
-from msft_trainer.shortcuts.search.text_column import incidence_of_keys
 from msft_trainer.shortcuts.search.word_model import predict_labels
 from msft_trainer.shortcuts.word_groups import Weights, fit_weights, group_of
 from msft_trainer.text.edits import pick
@@ -38,7 +37,7 @@ class OneSide(Shortcut):
         for column, other in zip(evidence.text_columns, evidence.text_columns[::-1], strict=True):
             if other is column:
                 return
-            features = sparse.hstack([column.words, incidence_of_keys(*column.word_pairs(), len(evidence))], "csr")
+            features = sparse.hstack([column.words, column.word_pairs()], "csr")
             predicted, p_value = predict_labels(evidence, features)
             marked = most_telling_group(crosstab(predicted, evidence.labels))
             telling = typical_items(column.words, evidence.labels == marked, np.mean(evidence.labels == marked), _WORDS)

@@ -12,16 +12,23 @@ from msft_trainer.evaluation.contingency import typical_items
 from msft_trainer.evaluation.kmeans import fit_centres, nearest_centres
 from msft_trainer.shortcuts.search.evidence import Evidence
 
-_SAMPLE_ROWS, _MIN_ROWS = 4_000, 20
-_DIRECTIONS = 64
-_WORDS, _TYPICAL_Z = 10, 4
-_WORTH_MORE_CLUSTERS = 1.25
+_SAMPLE_ROWS = 4_000  # Bounds the time of the many k-means fits that the elbow method needs.
+_MIN_ROWS = 20  # Fewer rows leave next to nothing in each cluster.
+_DIMENSIONS = 64  # A style lies along the leading directions, and the rest are mostly noise.
+_TYPICAL_WORDS = 10  # As many as a report shows.
+_WORDS_IN_NAME = 4
+_TYPICAL_Z = 4  # Among thousands of words, some reach a lower bar by chance.
+_WORTH_MORE_CLUSTERS = 1.25  # More clusters nearly always tell a little more, so they must tell this much more.
 
 
 @dataclass
 class Clustering:
+    """The rows of an audit, divided by the words that they use."""
+
     clusters: np.ndarray
+    """The number of each row's cluster."""
     words: list[list[str]]
+    """The words that are typical of each cluster."""
     sharpness: np.ndarray
     """How sharply its words mark each cluster."""
     points: np.ndarray
@@ -29,36 +36,73 @@ class Clustering:
 
     @property
     def names(self) -> list[str]:
-        return [f"cluster {number}: {', '.join(words[:4])}".rstrip(": ") for number, words in enumerate(self.words)]
+        """A name for each cluster, from its number and its most typical words."""
+        names = []
+        for number, words in enumerate(self.words):
+            name = f"cluster {number}"
+            if words:
+                name += ": " + ", ".join(words[:_WORDS_IN_NAME])
+            names.append(name)
+        return names
 
 
 def cluster_rows(evidence: Evidence) -> Clustering | None:
-    """Two clusters, or the elbow's number where those tell clearly more about the label."""
-    sampled = np.sort(evidence.rng().permutation(np.flatnonzero(evidence.counted))[:_SAMPLE_ROWS])
-    if len(sampled) < _MIN_ROWS:
+    """Returns the clusters of the rows, or None if the rows are too few or all alike."""
+    sample = np.sort(evidence.sample_counted(_SAMPLE_ROWS))
+    if len(sample) < _MIN_ROWS:
         return None
-    vectors = _vectors(evidence, sampled)
-    coarse = fine = nearest_centres(vectors, centres := fit_centres(vectors[sampled], None, evidence.seed))[0]
+    vectors = _row_vectors(evidence, sample)
+    clusters = _best_clusters(evidence, vectors, sample)
+    if clusters is None:
+        return None
+
+    words = []
+    sharpness = []
+    for cluster in range(clusters.max() + 1):
+        inside = clusters == cluster
+        scores = typical_items(evidence.words, inside, inside.mean(), _TYPICAL_WORDS, _TYPICAL_Z)
+        words.append([evidence.vocabulary.tokens[token] for token in scores])
+        sharpness.append(sum(scores.values()))
+    return Clustering(clusters, words, np.array(sharpness), _on_principal_axes(vectors, sample))
+
+
+def _best_clusters(evidence: Evidence, vectors: np.ndarray, sample: np.ndarray) -> np.ndarray | None:
+    """Returns each row's cluster: one of two, or of the elbow's number if those tell clearly more about the label."""
+    centres = fit_centres(vectors[sample], None, evidence.seed)
     if len(centres) < 2:
         return None
-    if len(centres) > 2:
-        coarse = nearest_centres(vectors, fit_centres(vectors[sampled], 2, evidence.seed))[0]
-    clusters = fine if evidence.information(fine) > _WORTH_MORE_CLUSTERS * evidence.information(coarse) else coarse
-    axes = np.linalg.svd(vectors[sampled] - vectors[sampled].mean(axis=0), full_matrices=False)[2][:2]
-    typical = [
-        typical_items(evidence.words, inside, inside.mean(), _WORDS, _TYPICAL_Z)
-        for inside in clusters == np.arange(clusters.max() + 1)[:, None]
-    ]
-    words = [[evidence.vocabulary.tokens[token] for token in each] for each in typical]
-    return Clustering(clusters, words, np.array([sum(each.values()) for each in typical]), vectors @ axes.T)
+    fine, _ = nearest_centres(vectors, centres)
+    if len(centres) == 2:
+        return fine
+    two_centres = fit_centres(vectors[sample], 2, evidence.seed)
+    coarse, _ = nearest_centres(vectors, two_centres)
+    if evidence.information(fine) > _WORTH_MORE_CLUSTERS * evidence.information(coarse):
+        return fine
+    return coarse
 
 
-def _vectors(evidence: Evidence, sampled: np.ndarray) -> np.ndarray:
-    first, *second = (each.uses(np.ones(len(each.tokens), dtype=bool)) for each in evidence.text_columns)
-    uses = sum(second, first)
-    uses = uses[:, np.flatnonzero(uses[sampled].sum(axis=0))]
-    weighted = TfidfTransformer(sublinear_tf=True).fit(uses[sampled]).transform(uses)
+def _row_vectors(evidence: Evidence, sample: np.ndarray) -> np.ndarray:
+    """Returns a short unit vector for each row, from its words and marks. The projection is fitted on `sample`."""
+    uses_by_column = []
+    for column in evidence.text_columns:
+        every_token = np.ones(len(column.tokens), dtype=bool)
+        uses_by_column.append(column.uses(every_token))
+    uses = sum(uses_by_column[1:], start=uses_by_column[0])
+    sampled_tokens = np.flatnonzero(uses[sample].sum(axis=0))
+    uses = uses[:, sampled_tokens]
+
+    tfidf = TfidfTransformer(sublinear_tf=True).fit(uses[sample])
+    weighted = tfidf.transform(uses)
+    dimensions = min(_DIMENSIONS, len(sample), uses.shape[1])
     with threadpool_limits(1):
-        directions = randomized_svd(weighted[sampled], min(_DIRECTIONS, len(sampled), uses.shape[1]), random_state=0)[2]
+        _, _, directions = randomized_svd(weighted[sample], dimensions, random_state=0)
     vectors = weighted @ directions.T
-    return normalize(vectors - vectors[sampled].mean(axis=0)).astype(np.float32)
+    centred = vectors - vectors[sample].mean(axis=0)
+    return normalize(centred).astype(np.float32)
+
+
+def _on_principal_axes(vectors: np.ndarray, sample: np.ndarray) -> np.ndarray:
+    """Returns each vector's place on the two axes along which the sample varies most."""
+    centred = vectors[sample] - vectors[sample].mean(axis=0)
+    _, _, axes = np.linalg.svd(centred, full_matrices=False)
+    return vectors @ axes[:2].T

@@ -5,67 +5,102 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from msft_trainer.shortcuts.search.text_column import TextColumn
+from msft_trainer.shortcuts.search.text_column import TextColumn, Tokens
 
-_SAMPLE = 100_000
-_BENEFIT_OF_DOUBT = 0.1
-_ENOUGH_LEFT = 0.4
+_SAMPLED_PAIRS = 100_000  # Bounds the time, and leaves the means all but exact.
+_BENEFIT_OF_DOUBT = 0.1  # Where no seam could show, this makes the phrase count as removable.
+_ENOUGH_LEFT = 0.4  # With this share of its words left, a text still says something.
+_ADDED_COUNT = 0.5  # Keeps the logarithm finite for a pair that never occurs.
+_MAX_FAMILIARITY = 2  # So that a few set phrases do not decide a mean.
 
 
-def room_to_remove(text_column: TextColumn, rows: np.ndarray, words: float) -> float:
-    """1 where a cue of this many words leaves a text behind, falling to 0 where it is the text."""
-    return float(np.clip((1 - words / text_column.lengths[rows].mean()) / _ENOUGH_LEFT, 0, 1))
+def room_to_remove(column: TextColumn, rows: np.ndarray, words: float) -> float:
+    """Returns 1 where a cue of this many words leaves a text behind, falling to 0 where it is the whole text."""
+    share_left = 1 - words / column.lengths[rows].mean()
+    return float(np.clip(share_left / _ENOUGH_LEFT, 0, 1))
 
 
 class Seams:
-    """Taking "very thin and" down to "very and" leaves a seam: two tokens that seldom meet elsewhere."""
+    """Measures how well the two sides of a phrase fit together without it.
 
-    def __init__(self, text_column: TextColumn, rng: np.random.Generator) -> None:
-        self.text_column = text_column
-        self.edge = len(text_column.vocabulary.ids)
-        opens = np.diff(text_column.token_sentences, prepend=-1) > 0
-        self.before = np.where(opens, self.edge, np.roll(text_column.tokens, 1))
-        self.after = np.where(np.roll(opens, -1), self.edge, np.roll(text_column.tokens, -1))
-        left = np.concatenate([self.before, text_column.tokens[self.after == self.edge]])
-        right = np.concatenate([text_column.tokens, np.full(len(left) - len(text_column.tokens), self.edge)])
-        self.shares = np.bincount(left, minlength=self.edge + 1) / max(len(left), 1)
-        self.total = len(left)
-        self.pair_counts = pd.Series(self._keys(left, right)).value_counts(sort=False)
-        sample, others = rng.integers(len(left), size=(2, _SAMPLE))
-        self.chance = self._familiarity(left[sample], right[others]).mean()
-        # How familiar each token's successor usually is. After some tokens anything goes, and a seam cannot show.
-        familiarity = self._familiarity(left[sample], right[sample], own=1)
-        sums, counts = (np.bincount(left[sample], weights, self.edge + 1) for weights in (familiarity, None))
-        self.usual = (sums + familiarity.mean()) / (counts + 1)
-        self.order = np.argsort(text_column.tokens, kind="stable")
-        self.offsets = np.concatenate([[0], np.cumsum(np.bincount(text_column.tokens, minlength=self.edge))])
+    Taking "very thin and" down to "very and" leaves a seam: two tokens that seldom meet elsewhere. The familiarity of
+    two tokens is how much more often they are neighbours than chance would make them.
+    """
 
-    def removability(self, phrases: Sequence[tuple[int, ...]]) -> float:
-        """From 0, where the two sides of the gap meet as if by chance, to 1, where they meet as neighbours do."""
-        found = [self._find(phrase) for phrase in phrases]
-        starts = np.concatenate(found)
-        lasts = np.concatenate([first + len(phrase) - 1 for first, phrase in zip(found, phrases, strict=True)])
+    def __init__(self, column: TextColumn, rng: np.random.Generator) -> None:
+        self._column = column
+        tokens = column.tokens
+        # One more token stands for the edge of a sentence.
+        edge = len(column.vocabulary)
+        self._num_tokens = edge + 1
+
+        opens_sentence = np.diff(column.token_sentences, prepend=-1) > 0
+        closes_sentence = np.roll(opens_sentence, -1)
+        self._before = np.where(opens_sentence, edge, np.roll(tokens, 1))
+        self._after = np.where(closes_sentence, edge, np.roll(tokens, -1))
+
+        # All pairs of neighbours: each token with the one before it, and each last token with the edge.
+        last_tokens = tokens[closes_sentence]
+        left = np.concatenate([self._before, last_tokens])
+        right = np.concatenate([tokens, np.full(len(last_tokens), edge)])
+        self._num_pairs = len(left)
+        self._token_shares = np.bincount(left, minlength=self._num_tokens) / max(self._num_pairs, 1)
+        self._pair_counts = pd.Series(self._pair_keys(left, right)).value_counts(sort=False)
+
+        sample, strangers = rng.integers(self._num_pairs, size=(2, _SAMPLED_PAIRS))
+        self._chance_familiarity = self._familiarity(left[sample], right[strangers]).mean()
+        self._usual_familiarity = self._familiarity_of_successors(left[sample], right[sample])
+
+        # An index of the positions of each token.
+        self._positions = np.argsort(tokens, kind="stable")
+        uses = np.bincount(tokens, minlength=edge)
+        self._offsets = np.concatenate([[0], np.cumsum(uses)])
+
+    def removability(self, phrases: Sequence[Tokens]) -> float:
+        """Returns from 0, where the sides of the gap meet as if by chance, to 1, where they meet as neighbours do."""
+        firsts, lasts = self._uses(phrases)
         # A clause of its own leaves no seam.
-        within = ~self.text_column.opens_clause[starts] | self.text_column.continues[lasts]
-        if not within.any():
+        leaves_seam = ~self._column.opens_clause[firsts] | self._column.continues[lasts]
+        if not leaves_seam.any():
             return 1.0
-        before, after = self.before[starts[within]], self.after[lasts[within]]
-        seam, usual = (
-            max(values.mean() - self.chance + _BENEFIT_OF_DOUBT, 1e-9)
-            for values in (self._familiarity(before, after), np.maximum(self.usual[before], self.chance))
-        )
-        return float(1 - within.mean() * max(1 - seam / usual, 0))
+        before = self._before[firsts[leaves_seam]]
+        after = self._after[lasts[leaves_seam]]
+        at_seam = self._above_chance(self._familiarity(before, after))
+        usual = self._above_chance(np.maximum(self._usual_familiarity[before], self._chance_familiarity))
+        shortfall = max(1 - at_seam / usual, 0)
+        return float(1 - leaves_seam.mean() * shortfall)
 
-    def _find(self, phrase: tuple[int, ...]) -> np.ndarray:
-        starts = self.order[self.offsets[phrase[0]] : self.offsets[phrase[0] + 1]]
-        for offset, token in enumerate(phrase[1:], start=1):
-            starts = starts[self.after[starts + offset - 1] == token]
-        return starts
+    def _above_chance(self, familiarities: np.ndarray) -> float:
+        return max(familiarities.mean() - self._chance_familiarity + _BENEFIT_OF_DOUBT, 1e-9)
 
-    def _keys(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        return left.astype(np.int64) * (self.edge + 1) + right
+    def _uses(self, phrases: Sequence[Tokens]) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the positions of the first and of the last token of each use of the phrases."""
+        firsts = []
+        lasts = []
+        for phrase in phrases:
+            token = phrase[0]
+            starts = self._positions[self._offsets[token] : self._offsets[token + 1]]
+            for offset, next_token in enumerate(phrase[1:]):
+                starts = starts[self._after[starts + offset] == next_token]
+            firsts.append(starts)
+            lasts.append(starts + len(phrase) - 1)
+        return np.concatenate(firsts), np.concatenate(lasts)
 
-    def _familiarity(self, left: np.ndarray, right: np.ndarray, own: int = 0) -> np.ndarray:
-        """Pointwise mutual information, smoothed, and capped so that a few set phrases do not decide the mean."""
-        seen = self.pair_counts.reindex(self._keys(left, right), fill_value=0).to_numpy() - own
-        return np.clip(np.log((seen + 0.5) / (self.shares[left] * self.shares[right] * self.total + 0.5)), -2, 2)
+    def _pair_keys(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        return left.astype(np.int64) * self._num_tokens + right
+
+    def _familiarity(self, left: np.ndarray, right: np.ndarray, left_out: int = 0) -> np.ndarray:
+        """Returns the pointwise mutual information of each pair of tokens, without `left_out` of its uses."""
+        counts = self._pair_counts.reindex(self._pair_keys(left, right), fill_value=0)
+        seen = counts.to_numpy() - left_out
+        expected = self._token_shares[left] * self._token_shares[right] * self._num_pairs
+        familiarity = np.log((seen + _ADDED_COUNT) / (expected + _ADDED_COUNT))
+        return np.clip(familiarity, -_MAX_FAMILIARITY, _MAX_FAMILIARITY)
+
+    def _familiarity_of_successors(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        """Returns how familiar each token's successor usually is. After some anything goes, and no seam can show."""
+        # A real pair must not vouch for itself, since a seam cannot.
+        familiarity = self._familiarity(left, right, left_out=1)
+        sums = np.bincount(left, weights=familiarity, minlength=self._num_tokens)
+        counts = np.bincount(left, minlength=self._num_tokens)
+        return (sums + familiarity.mean()) / (counts + 1)
