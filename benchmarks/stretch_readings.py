@@ -1,15 +1,16 @@
 """Tries the ways to read the MSFT paper, including those that the package does not offer.
 
-    python -m benchmarks.stretch_readings [--jobs 12] [PREFIX ...]
+    python -m benchmarks.stretch_readings [--jobs 12] [PATTERN ...]
 
-A case is named `setup/clusters/missing label/layer/centroid/alpha/seed`, and a prefix picks the cases that start with
-it. Finished cases are skipped. The training loop is a bare one, so that no reading needs code in the package.
+A case is named `setup/clusters/missing label/layer/centroid/alpha/seed`, and a pattern such as `minilm/*/0.1/0` picks
+some. Finished cases are skipped. The training loop is a bare one, so that no reading needs code in the package.
 """
 
 import argparse
 import itertools
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from dataclasses import astuple, dataclass
+from fnmatch import fnmatch
 from functools import cache
 from multiprocessing import get_context
 from typing import Any
@@ -29,7 +30,6 @@ from msft_trainer.plan.counts import centroid_weights, mark_excess
 
 NAME = "stretch_readings"
 _BATCH_ROWS = 16
-_MAX_TOKENS = 256
 _DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
 
@@ -37,6 +37,7 @@ _DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 class Setup:
     model: str
     data: str
+    tokens: int
     epochs: int
     scored_epochs: int
     learning_rate: float
@@ -45,9 +46,9 @@ class Setup:
 
 _NO_DROPOUT = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
 SETUPS = {
-    "minilm": Setup(DEFAULT_MODEL, "maze/emotion_author", 3, 1, 1e-4, _NO_DROPOUT),
-    "distilbert": Setup("distilbert/distilbert-base-uncased", "maze/emotion_author", 10, 5, 5e-5, {}),
-    "minilm_beer": Setup(DEFAULT_MODEL, "maze/beer_correlation", 3, 1, 1e-4, _NO_DROPOUT),
+    "minilm": Setup(DEFAULT_MODEL, "maze/emotion_author", 64, 2, 1, 1e-4, _NO_DROPOUT),
+    "distilbert": Setup("distilbert/distilbert-base-uncased", "maze/emotion_author", 256, 10, 5, 5e-5, {}),
+    "minilm_beer": Setup(DEFAULT_MODEL, "maze/beer_correlation", 256, 3, 1, 1e-4, _NO_DROPOUT),
 }
 
 
@@ -90,7 +91,8 @@ def encoded(setup: str, split: str) -> tuple[torch.Tensor, torch.Tensor, torch.T
     """Returns the token ids, the attention mask and the labels of one split."""
     rows = load(SETUPS[setup].data, split)
     tokenizer = AutoTokenizer.from_pretrained(SETUPS[setup].model)
-    batch = tokenizer(rows["text"].tolist(), padding=True, truncation=True, max_length=_MAX_TOKENS, return_tensors="pt")
+    cut = {"truncation": True, "max_length": SETUPS[setup].tokens}
+    batch = tokenizer(rows["text"].tolist(), padding="max_length", return_tensors="pt", **cut)
     labels = np.unique(rows["label"], return_inverse=True)[1]
     return batch["input_ids"], batch["attention_mask"], torch.as_tensor(labels)
 
@@ -133,7 +135,7 @@ def centroid_of(case: Case, layer: Any, clusters: np.ndarray) -> torch.Tensor:
     states = layer(ids.to(_DEVICE))
     if case.centroid == "position":
         return torch.einsum("r,rth->th", weights, states)
-    return (weights @ _mean(states, mask.to(_DEVICE))).expand(_MAX_TOKENS, -1)
+    return (weights @ _mean(states, mask.to(_DEVICE))).expand(ids.shape[1], -1)
 
 
 class Reading:
@@ -223,11 +225,13 @@ def measure(case: Case) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("prefixes", nargs="*", default=[""])
+    parser.add_argument("patterns", nargs="*", default=["*"])
     parser.add_argument("--jobs", type=int, default=2)
     args = parser.parse_args()
     results = recorded(NAME) if (RESULTS / f"{NAME}.json").exists() else {}
-    wanted = [case for case in cases() if case.name.startswith(tuple(args.prefixes)) and case.name not in results]
+    wanted = [
+        case for case in cases() if any(fnmatch(case.name, each) for each in args.patterns) and case.name not in results
+    ]
     with ProcessPoolExecutor(args.jobs, mp_context=get_context("spawn")) as pool:
         running = {pool.submit(measure, case): case.name for case in wanted}
         for finished in as_completed(running):
