@@ -17,13 +17,13 @@ from typing import Any
 
 import numpy as np
 import torch
-from msft_trainer.stats.kmeans import fit_centres, nearest_centres
 from sklearn.metrics import f1_score
 from sklearn.preprocessing import normalize
 from torch.nn.functional import cross_entropy
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, get_linear_schedule_with_warmup, set_seed
 
 from benchmarks.common import RESULTS, load, record, recorded
+from msft_trainer.evaluation.kmeans import fit_centres, nearest_centres
 from msft_trainer.models.languages import DEFAULT_MODEL
 from msft_trainer.models.pieces import split_by_length
 from msft_trainer.plan.counts import centroid_weights, mark_excess
