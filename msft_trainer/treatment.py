@@ -40,7 +40,7 @@ def treat(
         own = [name for name in shortcut.methods if name in methods]
         if own_editors := [name for name in own if name in editors]:
             for name in own_editors:
-                edited[name] += shortcut.declared if shortcut.is_its_phrases else [shortcut]
+                edited[name] += shortcut.declared if shortcut.can_be_typed else [shortcut]
         elif editors and (shortcut.declared or shortcut.is_erased) and not own:
             edited[editors[-1]] += shortcut.declared or [shortcut]
         elif len(editors) == len(methods):

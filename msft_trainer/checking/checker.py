@@ -183,7 +183,7 @@ def _ranked(search: Search) -> list[Trial]:
         # One word at no particular place is the plainest finding, so the others lead only where they do much more.
         is_placed = isinstance(trial.edit, Addition) and not trial.edit.slot.is_plain
         is_team = search.is_list and trial.edit.name == "add" and not isinstance(trial.edit, Addition)
-        size = (trial.size if leans or trial.edit.is_on_scraps else trial.changed) * (
+        size = (trial.size if leans or trial.edit.starts_from_fragments else trial.changed) * (
             0.5 if is_team else 0.75 if is_placed else 1
         )
         return not search.shown_by(trial), trial.stage < enough, trial not in is_open, -round(size, 6)

@@ -134,7 +134,7 @@ class Trial:
 
     def _measures(self, seen: Observed) -> list[Measure]:
         measures, own, beside, drawn = [Measure(), Measure(on_scores=True)], seen.own, seen.beside, seen.is_drawn
-        if self.edit.is_on_scraps:
+        if self.edit.starts_from_fragments:
             return measures[:1]
         if self.edit.should_change or not self.model.target.names:
             return measures

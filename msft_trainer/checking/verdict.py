@@ -68,7 +68,7 @@ class Rule:
         return self.min_effect >= 1 or evidence_above(-_centred(trial.upsets), -self.min_effect) >= -log(LEVEL)
 
     def moves_too_many(self, trial: Trial) -> bool:
-        upset = trial.failed + (0 if trial.edit.should_change or trial.edit.is_on_scraps else trial.changed)
+        upset = trial.failed + (0 if trial.edit.should_change or trial.edit.starts_from_fragments else trial.changed)
         return upset >= self.min_effect and upset - trial.model.noise >= self.min_effect
 
 

@@ -32,7 +32,7 @@ def train_command(finding: Finding, flags: list[str], folder: Path) -> str:
     if finding.verdict == SIGNAL:
         return ""
     shortcut, phrases = finding.shortcut, finding.shortcut.declared
-    if shortcut.is_its_phrases and len(phrases) <= _MAX_PHRASES_TYPED and not any(each[0] == "-" for each in phrases):
+    if shortcut.can_be_typed and len(phrases) <= _MAX_PHRASES_TYPED and not any(each[0] == "-" for each in phrases):
         named = ["--shortcuts", *phrases]
     else:
         named = [*_flag("shortcuts_file", str(folder / AUDIT_FILE)), "--findings", str(finding.number)]

@@ -24,6 +24,7 @@ _MIN_SHARE, _MOST_WORDS = 0.4, 0.7
 @dataclass(kw_only=True)
 class TopicContent(Topic):
     kind = "topic_content"
+    is_content = True
     method: str = "swap"
     tone_weights: Weights | None = None
     """Tells from its sentences on the topic which of the `tones` a row has."""

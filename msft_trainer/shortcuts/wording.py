@@ -74,6 +74,10 @@ class Wording(Shortcut):
         return self.phrases
 
     @property
+    def placed_phrases(self) -> dict[str, str | None]:
+        return dict.fromkeys(self.phrases, self.place)
+
+    @property
     def declared(self) -> list[str]:
         return [*self.phrases, *self.opposites]
 
@@ -85,7 +89,7 @@ class Wording(Shortcut):
         return replace(self, phrases=[*own, *given.values()], opposites=[])
 
     @property
-    def is_its_phrases(self) -> bool:
+    def can_be_typed(self) -> bool:
         return self.side is None and self.method == "erase"
 
     @cached_property
