@@ -65,6 +65,18 @@ def planning() -> Table:
     ]
 
 
+def log_speed() -> Table:
+    rows = [["Records", "Rows", "Files", "Time", "Ratio to a tenth", "Peak memory"]]
+    for layout, sizes in recorded("log_speed").items():
+        tenth, _ = sizes
+        for cost in sizes:
+            seconds = cost["cpu_seconds"]
+            counts = [f"{cost['rows']:,}", str(cost["files"])]
+            costs = [f"{seconds:.1f} s", f"{seconds / tenth['cpu_seconds']:.1f}", f"{cost['peak_megabytes']:,} MB"]
+            rows.append([layout, *counts, *costs])
+    return rows
+
+
 def prefix_cache() -> Table:
     rows = [["Variant", "Stock `hf` model", "Prefix cache", "Speed-up", "Largest difference in a log-probability"]]
     for variant, each in recorded("fsli_speed").items():
@@ -76,5 +88,6 @@ def prefix_cache() -> Table:
 
 
 TABLES = {
-    table.__name__: table for table in (audit_speed, fix_speed, step, planning, training, prediction, prefix_cache)
+    table.__name__: table
+    for table in (audit_speed, fix_speed, step, planning, training, prediction, log_speed, prefix_cache)
 }

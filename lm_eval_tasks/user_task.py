@@ -11,6 +11,7 @@ from lm_eval_tasks.documents import Corpus, Document, document
 from lm_eval_tasks.label_sets import MAX_LABELS, Words
 from lm_eval_tasks.task import FSLITask
 from lm_eval_tasks.variants import VARIANTS
+from msft_trainer.data.files import exists
 from msft_trainer.data.label_names import label_key
 from msft_trainer.data.labels import LabelSet
 from msft_trainer.data.table import ReadOptions, Table, read_table
@@ -92,7 +93,7 @@ class _Settings:
             raise UsageError(f"{self.task}: output_type must be {' or '.join(_OUTPUT_TYPES)}; got {self.output_type}.")
 
     def read(self, file: str) -> Table:
-        if not Path(file).expanduser().exists():
+        if not exists(file):
             raise UsageError(
                 f"{self.task}: {file} does not exist. A relative path starts from the working directory, {Path.cwd()}."
             )

@@ -13,6 +13,7 @@ from msft_trainer.cli.config_file import config_flags
 from msft_trainer.cli.flag_table import FlagTable, flag_table
 from msft_trainer.cli.library_flags import FLAG, LibraryFlags
 from msft_trainer.cli.spelling import did_you_mean
+from msft_trainer.data.files import check_exists
 from msft_trainer.errors import UsageError
 
 _INPUTS = ("file", "train_file", "validation_file", "test_file", "anti_test_file", "production_file", "shortcuts_file")
@@ -45,7 +46,7 @@ def precheck(command: str, argv: list[str]) -> None:
                 keys = [flag.removeprefix("--") for flag in flags]
                 settings = vars(parser.parse_known_args(config_flags(Path(config), keys))[0]) | settings
         for path in filter(None, map(settings.get, _INPUTS)):
-            _check_exists(Path(path).expanduser())
+            check_exists(path)
 
 
 def _parser(table: FlagTable, library: LibraryFlags) -> argparse.ArgumentParser:

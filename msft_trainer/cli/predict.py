@@ -5,6 +5,7 @@ from transformers.utils import logging as transformers_logging
 
 from msft_trainer.cli.model_flags import ModelFlags
 from msft_trainer.cli.parser import Parser
+from msft_trainer.data.files import refuse_to_overwrite
 from msft_trainer.data.output import holding, write_json
 from msft_trainer.data.table import TargetOptions
 from msft_trainer.data.table_writer import write_table
@@ -39,6 +40,7 @@ def main(argv: list[str]) -> None:
     output = Path(args.output_dir).expanduser() / f"predictions.{args.output_format}"
     transformers_logging.disable_progress_bar()
     keep_freed_memory()
+    refuse_to_overwrite([positional.file or args.test_file], [output])
     with holding(output.parent):
         for path in (output, output.with_name(_RESULTS_FILE)):
             if path.exists():

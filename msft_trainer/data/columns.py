@@ -47,6 +47,14 @@ def has_columns(frame: pd.DataFrame, names: Sequence[str]) -> bool:
     return all(_matches(frame, name) for name in names)
 
 
+def usual_text_names(frame: pd.DataFrame) -> list[str]:
+    """Returns the names that say by themselves where the text is, such as `premise` and `hypothesis`."""
+    for usual in _USUAL_TEXTS:
+        if has_columns(frame, usual):
+            return list(usual)
+    return []
+
+
 def choose_text_columns(
     frame: pd.DataFrame, named: Sequence[str], label_names: Sequence[str], source: str
 ) -> list[str]:
@@ -56,14 +64,16 @@ def choose_text_columns(
         if len(columns) not in (1, 2) or len(set(columns)) < len(columns):
             raise UsageError(f"--text_column_names takes one column, or two different ones for pairs; got {names}.")
         return columns
-    for usual in _USUAL_TEXTS:
-        if has_columns(frame, usual):
-            return [find_column(frame, name, source) for name in usual]
+    if usual := usual_text_names(frame):
+        return [find_column(frame, name, source) for name in usual]
     labels = {name_key(name) for name in (*_split_names(frame, label_names), *_USUAL_LABELS)}
     others = [name for name in frame.columns.unique() if name_key(name) not in labels]
-    by_name = {name: frame[[name]].iloc[:, 0] for name in others}
-    # With no rival, short texts will do, as long as they are not a handful of repeated values.
-    prose = [name for name, cells in by_name.items() if _is_prose(cells) or (len(others) == 1 and _is_varied(cells))]
+    prose = []
+    for name in others:
+        cells = frame[[name]].iloc[:, 0]
+        # With no rival, short texts will do, as long as they are not a handful of repeated values.
+        if is_prose(cells) or name_key(name).endswith(".text") or (len(others) == 1 and _is_varied(cells)):
+            prose.append(name)
     if len(prose) != 1:
         raise UsageError(
             f"Cannot tell which column of {source} holds the text. {_listing(frame)} "
@@ -146,7 +156,7 @@ def _words(text: str) -> list[str]:
     return regex.findall(rf"[{UNSPACED_LETTERS}]{{1,3}}|[^\s{UNSPACED_LETTERS}]+", text)
 
 
-def _is_prose(column: pd.Series) -> bool:
+def is_prose(column: pd.Series) -> bool:
     cells = _filled(column.iloc[:: max(1, len(column) // _SAMPLE_ROWS)])
     wordy = sum(sum(word[0].isalpha() for word in _words(cell)) >= 3 for cell in cells)
     return wordy > len(cells) / 2 and len(set(cells)) > len(cells) / 10

@@ -10,6 +10,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from msft_trainer.data.files import OUTPUT_MARKER
 from msft_trainer.errors import UsageError
 
 
@@ -35,7 +36,10 @@ def _check_writable(folder: Path) -> None:
 
 @contextmanager
 def holding(folder: Path) -> Iterator[None]:
-    """Keeps other commands out of an output folder. A folder that it made and that stayed empty is removed again."""
+    """Keeps other commands out of an output folder.
+
+    A folder that was new or empty is marked as one of results. If it stays empty, it is left as it was found.
+    """
     _check_writable(folder)
     made = [path for path in (folder, *folder.parents) if not path.exists()]
     folder.mkdir(parents=True, exist_ok=True)
@@ -44,15 +48,24 @@ def holding(folder: Path) -> Iterator[None]:
         lock.acquire()
     except Timeout as error:
         raise UsageError(f"Another command is writing to {folder}. Wait, or choose another --output_dir.") from error
+    marker = folder / OUTPUT_MARKER
     try:
+        if _holds_only(folder, ".lock"):
+            marker.touch()
         yield
     finally:
         with suppress(OSError):  # Windows does not delete an open file.
             Path(lock.lock_file).unlink()
         lock.release()
         with suppress(OSError):
+            if _holds_only(folder, OUTPUT_MARKER):
+                marker.unlink()
             for path in made:
                 path.rmdir()
+
+
+def _holds_only(folder: Path, name: str) -> bool:
+    return [path.name for path in folder.iterdir()] == [name]
 
 
 def write_text(path: Path, text: str) -> None:

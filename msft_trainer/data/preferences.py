@@ -17,7 +17,7 @@ import pandas as pd
 import regex
 
 from msft_trainer.data.columns import CHOSEN, REJECTED, are_preference_columns
-from msft_trainer.data.formats import DELIMITED, JSON_LINES, numbered, read_cells
+from msft_trainer.data.formats import may_hold_words, numbered, read_cells
 from msft_trainer.data.table import MAX_TEXT_CHARACTERS, ReadOptions, Table, dataset_frame
 from msft_trainer.errors import UsageError
 
@@ -134,8 +134,6 @@ def preferences_in(data: Any, options: ReadOptions, source: str) -> Preferences 
 
 
 def read_preferences(data: Any, options: ReadOptions, source: str) -> Preferences:
-    if isinstance(data, str | os.PathLike) and not Path(data).expanduser().exists():
-        raise UsageError(f"{data} does not exist.")
     if (found := preferences_in(data, options, source)) is None:
         name = data if isinstance(data, str | os.PathLike) else source
         raise UsageError(f"{name} must hold preference pairs too, in the columns {CHOSEN} and {REJECTED}.")
@@ -193,13 +191,9 @@ def _checked_text(text: str) -> str:
 
 def _may_name_the_columns(path: Path, options: ReadOptions) -> bool:
     """Spares a classifier's large file a second reading."""
-    if not path.is_file() or options.column_names or path.suffix.lower() not in (*DELIMITED, *JSON_LINES):
-        return path.is_file() and are_preference_columns(
-            ",".join(options.column_names or [CHOSEN, REJECTED]).split(",")
-        )
-    with path.open("rb") as file:
-        head = file.read(_HEADER_BYTES).replace(b"\0", b"").lower()
-    return CHOSEN.encode() in head and REJECTED.encode() in head
+    if options.column_names:
+        return are_preference_columns(",".join(options.column_names).split(","))
+    return may_hold_words(path, [CHOSEN, REJECTED], _HEADER_BYTES)
 
 
 def _checked(cells: pd.DataFrame, source: str) -> Preferences:

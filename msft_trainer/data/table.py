@@ -1,4 +1,4 @@
-"""The one reader of users' data: a file, a DataFrame or a `Dataset` in, a checked `Table` out."""
+"""The one reader of users' data: files, a DataFrame or a `Dataset` in, a checked `Table` out."""
 
 import logging
 import re
@@ -19,11 +19,16 @@ from msft_trainer.data.columns import (
     choose_text_columns,
     find_column,
     has_columns,
+    is_prose,
+    usual_text_names,
 )
 from msft_trainer.data.formats import CLASS_NAMES, numbered, read_cells, with_class_names
+from msft_trainer.data.formulas import without_apostrophe
 from msft_trainer.data.header import HAS_HEADER
+from msft_trainer.data.joining import FILE_SIZES, each_file
 from msft_trainer.data.label_cells import plain_labels
 from msft_trainer.data.label_lists import LabelLists
+from msft_trainer.data.nested import with_all_fields, with_named_fields
 from msft_trainer.data.options import MULTI_LABEL, ReadOptions, TargetOptions
 from msft_trainer.errors import UsageError
 
@@ -72,7 +77,9 @@ class Table:
         return (self.label_lists and self.label_lists.names) or []
 
     def column(self, name: str) -> pd.Series:
-        return self.frame[find_column(self.frame, name, self.source)]
+        """Returns a column by its name in any case, or a nested field by its dotted name."""
+        frame = with_named_fields(self.frame, [name])
+        return frame[find_column(frame, name, self.source)]
 
     @property
     def texts(self) -> list[list[str]]:
@@ -103,13 +110,13 @@ def read_table(
     saved: ReadOptions | None = None,
     quiet: bool = False,
 ) -> Table:
-    """Read a file. With `for_prediction`, the label is optional and rows without a text or label are kept.
+    """Reads a file, a folder or a glob of files.
 
-    The columns that a model has `saved` are read if the file has them and `options` names no others. With `quiet`,
-    rows without a label are expected.
+    With `for_prediction`, the label is optional and rows without a text or label are kept. The columns that a model has
+    `saved` are read if the file has them and `options` names no others. With `quiet`, rows without a label are
+    expected.
     """
-    named = [name for each in (options, saved) for name in (*_named_texts(each), *_named_labels(each))]
-    expected = [*USUAL_NAMES, *named, *(part for name in named for part in name.split(","))]
+    expected = [*USUAL_NAMES, *_every_name(options), *_every_name(saved)]
     cells = read_cells(
         Path(path).expanduser(), expected, options.encoding, options.encoding_errors, options.column_names
     )
@@ -139,6 +146,12 @@ def _named_labels(options: ReadOptions | None) -> list[str]:
     return getattr(options, "label_column_names", None) or list(filter(None, [options and options.label_column_name]))
 
 
+def _every_name(options: ReadOptions | None) -> list[str]:
+    """Returns the columns that the options name. A name with commas may stand for several."""
+    names = [*_named_texts(options), *_named_labels(options)]
+    return [*names, *(part for name in names for part in name.split(","))]
+
+
 def dataset_frame(data: Any, source: str) -> pd.DataFrame:
     from datasets import Dataset  # Slow to import, and files do not need it.
 
@@ -157,7 +170,9 @@ def _checked(
         raise UsageError(f"{source} has no rows. Expected a header and one row per example.")
     # pandas would copy the attributes at every step.
     class_names, has_header = cells.attrs.pop(CLASS_NAMES, {}), cells.attrs.pop(HAS_HEADER, False)
+    file_sizes = cells.attrs.pop(FILE_SIZES, {})
     frame = _named_columns(cells, source, warns=not for_prediction)
+    frame = with_named_fields(frame, [*_every_name(options), *_every_name(saved)])
     text_names, label_names = (
         named(options) or (named(saved) if has_columns(frame, named(saved)) else [])
         for named in (_named_texts, _named_labels)
@@ -167,7 +182,10 @@ def _checked(
             f"{source} holds preference pairs. Give them as the main file of msft audit, check, fix or train, with no "
             "flags that name columns or labels."
         )
+    if not text_names and not usual_text_names(frame):
+        frame = with_all_fields(frame, kept=[*label_names, *USUAL_NAMES])
     texts = choose_text_columns(frame, text_names, label_names, source)
+    _check_each_file_has(texts, frame, file_sizes, source)
     if not text_names and has_header:
         check_has_header(frame, texts[0], source)
     labels = choose_label_columns(frame, label_names, texts, source, required=not for_prediction)
@@ -196,6 +214,20 @@ def _checked(
     return table.take(kept)
 
 
+def _check_each_file_has(texts: list[str], frame: pd.DataFrame, file_sizes: dict[str, int], source: str) -> None:
+    """Refuses a file that keeps its texts under another name than the others do, since all its rows would be lost."""
+    for file_name, rows in each_file(frame, file_sizes):
+        lacking = [name for name in texts if rows[name].isna().all()]
+        if not lacking:
+            continue
+        for name, column in with_all_fields(rows).items():
+            if name not in texts and is_prose(column):
+                raise UsageError(
+                    f"{source}: {file_name} has no column {lacking[0]!r}, but has texts in {name!r}. Rename that "
+                    "column, or leave the file out with a glob such as 'logs/*.jsonl'."
+                )
+
+
 def _label_lists(table: Table, columns: list[str], options: ReadOptions) -> LabelLists | None:
     if not isinstance(options, TargetOptions) or options.problem_type not in (None, MULTI_LABEL):
         if len(columns) > 1:
@@ -209,7 +241,7 @@ def _label_lists(table: Table, columns: list[str], options: ReadOptions) -> Labe
 
 
 def _named_columns(cells: pd.DataFrame, source: str, *, warns: bool) -> pd.DataFrame:
-    names = [str(name).strip() for name in cells.columns]
+    names = [without_apostrophe(str(name).strip()) for name in cells.columns]
     is_named = [not re.fullmatch(r"(Unnamed: \d+)?", name) for name in names]
     # An unnamed first column is a row index. Anything in a later one may be the tail of a text that was split.
     for position in range(1, len(names)) if warns else ():
@@ -240,10 +272,7 @@ def _as_texts(column: pd.Series, source: str) -> pd.Series:
 def _as_labels(column: pd.Series) -> pd.Series:
     # numpy's own scalars print a float32 0.4 as "0.4". Lists stay lists.
     cells = column.to_numpy(na_value=np.nan) if column.dtype.kind == "f" else column.to_numpy(dtype=object)
-    labels = [
-        None if missing else (str(cell).strip() or None) if pd.api.types.is_scalar(cell) else cell
-        for cell, missing in zip(cells, column.isna(), strict=True)
-    ]
+    labels = [None if missing else _as_label(cell) for cell, missing in zip(cells, column.isna(), strict=True)]
     # "N/A" and "None" can be classes among words, but among numbers they mark a gap. SNLI marks one with a dash.
     spelt = {label for label in labels if isinstance(label, str)}
     gaps = {label for label in spelt if _GAP.fullmatch(label)}
@@ -252,6 +281,12 @@ def _as_labels(column: pd.Series) -> pd.Series:
     if gaps and len(spelt - gaps) > 1:
         labels = [None if isinstance(label, str) and label in gaps else label for label in labels]
     return pd.Series(labels, index=column.index, dtype=object)
+
+
+def _as_label(cell: Any) -> Any:
+    if not pd.api.types.is_scalar(cell):
+        return cell
+    return without_apostrophe(str(cell).strip()) or None
 
 
 def _where(rows: pd.Series) -> str:

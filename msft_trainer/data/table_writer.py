@@ -3,7 +3,7 @@
 import csv
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, time, timedelta
 from decimal import Decimal
@@ -18,12 +18,11 @@ from openpyxl import Workbook
 from openpyxl.cell import Cell, WriteOnlyCell
 from pyarrow import parquet
 
-from msft_trainer.data.formats import JSON_LINES, SUFFIXES
+from msft_trainer.data.files import JSON_LINES, SUFFIXES, refuse_to_overwrite  # noqa: F401
+from msft_trainer.data.formulas import with_apostrophe
 from msft_trainer.data.output import written_whole
 from msft_trainer.errors import UsageError
 
-_FORMULA_START = re.compile(r"\s*[=+\-@]")
-_NUMBER = re.compile(r"\s*[+-]?(\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)?\s*")
 _NOT_IN_XLSX = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _XLSX_CELL_CHARACTERS = 32_767
 _XLSX_ROWS = 1_048_575
@@ -77,13 +76,6 @@ def check_fits(frame: pd.DataFrame, path: Path) -> None:
                 )
 
 
-def refuse_to_overwrite(inputs: Iterable[str | Path], outputs: Iterable[Path]) -> None:
-    sources = [Path(path).expanduser() for path in inputs]
-    for output in outputs:
-        if output.exists() and any(source.exists() and output.samefile(source) for source in sources):
-            raise UsageError(f"Writing {output} would overwrite the input. Choose another --output_dir.")
-
-
 def _rows(frame: pd.DataFrame) -> Iterator[list[Any]]:
     """Python's own values, with None in the gaps. pandas would turn whole numbers beside a gap into floats."""
     for start in range(0, len(frame), _CHUNK_ROWS):
@@ -127,12 +119,8 @@ def _write_delimited(frame: pd.DataFrame, path: Path, separator: str, for_spread
             for how in (csv.QUOTE_MINIMAL, csv.QUOTE_ALL)
         )
         for row in chain([frame.columns], _rows(frame)):
-            cells = [_defused(_flat(cell)) if for_spreadsheet else _flat(cell) for cell in row]
+            cells = [with_apostrophe(_flat(cell)) if for_spreadsheet else _flat(cell) for cell in row]
             (quoting if any(isinstance(cell, str) and "\r" in cell for cell in cells) else plain).writerow(cells)
-
-
-def _defused(cell: Any) -> Any:
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA_START.match(cell) and not _NUMBER.fullmatch(cell) else cell
 
 
 def _write_json_lines(frame: pd.DataFrame, path: Path) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from msft_trainer.data.formats import JSON_LINES
+from msft_trainer.data.files import JSON_LINES, data_files
 from msft_trainer.data.header import name_key
 from msft_trainer.data.labels import LabelSet
 from msft_trainer.data.output import written_whole
@@ -89,7 +89,7 @@ def inject(train: Table, test: Table | None, cue: PlantedCue, options: InjectOpt
 
 def output_paths(output_dir: Path, inputs: list[Path], *, overwrite: bool) -> dict[str, Path]:
     """JSON Lines and Parquet keep their format, since their other columns may be nested. The rest become CSV."""
-    suffix = inputs[0].suffix.lower()
+    suffix = data_files(inputs[0], quiet=True)[0].format
     suffix = ".jsonl" if suffix in JSON_LINES else suffix if suffix == ".parquet" else ".csv"
     paths = {split: output_dir / f"{split}{suffix}" for split in SPLITS}
     refuse_to_overwrite(inputs, paths.values())
