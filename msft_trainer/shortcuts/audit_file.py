@@ -18,12 +18,14 @@ Item = TypeVar("Item")
 
 
 class StoredFinding(NamedTuple):
+    """What later commands need of a finding."""
+
     shortcut: Shortcut
     verdict: str
 
 
 def chosen(listed: Sequence[Item], numbers: Sequence[int], source: object) -> list[Item]:
-    """The findings with these numbers, counted from 1."""
+    """Returns the findings with these numbers, counted from 1."""
     for number in numbers:
         if not 1 <= number <= len(listed):
             raise UsageError(f"{source} has no cue number {number}. Give --findings from 1 to {len(listed)}.")
@@ -31,6 +33,7 @@ def chosen(listed: Sequence[Item], numbers: Sequence[int], source: object) -> li
 
 
 def findings_to_treat(path: str | PathLike[str], numbers: Sequence[int] | None) -> list[Shortcut]:
+    """Returns the shortcuts with these numbers in an `audit.json`. A file of one cue needs no number."""
     listed = [finding.shortcut for finding in read_findings(path)]
     if not listed:
         raise UsageError(f"{path} lists no cues, so there is nothing to treat. Leave out --shortcuts_file.")
@@ -41,8 +44,10 @@ def findings_to_treat(path: str | PathLike[str], numbers: Sequence[int] | None) 
 
 
 def read_findings(path: str | PathLike[str]) -> list[StoredFinding]:
+    """Returns the findings of an `audit.json` of this or any earlier release."""
     try:
-        audit = json.loads(Path(path).expanduser().read_text(encoding="utf-8-sig"))
+        text = Path(path).expanduser().read_text(encoding="utf-8-sig")
+        audit = json.loads(text)
         if audit["format_version"] > AUDIT_FORMAT_VERSION:
             raise UsageError(
                 f"{path} has format version {audit['format_version']}, and this release reads up to "
@@ -60,48 +65,76 @@ def _finding(stored: dict[str, Any], audit: dict[str, Any]) -> StoredFinding:
     if not (isinstance(phrases, list) and all(isinstance(phrase, str) for phrase in phrases)):
         raise UsageError('In an audit.json, the "shortcuts" of each cue must be a list of phrases.')
     if "shortcut" in stored:
-        shortcut = replace(shortcuts.from_json(stored["shortcut"]), method=stored["treatment"]["method"])
+        shortcut = shortcuts.from_json(stored["shortcut"])
+        shortcut = replace(shortcut, method=stored["treatment"]["method"])
     else:
         shortcut = _from_version_1(stored, audit.get("text_columns", []))
     # A person may have pruned the list, and before version 3 it held phrases that the shortcut did not.
-    is_changed = phrases and phrases != shortcut.declared
-    return StoredFinding(shortcut.declaring(phrases) if is_changed else shortcut, stored.get("verdict", "unclear"))
+    if phrases and phrases != shortcut.declared:
+        shortcut = shortcut.declaring(phrases)
+    return StoredFinding(shortcut, stored.get("verdict", "unclear"))
 
 
 def leaning_of(labels_with: dict[str, int], labels_without: dict[str, int]) -> dict[str, float]:
-    with_cue, without = (max(sum(counts.values()), 1) for counts in (labels_with, labels_without))
-    return {label: round(count / with_cue - labels_without[label] / without, 4) for label, count in labels_with.items()}
+    """Returns each label's share among the rows with a cue, less its share among the others, given their counts."""
+    rows_with = max(sum(labels_with.values()), 1)
+    rows_without = max(sum(labels_without.values()), 1)
+    leaning = {}
+    for label, count in labels_with.items():
+        difference = count / rows_with - labels_without[label] / rows_without
+        leaning[label] = round(difference, 4)
+    return leaning
 
 
 def _from_version_1(stored: dict[str, Any], text_columns: list[str]) -> Shortcut:
-    """That version holds a finding's words and title, and no rule by which to find it in new text."""
-    kind, title, phrases = stored.get("kind"), stored.get("title", ""), stored["shortcuts"]
+    """Rebuilds a shortcut from a finding's words and title. Version 1 holds no rule by which to find it in new text."""
+    kind = stored.get("kind")
+    title = stored.get("title", "")
+    phrases = stored["shortcuts"]
     words = stored.get("words", phrases)
-    named = (side for side, name in enumerate(text_columns) if f" in {name}" in title or title.startswith(f"{name} "))
-    common: dict[str, Any] = {"title": title, "side": next(named, None) if len(text_columns) > 1 else None}
-    if "labels_with" in stored and kind not in ("length", "overlap") and not title.startswith("Letter case"):
+    common: dict[str, Any] = {"title": title, "side": _side_named_in(title, text_columns)}
+    is_measured = kind in ("length", "overlap") or title.startswith("Letter case")
+    if "labels_with" in stored and not is_measured:
         common["leaning"] = leaning_of(stored["labels_with"], stored["labels_without"])
-    if kind == "category":
-        template = title.split('"')[1].replace("___", "{}")
-        contrast = [filler for filler in phrases[::-1][: len(words)] if filler not in words]
-        return shortcuts.Category(template=template, members=words, contrast=contrast, **common)
-    if kind == "topic_content":
-        return shortcuts.TopicContent(topic_words=words, **common)
-    if kind == "style":
-        return shortcuts.Style(weights=any_of(words), markers=[[], words], **common)
-    if kind == "topic":
-        return shortcuts.Topic(topic_words=words, **common)
-    if kind == "one_side":
-        return shortcuts.OneSide(weights=any_of(words), telling_words=words, **common)
-    if kind == "column":
-        if words[0].startswith("the column "):
-            return shortcuts.Column(name=title.removeprefix("The column ").rpartition(": ")[0], title=title)
-        values = [group["name"] for group in stored["groups"]]
-        return shortcuts.Column(name=words[0], values=values, marked=words[1], **common)
-    if kind == "overlap":
-        return shortcuts.Overlap(title=title)
-    if kind in ("case", "punctuation") and words[0] in HABITS:
-        return shortcuts.Habit(name=words[0], **common)
-    if kind in ("length", "case"):
-        return (shortcuts.Length if kind == "length" else shortcuts.Capitals)(**common)
-    return shortcuts.Wording(phrases=words, method="erase" if phrases else "prior", **common)
+
+    match kind:
+        case "category":
+            template = title.split('"')[1].replace("___", "{}")
+            # The phrases run from the clearest member to the clearest of the contrast.
+            last_phrases = phrases[::-1][: len(words)]
+            contrast = [filler for filler in last_phrases if filler not in words]
+            return shortcuts.Category(template=template, members=words, contrast=contrast, **common)
+        case "topic_content":
+            return shortcuts.TopicContent(topic_words=words, **common)
+        case "style":
+            return shortcuts.Style(weights=any_of(words), markers=[[], words], **common)
+        case "topic":
+            return shortcuts.Topic(topic_words=words, **common)
+        case "one_side":
+            return shortcuts.OneSide(weights=any_of(words), telling_words=words, **common)
+        case "column" if words[0].startswith("the column "):
+            name, _, _ = title.removeprefix("The column ").rpartition(": ")
+            return shortcuts.Column(name=name, title=title)
+        case "column":
+            values = [group["name"] for group in stored["groups"]]
+            return shortcuts.Column(name=words[0], values=values, marked=words[1], **common)
+        case "overlap":
+            return shortcuts.Overlap(title=title)
+        case "case" | "punctuation" if words[0] in HABITS:
+            return shortcuts.Habit(name=words[0], **common)
+        case "case":
+            return shortcuts.Capitals(**common)
+        case "length":
+            return shortcuts.Length(**common)
+        case _:
+            return shortcuts.Wording(phrases=words, method="erase" if phrases else "prior", **common)
+
+
+def _side_named_in(title: str, text_columns: list[str]) -> int | None:
+    """Returns which text of a pair the title names, if any."""
+    if len(text_columns) < 2:
+        return None
+    for side, name in enumerate(text_columns):
+        if f" in {name}" in title or title.startswith(f"{name} "):
+            return side
+    return None

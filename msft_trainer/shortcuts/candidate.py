@@ -280,3 +280,13 @@ class FormCandidate(Candidate):
     """A cue in how a text looks, such as its length or its letter case."""
 
     is_form = True
+
+
+class OneTextCandidate(Candidate):
+    """A cue in one text of a pair. Whatever it means, it should tell nothing of the label, so a weak one counts."""
+
+    least_strength = 0.03
+
+    def judge(self) -> Judgement:
+        reason = "The label of a pair should depend on both texts, but this cue is in only one."
+        return self.shortcut_if_strong([reason])

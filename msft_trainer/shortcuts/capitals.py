@@ -9,25 +9,29 @@ from numpy.random import Generator
 
 from msft_trainer.data.table import Table
 from msft_trainer.shortcuts.base import Edit, Edited, register_shortcut, text_edit
-from msft_trainer.shortcuts.candidate import (
-    Candidate,
-    FormCandidate,
-)
+from msft_trainer.shortcuts.candidate import Candidate, FormCandidate
 from msft_trainer.shortcuts.ranges import FORM_TESTS, Measured, in_ranges
 from msft_trainer.shortcuts.search.evidence import Evidence
 from msft_trainer.text.edits import pick
 from msft_trainer.text.phrases import words_of
 
 _CAPITAL = regex.compile(r"\p{Lu}")
+_UNITS = {"capital letters per word": ".2f"}
 
 
-def capitals(text: str) -> int:
+def _count_capitals(text: str) -> int:
     return len(_CAPITAL.findall(text))
+
+
+def _capitals_per_word(text: str) -> float:
+    return _count_capitals(text) / max(len(words_of(text)), 1)
 
 
 @register_shortcut
 @dataclass(kw_only=True)
 class Capitals(Measured):
+    """A text has the cue if it has more capital letters per word than `threshold`."""
+
     kind = "capitals"
     method: str = "vary"
     title: str = "Letter case"
@@ -35,15 +39,17 @@ class Capitals(Measured):
     @classmethod
     def propose(cls, evidence: Evidence) -> Iterator[Candidate]:
         for column in evidence.text_columns:
-            values = (np.array(list(map(capitals, column.texts))) / np.maximum(column.lengths, 1))[:, None]
-            case, units = cls(title=cls.title + column.place, side=column.side), {"capital letters per word": ".2f"}
-            yield from in_ranges(case, evidence, values, units, FORM_TESTS, FormCandidate, kind="case")
+            shortcut = cls(title=cls.title + column.place, side=column.side)
+            counts = np.array([_count_capitals(text) for text in column.texts])
+            rates = counts / np.maximum(column.lengths, 1)
+            yield from in_ranges(shortcut, evidence, rates[:, None], _UNITS, FORM_TESTS, FormCandidate, kind="case")
 
     def measure(self, table: Table) -> np.ndarray:
-        return np.array([[capitals(text) / max(len(words_of(text)), 1)] for text in self.texts(table)[-1]])
+        texts = self.texts(table)[-1]
+        return np.array([[_capitals_per_word(text)] for text in texts])
 
     def found_in(self, text: str) -> bool:
-        return capitals(text) / max(len(words_of(text)), 1) > (self.threshold or 0)
+        return _capitals_per_word(text) > (self.threshold or 0)
 
     def add(self, text: str, rng: Generator) -> Edited:
         return Edited(text.upper())
@@ -52,16 +58,20 @@ class Capitals(Measured):
         return Edited(text.lower())
 
     def levelled(self, text: str, rng: Generator) -> str:
-        """In any of the usual ways, so that a cased model still meets them all."""
-        return pick((str.lower, str.capitalize, str.title), rng)(text)
+        """Returns the text in any of the usual cases, so that a cased model still meets them all."""
+        recase = pick((str.lower, str.capitalize, str.title), rng)
+        return recase(text)
 
     def describe(self, name: str) -> tuple[str, str | None]:
-        return f"Writing a text in {'capitals' if name == 'add' else 'lower case'}", None
+        if name == "add":
+            return "Writing a text in capitals", None
+        return "Writing a text in lower case", None
 
     def edits(self, table: Table, classes: np.ndarray) -> list[Edit]:
-        """Any text can be written either way, however many capitals it has."""
+        """Returns edits that apply to every text, which can be written either way however many capitals it has."""
         sides = self.sides(table)
-        return [
-            *(text_edit(table, [side], self.add, "add", *self.describe("add")) for side in reversed(sides)),
-            text_edit(table, sides, self.remove, "remove", *self.describe("remove")),
-        ]
+        edits = []
+        for side in reversed(sides):
+            edits.append(text_edit(table, [side], self.add, "add", *self.describe("add")))
+        edits.append(text_edit(table, sides, self.remove, "remove", *self.describe("remove")))
+        return edits

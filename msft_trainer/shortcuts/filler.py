@@ -14,6 +14,8 @@ from msft_trainer.text.english import FILLERS
 @register_shortcut
 @dataclass(kw_only=True)
 class Filler(Shortcut):
+    """A neutral sentence at the start or the end of a text. A check tries it, and no audit proposes it."""
+
     kind = "filler"
     title: str = "Neutral filler"
 
@@ -22,10 +24,17 @@ class Filler(Shortcut):
         return True
 
     def edits(self, table: Table, classes: np.ndarray) -> list[Edit]:
-        def edit(side: int, place: str) -> Edit:
-            def add(text: str, rng: Generator) -> Edited:
-                return Edited(insert(text, pick(FILLERS, rng), place, 0))
+        edits = []
+        for side in reversed(self.sides(table)):
+            edits.append(_adding_filler(table, side, "start"))
+            edits.append(_adding_filler(table, side, "end"))
+        return edits
 
-            return text_edit(table, [side], add, "add", f'Adding a sentence such as "{FILLERS[0]}" at the {place}')
 
-        return [edit(side, place) for side in reversed(self.sides(table)) for place in ("start", "end")]
+def _adding_filler(table: Table, side: int, place: str) -> Edit:
+    def add(text: str, rng: Generator) -> Edited:
+        sentence = pick(FILLERS, rng)
+        return Edited(insert(text, sentence, place, 0))
+
+    description = f'Adding a sentence such as "{FILLERS[0]}" at the {place}'
+    return text_edit(table, [side], add, "add", description)

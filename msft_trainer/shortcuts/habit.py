@@ -4,67 +4,116 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import regex as re
+import regex
 from numpy.random import Generator
 
 from msft_trainer.shortcuts.base import Edited, Shortcut, register_shortcut
-from msft_trainer.shortcuts.candidate import (
-    Candidate,
-    FormCandidate,
-)
+from msft_trainer.shortcuts.candidate import Candidate, FormCandidate
 from msft_trainer.shortcuts.ranges import FORM_TESTS
 from msft_trainer.shortcuts.search.evidence import Evidence
 
+_LETTER = regex.compile(r"[^\W\d_]")
+_CURLED = str.maketrans("'\"", "\u2019\u201d")
+_STRAIGHTENED = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 
-class _Habit(NamedTuple):
-    is_of_case: bool
+
+class _Rules(NamedTuple):
+    """How to see a habit in a text, give it to a text and take it away."""
+
+    finding_kind: str
     shows: Callable[[str], object]
     add: Callable[[str], str]
     remove: Callable[[str], str]
 
 
-def _first(pattern: str, change: Callable[[str], str]) -> Callable[[str], str]:
-    return lambda text: re.sub(pattern, lambda match: change(match.group()), text, count=1)
+def _raise_first_letter(text: str) -> str:
+    return _LETTER.sub(lambda match: match.group().upper(), text, count=1)
 
 
-_LETTER = r"[^\W\d_]"
-_CURLED, _STRAIGHTENED = str.maketrans("'\"", "\u2019\u201d"), str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
+def _lower_first_letter(text: str) -> str:
+    return _LETTER.sub(lambda match: match.group().lower(), text, count=1)
+
+
+def _raise_first_word(text: str) -> str:
+    return regex.sub(r"\b\p{L}{3,}\b", lambda match: match.group().upper(), text, count=1)
+
+
+def _lower_runs_of_capitals(text: str) -> str:
+    return regex.sub(r"\p{Lu}{3,}", lambda match: match.group().lower(), text)
+
+
+def _strip_closing_punctuation(text: str) -> str:
+    # (?r) searches from the end, which keeps the time linear.
+    return regex.sub(r"(?r)[\s\p{Sentence_Terminal}]+\Z", "", text, count=1)
+
+
+def _curl_quotes(text: str) -> str:
+    """A quote that follows a space opens, and any other closes."""
+    text = regex.sub(r'(?<!\S)"', "\u201c", text)
+    text = regex.sub(r"(?<!\S)'", "\u2018", text)
+    return text.translate(_CURLED)
+
+
 HABITS = {
-    "no capital letters": _Habit(True, str.islower, str.lower, _first(_LETTER, str.upper)),
-    "all capital letters": _Habit(True, str.isupper, str.upper, str.capitalize),
-    "a small first letter": _Habit(
-        True, lambda text: text.lstrip()[:1].islower(), _first(_LETTER, str.lower), _first(_LETTER, str.upper)
+    "no capital letters": _Rules(
+        "case",
+        shows=str.islower,
+        add=str.lower,
+        remove=_raise_first_letter,
     ),
-    "a word in capitals": _Habit(
-        True,
-        re.compile(r"\p{Lu}{3}").search,
-        _first(r"\b\p{L}{3,}\b", str.upper),
-        lambda text: re.sub(r"\p{Lu}{3,}", lambda match: match.group().lower(), text),
+    "all capital letters": _Rules(
+        "case",
+        shows=str.isupper,
+        add=str.upper,
+        remove=str.capitalize,
     ),
-    "no closing punctuation": _Habit(
-        False,
-        lambda text: re.match(r"\w", text.rstrip()[-1:]),
-        lambda text: re.sub(r"(?r)[\s\p{Sentence_Terminal}]+\Z", "", text, count=1),
-        lambda text: f"{text.rstrip()}.",
+    "a small first letter": _Rules(
+        "case",
+        shows=lambda text: text.lstrip()[:1].islower(),
+        add=_lower_first_letter,
+        remove=_raise_first_letter,
     ),
-    "space at the start or end": _Habit(False, lambda text: text != text.strip(), lambda text: f" {text} ", str.strip),
-    "double spaces": _Habit(
-        False, lambda text: "  " in text, _first(" ", lambda _: "  "), lambda text: re.sub(" +", " ", text)
+    "a word in capitals": _Rules(
+        "case",
+        shows=regex.compile(r"\p{Lu}{3}").search,
+        add=_raise_first_word,
+        remove=_lower_runs_of_capitals,
     ),
-    "a line break": _Habit(
-        False, lambda text: "\n" in text.strip(), _first(" ", lambda _: "\n"), lambda text: text.replace("\n", " ")
+    "no closing punctuation": _Rules(
+        "punctuation",
+        shows=lambda text: regex.match(r"\w", text.rstrip()[-1:]),
+        add=_strip_closing_punctuation,
+        remove=lambda text: f"{text.rstrip()}.",
     ),
-    "curly quotes": _Habit(
-        False,
-        re.compile("[\u2018\u2019\u201c\u201d]").search,
-        lambda text: re.sub(r"(?<!\S)'", "\u2018", re.sub(r'(?<!\S)"', "\u201c", text)).translate(_CURLED),
-        lambda text: text.translate(_STRAIGHTENED),
+    "space at the start or end": _Rules(
+        "punctuation",
+        shows=lambda text: text != text.strip(),
+        add=lambda text: f" {text} ",
+        remove=str.strip,
     ),
-    "a space before punctuation": _Habit(
-        False,
-        re.compile(r" [,.!?]").search,
-        lambda text: re.sub(r"(?<=\w)([,.!?])(?!\w)", r" \1", text),
-        lambda text: re.sub(r" +([,.!?])", r"\1", text),
+    "double spaces": _Rules(
+        "punctuation",
+        shows=lambda text: "  " in text,
+        add=lambda text: text.replace(" ", "  ", 1),
+        remove=lambda text: regex.sub(" +", " ", text),
+    ),
+    "a line break": _Rules(
+        "punctuation",
+        shows=lambda text: "\n" in text.strip(),
+        add=lambda text: text.replace(" ", "\n", 1),
+        remove=lambda text: text.replace("\n", " "),
+    ),
+    "curly quotes": _Rules(
+        "punctuation",
+        shows=regex.compile("[\u2018\u2019\u201c\u201d]").search,
+        add=_curl_quotes,
+        remove=lambda text: text.translate(_STRAIGHTENED),
+    ),
+    "a space before punctuation": _Rules(
+        "punctuation",
+        shows=regex.compile(r" [,.!?]").search,
+        add=lambda text: regex.sub(r"(?<=\w)([,.!?])(?!\w)", r" \1", text),
+        remove=lambda text: regex.sub(r" +([,.!?])", r"\1", text),
     ),
 }
 
@@ -72,6 +121,8 @@ HABITS = {
 @register_shortcut
 @dataclass(kw_only=True)
 class Habit(Shortcut):
+    """A way of typing that says nothing, such as leaving out capitals or the last full stop."""
+
     kind = "habit"
     method: str = "vary"
     name: str
@@ -80,11 +131,11 @@ class Habit(Shortcut):
     @classmethod
     def propose(cls, evidence: Evidence) -> Iterator[Candidate]:
         for column in evidence.text_columns:
-            for name, habit in HABITS.items():
+            for name, rules in HABITS.items():
                 shortcut = cls(name=name, title=f"Text with {name}{column.place}", side=column.side)
                 rows = shortcut.holders(evidence.table)
                 p_value = evidence.adjusted(evidence.test_groups(rows), FORM_TESTS)
-                yield FormCandidate(shortcut, evidence, rows, p_value, "case" if habit.is_of_case else "punctuation")
+                yield FormCandidate(shortcut, evidence, rows, p_value, kind=rules.finding_kind)
 
     @property
     def words(self) -> list[str]:
@@ -101,7 +152,10 @@ class Habit(Shortcut):
 
     def levelled(self, text: str, rng: Generator) -> str:
         # Mending a text with no capitals gives it one, and the others must end up alike.
-        return HABITS[self.name].remove(HABITS[self.name].add(text))
+        rules = HABITS[self.name]
+        return rules.remove(rules.add(text))
 
     def describe(self, name: str) -> tuple[str, str | None]:
-        return f"{'Rewriting a text to have' if name == 'add' else 'Correcting a text that has'} {self.name}", None
+        if name == "add":
+            return f"Rewriting a text to have {self.name}", None
+        return f"Correcting a text that has {self.name}", None

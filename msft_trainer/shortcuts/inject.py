@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -28,6 +28,8 @@ SPLITS = ("train", "test", "anti_test")
 
 @dataclass
 class InjectOptions:
+    """How strongly a planted cue goes with the label, and how the rows are split."""
+
     strength: float = field(
         default=1.0, metadata={"help": "From 0 (the cue tells nothing) to 1 (it follows the label)."}
     )
@@ -48,42 +50,52 @@ class InjectOptions:
 
 @dataclass
 class Injected:
+    """The rows with a cue planted in them."""
+
     frames: dict[str, pd.DataFrame]
+    """The rows of each of the `SPLITS`."""
     cue_shares: pd.DataFrame
     """The share of rows with the cue, by label and split."""
 
 
 def cue_probabilities(num_labels: int, strength: float) -> np.ndarray:
-    """P(cue) for each label, the lowest rank first."""
+    """Returns the chance of the cue for each label, the lowest rank first."""
     return strength * np.arange(num_labels) / (num_labels - 1) + (1 - strength) / 2
 
 
 def inject(train: Table, test: Table | None, cue: PlantedCue, options: InjectOptions) -> Injected:
-    """The test and the anti-test hold the same rows. They differ only in which of them have the cue."""
+    """Returns the training rows, the test and the anti-test, with the cue planted in each.
+
+    The test and the anti-test hold the same rows. They differ only in which of them have the cue.
+    """
     label_set = LabelSet.of(train)
-    for table in filter(None, (train, test)):
-        if name_key(options.cue_column_name) in map(name_key, table.frame.columns):
-            raise UsageError(
-                f"{table.source} has a column {options.cue_column_name!r}. Pass another --cue_column_name."
-            )
+    _refuse_taken_column(train, options.cue_column_name)
+    if test is not None:
+        _refuse_taken_column(test, options.cue_column_name)
     _warn_of_natural_uses(train, cue)
     if test is None:
-        sides = stratified_split(label_set.encode(train), options.seed, options.test_size, ids=text_ids(train.texts))
-        train, test = map(train.take, sides)
-    strength = options.strength if options.test_strength is None else options.test_strength
-    chances = [cue_probabilities(len(label_set), value) for value in (options.strength, strength)]
-    frames, shares = {}, {}
+        labels = label_set.encode(train)
+        kept, held_out = stratified_split(labels, options.seed, options.test_size, ids=text_ids(train.texts))
+        test = train.take(held_out)
+        train = train.take(kept)
+
+    test_strength = options.strength if options.test_strength is None else options.test_strength
+    test_chances = cue_probabilities(len(label_set), test_strength)
+    tables = {"train": train, "test": test, "anti_test": test}
+    chances = {
+        "train": cue_probabilities(len(label_set), options.strength),
+        "test": test_chances,
+        "anti_test": test_chances[::-1],
+    }
     generators = np.random.default_rng(options.seed).spawn(len(SPLITS))
-    for split, table, chance, rng in zip(
-        SPLITS, (train, test, test), (*chances, chances[1][::-1]), generators, strict=True
-    ):
-        labels, column = label_set.encode(table), table.text_columns[0]
-        has_cue = _draw(labels, chance, rng)
-        texts = [cue.plant(text, marked, rng) for text, marked in zip(table.frame[column], has_cue, strict=True)]
-        frames[split] = table.frame.assign(**{column: texts, options.cue_column_name: has_cue.astype(int)})
-        if table.label_column:
-            frames[split][table.label_column] = _with_number_type(table.frame[table.label_column])
-        shares[split] = pd.Series(has_cue).groupby(labels).mean().rename(dict(enumerate(label_set.names)))
+    label_names = dict(enumerate(label_set.names))
+    frames = {}
+    shares = {}
+    for split, rng in zip(SPLITS, generators, strict=True):
+        labels = label_set.encode(tables[split])
+        has_cue = _draw(labels, chances[split], rng)
+        frames[split] = _planted(tables[split], cue, has_cue, options.cue_column_name, rng)
+        shares[split] = pd.Series(has_cue).groupby(labels).mean().rename(label_names)
     return Injected(frames, pd.DataFrame(shares).reindex(label_set.names))
 
 
@@ -93,36 +105,67 @@ def output_paths(output_dir: Path, inputs: list[Path], *, overwrite: bool) -> di
     suffix = ".jsonl" if suffix in JSON_LINES else suffix if suffix == ".parquet" else ".csv"
     paths = {split: output_dir / f"{split}{suffix}" for split in SPLITS}
     refuse_to_overwrite(inputs, paths.values())
-    if not overwrite and (existing := next((path for path in paths.values() if path.exists()), None)):
-        raise UsageError(f"{existing} already exists. Choose another --output_dir, or pass --overwrite_output_dir.")
+    for path in paths.values():
+        if path.exists() and not overwrite:
+            raise UsageError(f"{path} already exists. Choose another --output_dir, or pass --overwrite_output_dir.")
     return paths
 
 
 def write_splits(frames: Mapping[str, pd.DataFrame], paths: Mapping[str, Path]) -> None:
-    """All of the files, or none."""
+    """Writes all of the files, or none."""
     with ExitStack() as files:
         for split, frame in frames.items():
-            write_table(frame, files.enter_context(written_whole(paths[split])), for_spreadsheet=False)
+            temporary = files.enter_context(written_whole(paths[split]))
+            write_table(frame, temporary, for_spreadsheet=False)
 
 
 def _draw(labels: np.ndarray, chances: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Each label gets its share of cues to within a row, so that small files have the strength that was asked for."""
+    """Returns whether each row gets the cue.
+
+    Each label gets its share of cues to within a row, so that small files have the strength that was asked for.
+    """
     has_cue = np.zeros(len(labels), dtype=bool)
     for label, chance in enumerate(chances):
         rows = rng.permutation(np.flatnonzero(labels == label))
-        has_cue[rows[: int(round(chance * len(rows), 6) + rng.random())]] = True
+        expected = round(chance * len(rows), 6)
+        count = int(expected + rng.random())  # Rounds up or down at random, so that it is right on average.
+        has_cue[rows[:count]] = True
     return has_cue
+
+
+def _planted(
+    table: Table, cue: PlantedCue, has_cue: np.ndarray, cue_column: str, rng: np.random.Generator
+) -> pd.DataFrame:
+    """Returns the rows with the cue in their first text, and a column that says which of them have it."""
+    frame = table.frame.copy()
+    text_column = table.text_columns[0]
+    texts = zip(frame[text_column], has_cue, strict=True)
+    frame[text_column] = [cue.plant(text, gets_cue, rng) for text, gets_cue in texts]
+    frame[cue_column] = has_cue.astype(int)
+    if table.label_column:
+        frame[table.label_column] = _with_number_type(frame[table.label_column])
+    return frame
+
+
+def _refuse_taken_column(table: Table, name: str) -> None:
+    taken = {name_key(column) for column in table.frame.columns}
+    if name_key(name) in taken:
+        raise UsageError(f"{table.source} has a column {name!r}. Pass another --cue_column_name.")
 
 
 def _warn_of_natural_uses(table: Table, cue: PlantedCue) -> None:
     phrases = Phrases(cue.shortcuts or [])
-    if count := sum(map(phrases.found_in, table.texts[0])):
+    count = sum(phrases.found_in(text) for text in table.texts[0])
+    if count:
         logger.warning("%s: %d rows hold the cue already. The cue column marks only planted ones.", table.source, count)
 
 
 def _with_number_type(labels: pd.Series) -> pd.Series:
-    """The reader spells labels as text. Numbers go back to being numbers where that changes no spelling."""
-    with suppress(ValueError):
-        if (numbers := pd.to_numeric(labels)).astype(str).tolist() == labels.tolist():
-            return numbers
+    """Returns the labels, which the reader spells as text, as numbers again if that changes no spelling."""
+    try:
+        numbers = pd.to_numeric(labels)
+    except ValueError:
+        return labels
+    if numbers.astype(str).tolist() == labels.tolist():
+        return numbers
     return labels

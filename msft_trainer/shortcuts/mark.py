@@ -2,78 +2,112 @@
 
 import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from msft_trainer.shortcuts.base import register_shortcut
-from msft_trainer.shortcuts.candidate import (
-    UNCLEAR,
-    Candidate,
-    FormCandidate,
-    Judgement,
-)
+from msft_trainer.shortcuts.candidate import UNCLEAR, Candidate, FormCandidate, Judgement
 from msft_trainer.shortcuts.search.evidence import Evidence
-from msft_trainer.shortcuts.search.text_column import holders, incidence
+from msft_trainer.shortcuts.search.text_column import Vocabulary, holders, incidence
 from msft_trainer.shortcuts.wording import Wording
 from msft_trainer.text.phrases import MARKUP
 
-_RANKED, _MIN_ROWS = 10, 5
+_MARKS_RANKED = 10  # As many as a report shows.
+_MIN_ROWS = 5  # A rarer mark could pass no test.
+_MAX_CHARACTERS = 3  # Enough for "..." and ":-)".
 _SENTENCE_MARKS = re.compile(r"""[.,!?;:'"()\[\]\\\-\u2018-\u201d\u2026]""")
 
 
 @register_shortcut
 @dataclass(kw_only=True)
 class Mark(Wording):
+    """A punctuation mark, a symbol, an emoji or a piece of markup."""
+
     kind = "mark"
 
     @classmethod
     def propose(cls, evidence: Evidence) -> Iterator[Candidate]:
-        runs_with = defaultdict(list)
-        for token in np.flatnonzero(~evidence.vocabulary.is_word):
-            run = evidence.vocabulary.tokens[token]
-            pieces = [run[start : start + size] for size in (1, 2, 3) for start in range(len(run))]
-            for mark in dict.fromkeys([run] if MARKUP.fullmatch(run) else pieces):
-                runs_with[mark].append(token)
-        if not (marks := list(runs_with)):
+        if evidence.vocabulary.is_word.all():
             return
-        columns = np.repeat(np.arange(len(marks)), [len(runs) for runs in runs_with.values()])
-        in_run = incidence(np.concatenate(list(runs_with.values())), columns, len(evidence.vocabulary.ids), len(marks))
+        marks, marks_in_token = _marks(evidence.vocabulary)
         for column in evidence.text_columns:
-            matrix = (column.words_at(~column.is_word) @ in_run).sign().tocsc()
-            common = np.flatnonzero(np.diff(matrix.indptr) >= _MIN_ROWS)
-            tested, information = evidence.test_features(matrix[:, common])
-            for index in np.argsort(-information, kind="stable")[:_RANKED]:
+            tokens_in_row = column.words_at(~column.is_word)
+            marks_in_row = (tokens_in_row @ marks_in_token).sign().tocsc()
+            common = np.flatnonzero(np.diff(marks_in_row.indptr) >= _MIN_ROWS)
+            p_values, information = evidence.test_features(marks_in_row[:, common])
+            for index in np.argsort(-information, kind="stable")[:_MARKS_RANKED]:
                 mark = marks[common[index]]
-                # Erasing an emoji, a # or a tag leaves no trace. Erasing a full stop leaves a text that lacks one.
-                lifts_out = mark[0] in "<&" or not _SENTENCE_MARKS.search(mark)
-                title, method = _title(mark) + column.place, "erase" if lifts_out else "prior"
-                yield _Marks(
-                    cls(title=title, side=column.side, phrases=[mark], method=method),
-                    evidence,
-                    holders(matrix, [common[index]]),
-                    evidence.adjusted(tested[index], len(common)),
-                    "punctuation",
+                is_erasable = _leaves_no_trace(mark)
+                shortcut = cls(
+                    title=_title(mark) + column.place,
+                    side=column.side,
+                    phrases=[mark],
+                    method="erase" if is_erasable else "prior",
+                )
+                yield _MarkCandidate(
+                    shortcut=shortcut,
+                    evidence=evidence,
+                    groups=holders(marks_in_row, [common[index]]),
+                    p_value=evidence.adjusted(p_values[index], len(common)),
+                    kind="punctuation",
                     own_words=[],
-                    removability=1.0 if lifts_out else None,
+                    removability=1.0 if is_erasable else None,
                 )
 
     @property
     def declared(self) -> list[str]:
-        return self.phrases if self.method == "erase" else []
+        if self.method == "erase":
+            return self.phrases
+        return []
+
+
+def _marks(vocabulary: Vocabulary) -> tuple[list[str], sparse.csr_array]:
+    """Returns the marks in the tokens that are not words, and a matrix of which token holds which of them."""
+    mark_ids: dict[str, int] = {}
+    tokens = []
+    marks = []
+    for token in np.flatnonzero(~vocabulary.is_word):
+        for mark in _pieces(vocabulary.tokens[token]):
+            tokens.append(token)
+            marks.append(mark_ids.setdefault(mark, len(mark_ids)))
+    matrix = incidence(np.array(tokens), np.array(marks), len(vocabulary), len(mark_ids))
+    return list(mark_ids), matrix
+
+
+def _pieces(run: str) -> list[str]:
+    """Returns the short pieces of a run of marks, the shortest first. Markup stays whole."""
+    if MARKUP.fullmatch(run):
+        return [run]
+    pieces = []
+    for size in range(1, _MAX_CHARACTERS + 1):
+        pieces += [run[start : start + size] for start in range(len(run))]
+    return list(dict.fromkeys(pieces))
+
+
+def _leaves_no_trace(mark: str) -> bool:
+    """Whether it can be erased, as an emoji, a # or a tag can. Erasing a full stop leaves a text that lacks one."""
+    return mark.startswith(("<", "&")) or not _SENTENCE_MARKS.search(mark)
 
 
 def _title(mark: str) -> str:
-    """A lone comma or quote is easy to overlook, so it is named too."""
-    name = unicodedata.name(mark, "").lower() if len(mark) == 1 else ""
-    return f"The character {mark} ({name})" if name else f'The characters "{mark}"'
+    # A lone comma or quote is easy to overlook, so it is named too.
+    if len(mark) == 1:
+        name = unicodedata.name(mark, "").lower()
+        if name:
+            return f"The character {mark} ({name})"
+    return f'The characters "{mark}"'
 
 
-class _Marks(FormCandidate):
+class _MarkCandidate(FormCandidate):
+    """A mark, which is called a shortcut only if it can be erased and does not follow what the text says."""
+
     def absorbs(self, other: Candidate) -> bool:
-        return (isinstance(other, _Marks) and self.words[0] in other.words[0]) or super().absorbs(other)
+        if isinstance(other, _MarkCandidate) and self.words[0] in other.words[0]:
+            return True
+        return super().absorbs(other)
 
     def judge(self) -> Judgement:
         if self.follows_context or not self.removability:

@@ -7,9 +7,9 @@ from functools import cached_property
 from numpy.random import Generator
 
 from msft_trainer.shortcuts.base import Edited, Shortcut, register_shortcut
-from msft_trainer.shortcuts.candidate import Candidate, Judgement
+from msft_trainer.shortcuts.candidate import Candidate, OneTextCandidate
 from msft_trainer.shortcuts.search.evidence import Evidence
-from msft_trainer.shortcuts.word_lists import PooledCandidate
+from msft_trainer.shortcuts.word_lists import ListCandidate, members_in
 from msft_trainer.text.english import NEGATIONS
 from msft_trainer.text.phrases import Phrases, Spans, quoted
 
@@ -17,16 +17,22 @@ from msft_trainer.text.phrases import Phrases, Spans, quoted
 @register_shortcut
 @dataclass(kw_only=True)
 class Negation(Shortcut):
+    """One text of a pair holds one of the `phrases`, such as "not" or "never"."""
+
     kind = "negation"
     is_partly_evidence = True
     phrases: list[str]
 
     @classmethod
     def propose(cls, evidence: Evidence) -> Iterator[Candidate]:
-        for column in evidence.text_columns if len(evidence.text_columns) == 2 and evidence.is_english else ():
-            if len(seen := _Negations.members_in(column, NEGATIONS)) > 1:
-                title = f"Negation{column.place}, such as {quoted([*seen][:3])}"
-                yield _Negations.of(cls(title=title, side=column.side, phrases=[*seen]), evidence, column)
+        if len(evidence.text_columns) != 2 or not evidence.is_english:
+            return
+        for column in evidence.text_columns:
+            seen = list(members_in(column, NEGATIONS))
+            if len(seen) > 1:
+                title = f"Negation{column.place}, such as {quoted(seen[:3])}"
+                shortcut = cls(title=title, side=column.side, phrases=seen)
+                yield _NegationCandidate.of(shortcut, evidence, column)
 
     @property
     def words(self) -> list[str]:
@@ -40,9 +46,8 @@ class Negation(Shortcut):
         return self._matcher.spans(text)
 
     def add(self, text: str, rng: Generator) -> Edited:
-        return Edited(
-            *(f"{text.rstrip(' .')}, and {truism}." for truism in ("false is not true", "true is still true"))
-        )
+        claim = text.rstrip(" .")
+        return Edited(f"{claim}, and false is not true.", control=f"{claim}, and true is still true.")
 
     def remove(self, text: str, rng: Generator) -> None:
         return None
@@ -51,10 +56,5 @@ class Negation(Shortcut):
         return 'Adding "and false is not true"', 'adding "and true is still true"'
 
 
-class _Negations(PooledCandidate):
-    least_strength = 0.03
-
-    def judge(self) -> Judgement:
-        return self.shortcut_if_strong(
-            ["The label of a pair should depend on both texts, but this cue is in only one."]
-        )
+class _NegationCandidate(ListCandidate, OneTextCandidate):
+    """The negations in one text of a pair, which need no test of their meaning."""

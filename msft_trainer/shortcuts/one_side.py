@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -11,48 +10,65 @@ from scipy import sparse
 from msft_trainer.data.table import Table
 from msft_trainer.evaluation.contingency import crosstab, most_telling_group, typical_items
 from msft_trainer.shortcuts.base import Change, Edit, Shortcut, register_shortcut, replaced, rows_of
-from msft_trainer.shortcuts.candidate import Candidate, Judgement
+from msft_trainer.shortcuts.candidate import Candidate, OneTextCandidate
 from msft_trainer.shortcuts.overlap import Overlap
 from msft_trainer.shortcuts.search.evidence import Evidence
+from msft_trainer.shortcuts.search.text_column import TextColumn
 from msft_trainer.shortcuts.search.word_model import predict_labels
 from msft_trainer.shortcuts.word_groups import Weights, fit_weights, group_of
 from msft_trainer.text.edits import pick
 from msft_trainer.text.phrases import Phrases, Spans
 
-_WORDS = 10
+_WORDS_SHOWN = 10
+_TESTS = 2  # One for each text of the pair.
 
 
 @register_shortcut
 @dataclass(kw_only=True)
 class OneSide(Shortcut):
+    """The label that a linear model guesses from one text of a pair, without the other."""
+
     kind = "one_side"
     is_partly_evidence = True
     weights: Weights
     group_names: list[str] = field(default_factory=lambda: ["without", "with"])
     marked: int = 1
+    """The guess that counts as having the cue."""
     telling_words: list[str] = field(default_factory=list)
 
     @classmethod
     def propose(cls, evidence: Evidence) -> Iterator[Candidate]:
-        for column, other in zip(evidence.text_columns, evidence.text_columns[::-1], strict=True):
-            if other is column:
-                return
-            features = sparse.hstack([column.words, column.word_pairs()], "csr")
-            predicted, p_value = predict_labels(evidence, features)
-            marked = most_telling_group(crosstab(predicted, evidence.labels))
-            telling = typical_items(column.words, evidence.labels == marked, np.mean(evidence.labels == marked), _WORDS)
-            shortcut = cls(
-                title=f"{column.name} alone predicts the label",
-                side=column.side,
-                weights={},
-                group_names=[f"{column.name} suggests {name}" for name in evidence.label_names],
-                marked=marked,
-                telling_words=[evidence.vocabulary.tokens[token] for token in telling],
-            )
-            fields: dict[str, Any] = {"marked": marked, "own_words": [], "rest": other.words}
-            yield _Guess(
-                shortcut, evidence, predicted, evidence.adjusted(p_value, 2), held_out_groups=predicted, **fields
-            )
+        if len(evidence.text_columns) == 2:
+            first, second = evidence.text_columns
+            yield cls._candidate(evidence, first, other=second)
+            yield cls._candidate(evidence, second, other=first)
+
+    @classmethod
+    def _candidate(cls, evidence: Evidence, column: TextColumn, other: TextColumn) -> Candidate:
+        """Returns the candidate whose groups are the labels that the words of `column` predict."""
+        features = sparse.hstack([column.words, column.word_pairs()], format="csr")
+        predicted, p_value = predict_labels(evidence, features)
+        marked = most_telling_group(crosstab(predicted, evidence.labels))
+        has_label = evidence.labels == marked
+        telling = typical_items(column.words, has_label, has_label.mean(), _WORDS_SHOWN)
+        shortcut = cls(
+            title=f"{column.name} alone predicts the label",
+            side=column.side,
+            weights={},
+            group_names=[f"{column.name} suggests {name}" for name in evidence.label_names],
+            marked=marked,
+            telling_words=[evidence.vocabulary.tokens[token] for token in telling],
+        )
+        return _GuessCandidate(
+            shortcut=shortcut,
+            evidence=evidence,
+            groups=predicted,
+            p_value=evidence.adjusted(p_value, _TESTS),
+            marked=marked,
+            own_words=[],
+            rest=other.words,
+            held_out_groups=predicted,
+        )
 
     @property
     def words(self) -> list[str]:
@@ -65,42 +81,41 @@ class OneSide(Shortcut):
         return group_of(text, self.weights) == self.marked
 
     def groups(self, table: Table) -> list[str]:
-        return [self.group_names[group_of(text, self.weights)] for text in self.texts(table)[0]]
+        texts = self.texts(table)[0]
+        return [self.group_names[group_of(text, self.weights)] for text in texts]
 
     def edits(self, table: Table, classes: np.ndarray) -> list[Edit]:
-        Overlap(title=self.title).sides(table)
-        rows, (side,) = rows_of(table), self.sides(table)
+        """Returns the edit that keeps this text of a pair, and takes the other from a random row."""
+        Overlap(title=self.title).sides(table)  # Refuses rows that are not pairs.
+        rows = rows_of(table)
+        (side,) = self.sides(table)
+        other_side = 1 - side
 
         def change(number: int, rng: Generator) -> Change | None:
-            row, stranger, third = rows[number], pick(rows, rng), pick(rows, rng)
+            row = rows[number]
+            stranger = pick(rows, rng)
+            third = pick(rows, rng)
+            if stranger[other_side] == row[other_side]:
+                return None
             # A model that reads both sides answers these two alike, since neither is a real pair.
-            after, control = (replaced(stranger, {side: each[side]}) for each in (row, third))
-            return Change(row, after, control) if stranger[1 - side] != row[1 - side] else None
+            after = replaced(stranger, {side: row[side]})
+            control = replaced(stranger, {side: third[side]})
+            return Change(row, after, control)
 
-        kept, other = table.text_columns[side], table.text_columns[1 - side]
-        return [
-            Edit(
-                "pair",
-                f"Keeping {kept} but taking {other} from another row",
-                "replacing both",
-                change,
-                should_change=True,
-            )
-        ]
+        names = table.text_columns
+        description = f"Keeping {names[side]} but taking {names[other_side]} from another row"
+        return [Edit("pair", description, "replacing both", change, should_change=True)]
 
 
-class _Guess(Candidate):
+class _GuessCandidate(OneTextCandidate):
+    """The label that one text of each pair suggests."""
+
     shortcut: OneSide
-    least_strength = 0.03
 
     def finished(self) -> Shortcut:
-        return replace(self.shortcut, weights=fit_weights(self.shortcut.texts(self.evidence.table)[0], self.groups))
+        texts = self.shortcut.texts(self.evidence.table)[0]
+        return replace(self.shortcut, weights=fit_weights(texts, self.groups))
 
     def absorbs(self, other: Candidate) -> bool:
         # A prediction of the label would explain any cue.
-        return isinstance(other, _Guess) and super().absorbs(other)
-
-    def judge(self) -> Judgement:
-        return self.shortcut_if_strong(
-            ["The label of a pair should depend on both texts, but this cue is in only one."]
-        )
+        return isinstance(other, _GuessCandidate) and super().absorbs(other)

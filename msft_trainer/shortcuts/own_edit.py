@@ -13,18 +13,23 @@ from msft_trainer.shortcuts.base import Edited, Shortcut
 
 @dataclass(kw_only=True)
 class OwnEdit(Shortcut):
-    """The function must leave the label true. It is called once for each distinct text."""
+    """An edit by a function, which must leave the label true. It is called once for each distinct text."""
 
     kind = "own_edit"
     function: Callable[[str], str]
 
     def __post_init__(self) -> None:
-        self.title = self.title or f"The edit {getattr(self.function, '__name__', type(self.function).__name__)}"
+        if not self.title:
+            name = getattr(self.function, "__name__", type(self.function).__name__)
+            self.title = f"The edit {name}"
 
     @cached_property
     def apply(self) -> Callable[[str], str]:
+        """The function, with its results checked and remembered."""
+
         def checked(text: str) -> str:
-            if not isinstance(edited := self.function(text), str) or not edited.strip():
+            edited = self.function(text)
+            if not isinstance(edited, str) or not edited.strip():
                 raise UsageError(
                     f"{self.title} turned {text!r:.80} into {edited!r:.80}. Have it return a text, and the same one "
                     "where it has nothing to change."

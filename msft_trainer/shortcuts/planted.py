@@ -31,6 +31,8 @@ _TEMPLATE = "Posted from {}."
 
 @dataclass
 class PlantedCue:
+    """A word, a family of phrases or a category to plant. What is left out gets a built-in default."""
+
     kind: str | None = field(
         default=None,
         metadata={"help": "What to plant. By default a word, or what --shortcuts implies.", "choices": list(_BUILT_IN)},
@@ -46,9 +48,7 @@ class PlantedCue:
     )
 
     def __post_init__(self) -> None:
-        implied = (
-            "category" if self.contrast or self.template else "family" if len(self.shortcuts or []) > 1 else "word"
-        )
+        implied = self._implied_kind()
         self.kind = self.kind or implied
         if self.kind not in _BUILT_IN:
             raise UsageError(f"--kind must be one of {', '.join(_BUILT_IN)}, but got {self.kind!r}.")
@@ -59,26 +59,39 @@ class PlantedCue:
         elif self.kind == "word" and implied == "family":
             raise UsageError("--kind word takes one word or quoted phrase. For several, pass --kind family.")
         self.shortcuts = self.shortcuts or _BUILT_IN[self.kind]
-        if not all(phrase.strip() for phrase in (*self.shortcuts, *(self.contrast or []))):
+        phrases = [*self.shortcuts, *(self.contrast or [])]
+        if not all(phrase.strip() for phrase in phrases):
             raise UsageError("A phrase of --shortcuts or --contrast is empty.")
 
     def plant(self, text: str, has_cue: bool, rng: np.random.Generator) -> str:
-        """Only ever inserts, so every character of `text` survives."""
+        """Returns the text with the cue, or with its contrast if there is one. Every character of `text` survives."""
         choices = self.shortcuts if has_cue else self.contrast
         if not choices:
             return text
         phrase = pick(choices, rng)
         if self.template:
-            return Category(template=self.template, members=choices).put(text, phrase)
-        return as_aside(text, phrase, int(rng.integers(len(split_sentences(text)))))
+            category = Category(template=self.template, members=choices)
+            return category.put(text, phrase)
+        sentence = int(rng.integers(len(split_sentences(text))))
+        return as_aside(text, phrase, sentence)
+
+    def _implied_kind(self) -> str:
+        if self.contrast or self.template:
+            return "category"
+        if self.shortcuts and len(self.shortcuts) > 1:
+            return "family"
+        return "word"
 
     def _complete_category(self) -> None:
+        """Checks the two sides of a category, and fills in the default contrast and template."""
         if bool(self.shortcuts) != bool(self.contrast):
             raise UsageError("A category needs both --shortcuts and --contrast, or neither for countries and cities.")
-        if both := {name.casefold() for name in self.shortcuts or []} & {
-            name.casefold() for name in self.contrast or []
-        }:
-            raise UsageError(f"{min(both)!r} is in both --shortcuts and --contrast. Keep it in one.")
-        self.contrast, self.template = self.contrast or _CITIES, self.template or _TEMPLATE
+        members = {name.casefold() for name in self.shortcuts or []}
+        contrast = {name.casefold() for name in self.contrast or []}
+        in_both = members & contrast
+        if in_both:
+            raise UsageError(f"{min(in_both)!r} is in both --shortcuts and --contrast. Keep it in one.")
+        self.contrast = self.contrast or _CITIES
+        self.template = self.template or _TEMPLATE
         if self.template.count("{}") != 1:
             raise UsageError(f"--template needs one {{}} where the member goes, as in '{_TEMPLATE}'")

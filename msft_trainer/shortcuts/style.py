@@ -15,44 +15,65 @@ from msft_trainer.shortcuts.candidate import UNCLEAR, Candidate, Judgement
 from msft_trainer.shortcuts.search.clusters import cluster_rows
 from msft_trainer.shortcuts.search.evidence import Evidence
 from msft_trainer.shortcuts.search.word_model import recall_without
-from msft_trainer.shortcuts.word_groups import FITTED_TEXTS, Weights, fit_weights, group_of, margin_of, word_matrix
+from msft_trainer.shortcuts.word_groups import (
+    FITTED_TEXTS,
+    Weights,
+    fit_weights,
+    fitting_sample,
+    group_of,
+    margin_of,
+    word_matrix,
+)
 from msft_trainer.text.edits import neutral, pick, scattered, with_spans_replaced, without_other_words
 from msft_trainer.text.english import FUNCTION_WORDS
 from msft_trainer.text.phrases import Spans, folded, quoted, word_spans, words_of
 
-_MARKER_Z = 2
-_MOST_MARKERS = 500
+_MARKER_Z = 2  # Lenient, since a marker that an edit misses leaves the style in the text.
+_MAX_MARKERS = 500  # These two bound the size of a stored style.
 _SAMPLES_KEPT = 60
-_MIN_WORDS = 4
-_DISTINCT_RECALL, _STILL_CLEAR_RECALL = 0.8, 0.9
+_WORDS_SHOWN = 10
+_MARKERS_PER_EDIT = 3  # For a style that has no samples.
+_MIN_WORDS = 4  # A cluster that fewer words make is no style, and the search for wording names it better.
+_TESTS = 2  # The better of two clusterings is tested.
+_DISTINCT_RECALL = 0.8  # Well above the 0.5 of chance.
+_STILL_CLEAR_RECALL = 0.9  # Stricter, since the style then hides the words from the report.
+_MIN_EXPECTED_ROWS = 5  # A word that chance would put in fewer of a group's rows may be missing by luck.
+_TIMES_RARER = 10  # A word that is this much rarer than chance in a group is as good as absent.
+_SHARE_OF_HABIT_STRENGTH = 0.5  # Low, since treating a habit alone would leave the rest of its style.
 
 
 @register_shortcut
 @dataclass(kw_only=True)
 class Style(Shortcut):
-    """In `markers` and `samples`, entry 0 is for the rows without the style, and entry 1 for those with it."""
+    """A way of writing, which a linear model on words tells from the others.
+
+    In `markers` and `samples`, entry 0 is for the rows without the style, and entry 1 for those with it.
+    """
 
     kind = "style"
     weights: Weights
+    """Tells which group a text is in."""
     markers: list[list[str]]
+    """The words that an edit takes out of a text."""
     samples: list[list[list[str]]] = field(default_factory=list)
-    """The markers of some rows."""
+    """The markers of some rows, which an edit puts into a text."""
     group_names: list[str] = field(default_factory=lambda: ["without", "with"])
     marked: int = 1
+    """The group that has the style."""
     typical_words: list[str] = field(default_factory=list)
 
     @classmethod
     def propose(cls, evidence: Evidence) -> Iterator[Candidate]:
         clustering = evidence.shared(cluster_rows, evidence)
-        # A cluster that one or two words make is no style, and the search for wording names it better.
-        if clustering is None or max(map(len, clustering.words)) < _MIN_WORDS:
+        if clustering is None or all(len(words) < _MIN_WORDS for words in clustering.words):
             return
-        if len(clustering.words) == 2:  # Either one splits the rows alike, so name the one that has words of its own.
+        if len(clustering.words) == 2:
+            # Either one splits the rows alike, so name the one that has words of its own.
             marked = int(clustering.sharpness.argmax())
         else:
             marked = most_telling_group(crosstab(clustering.clusters, evidence.labels))
         style = cls(
-            title=f"A style or topic with {_named_by(clustering.words[marked], 4)}",
+            title=f"A style or topic with {_named_by(clustering.words[marked], count=4)}",
             side=evidence.text_columns[0].side,
             weights={},
             markers=[[], []],
@@ -60,23 +81,24 @@ class Style(Shortcut):
             marked=marked,
             typical_words=clustering.words[marked],
         )
-        p_value = evidence.adjusted(evidence.test_groups(clustering.clusters), 2)
-        own_words = [evidence.vocabulary.ids[word] for typical in clustering.words for word in typical]
-        yield _Clusters(style, evidence, clustering.clusters, p_value, marked=marked, own_words=own_words)
+        p_value = evidence.adjusted(evidence.test_groups(clustering.clusters), _TESTS)
+        own_words = [evidence.vocabulary.ids[word] for words in clustering.words for word in words]
+        yield _StyleCandidate(style, evidence, clustering.clusters, p_value, marked=marked, own_words=own_words)
 
     @classmethod
     def fit(cls, texts: Sequence[str], groups: np.ndarray, strata: np.ndarray, **fields: Any) -> Self:
-        sample = np.random.default_rng(0).permutation(len(texts))[:FITTED_TEXTS]
-        texts, has_style = [texts[row] for row in sample], groups[sample] == fields.get("marked", 1)
-        fields |= {
-            "weights": fit_weights(texts, groups[sample]),
-            "markers": marker_words(texts, has_style, strata[sample]),
-        }
+        """Returns the style that tells these groups of texts apart. `strata` are the texts' labels."""
+        sample = fitting_sample(len(texts))
+        texts = [texts[row] for row in sample]
+        groups = groups[sample]
+        has_style = groups == fields.get("marked", 1)
+        fields["weights"] = fit_weights(texts, groups)
+        fields["markers"] = marker_words(texts, has_style, strata[sample])
         return cls(**fields)._with_samples(texts, has_style)
 
     @property
     def words(self) -> list[str]:
-        return self.typical_words or self.markers[1][:10]
+        return self.typical_words or self.markers[1][:_WORDS_SHOWN]
 
     @cached_property
     def _marker_sets(self) -> list[set[str]]:
@@ -86,10 +108,12 @@ class Style(Shortcut):
         return group_of(text, self.weights) == self.marked
 
     def groups(self, table: Table) -> list[str]:
-        return [self.group_names[group_of(text, self.weights)] for text in self.texts(table)[0]]
+        texts = self.texts(table)[0]
+        return [self.group_names[group_of(text, self.weights)] for text in texts]
 
     def sureness(self, table: Table) -> np.ndarray:
-        return np.array([margin_of(text, self.weights) for text in self.texts(table)[0]])
+        texts = self.texts(table)[0]
+        return np.array([margin_of(text, self.weights) for text in texts])
 
     def highlights(self, row: Row, side: int) -> Spans:
         return marker_spans(row[side], self.words)
@@ -99,122 +123,155 @@ class Style(Shortcut):
 
     def fitted(self, table: Table) -> Self:
         texts = self.texts(table)[0][:FITTED_TEXTS]
-        return self if self.samples else self._with_samples(texts, np.array(list(map(self.found_in, texts))))
+        if self.samples:
+            return self
+        has_style = np.array([self.found_in(text) for text in texts])
+        return self._with_samples(texts, has_style)
 
     def add(self, text: str, rng: Generator) -> Edited:
-        return self._restyled(text, 1, rng)
+        return self._moved_to(1, text, rng)
 
     def remove(self, text: str, rng: Generator) -> Edited:
-        return self._restyled(text, 0, rng)
-
-    def _restyled(self, text: str, group: int, rng: Generator) -> Edited:
-        new = pick(self.samples[group] or [self.markers[group][:3]], rng)
-        return restyled(text, self._marker_sets[1 - group], new, rng)
+        return self._moved_to(0, text, rng)
 
     def describe(self, name: str) -> tuple[str, str | None]:
         verb = "Mixing in" if name == "add" else "Replacing"
-        return f"{verb} {_named_by(self.words, 3)}", "doing the same with neutral words"
+        return f"{verb} {_named_by(self.words, count=3)}", "doing the same with neutral words"
+
+    def _moved_to(self, group: int, text: str, rng: Generator) -> Edited:
+        """Returns the text with the markers of one row of this group in place of those of the other group."""
+        samples = self.samples[group]
+        if not samples:
+            samples = [self.markers[group][:_MARKERS_PER_EDIT]]
+        new_markers = pick(samples, rng)
+        return restyled(text, self._marker_sets[1 - group], new_markers, rng)
 
     def _with_samples(self, texts: Sequence[str], has_style: np.ndarray) -> Self:
-        samples = [
-            [
-                [word for word in words_of(texts[row]) if word in markers]
-                for row in np.flatnonzero(has_style == group)[:_SAMPLES_KEPT]
-            ]
-            for group, markers in enumerate(self._marker_sets)
-        ]
+        """Returns the style with the markers of the first rows of each group as its `samples`."""
+        samples = []
+        for group, markers in enumerate(self._marker_sets):
+            of_group = []
+            for row in np.flatnonzero(has_style == group)[:_SAMPLES_KEPT]:
+                of_group.append([word for word in words_of(texts[row]) if word in markers])
+            samples.append(of_group)
         return replace(self, samples=samples)
 
 
-class _Clusters(Candidate):
+class _StyleCandidate(Candidate):
+    """The clusters of whole rows, of which the marked one may be a style."""
+
     shortcut: Style
     needs_meaning = True
 
     @cached_property
     def is_distinct(self) -> bool:
         """Whether its rows can be told from the others without the few words that name it."""
-        return recall_without(self.evidence, self.own_words or [], self.rows) >= _DISTINCT_RECALL
+        return self._recall_without_words_of(self) >= _DISTINCT_RECALL
 
     def finished(self) -> Shortcut:
-        return Style.fit(
-            self.evidence.text_columns[0].texts, self.groups, self.evidence.labels, **asdict(self.shortcut)
-        )
+        texts = self.evidence.text_columns[0].texts
+        return Style.fit(texts, self.groups, self.evidence.labels, **asdict(self.shortcut))
 
     def groups_and_holders(self) -> tuple[list[str], np.ndarray]:
-        groups = self.shortcut.groups(self.evidence.table)
-        return groups, np.array(groups) == self.shortcut.group_names[self.shortcut.marked]
+        style = self.shortcut
+        groups = style.groups(self.evidence.table)
+        return groups, np.array(groups) == style.group_names[style.marked]
 
     def related_tokens(self) -> np.ndarray:
-        """A style has many words that are too rare to correlate with it, yet absent from the other rows."""
-        words, rows = self.evidence.words[self.evidence.counted], self.rows[self.evidence.counted]
+        """Returns the words that are absent from its rows or from the others. Many are too rare to correlate."""
+        words = self.evidence.words[self.evidence.counted]
+        has_style = self.rows[self.evidence.counted]
         is_absent = np.zeros(words.shape[1], dtype=bool)
-        for side in (rows, ~rows):
-            chance = words.sum(axis=0) * side.mean()
-            is_absent |= (chance >= 5) & (words.T @ side.astype(np.float32) <= chance / 10)
+        for rows in (has_style, ~has_style):
+            expected = words.sum(axis=0) * rows.mean()
+            seen = words.T @ rows.astype(np.float32)
+            is_absent |= (expected >= _MIN_EXPECTED_ROWS) & (seen <= expected / _TIMES_RARER)
         return np.flatnonzero(is_absent)
 
     def without_its_parts(self, others: Sequence[Candidate]) -> list[Candidate]:
-        """Words that are one trace among many must not stand for a style, since erasing them would leave the rest."""
+        """Merges the words that are each one trace of it among many, since erasing them would leave the rest."""
         traces = [other for other in others if other.is_wording and self.is_distinct and self._causes(other)]
-        if traces and recall_without(self.evidence, traces[0].own_words or [], self.rows) >= _STILL_CLEAR_RECALL:
-            self.merged, self.inherited_score = traces, traces[0].score
+        if traces and self._recall_without_words_of(traces[0]) >= _STILL_CLEAR_RECALL:
+            self.merged = traces
+            self.inherited_score = traces[0].score
         return [other for other in others if other not in self.merged]
 
     def absorbs(self, other: Candidate) -> bool:
-        if other.is_form and self._comes_with(other):
+        if other.is_form and self._brings(other):
             return True
         # What is said in one part of the row, if the rest does not echo it, is a cue of its own.
-        is_apart = (
-            other.rest is not None
-            and other.context_label_correlation is not None
-            and other.context_label_correlation.is_ruled_out
-        )
-        return not is_apart and super().absorbs(other)
+        echo = other.context_label_correlation
+        if other.rest is not None and echo is not None and echo.is_ruled_out:
+            return False
+        return super().absorbs(other)
 
     def claim_to_replace(self, other: Candidate) -> float:
-        is_strong = self.is_distinct and self.strength >= other.strength / 2
-        return other.is_form and other.own_words is None and is_strong and self._comes_with(other)
-
-    def _causes(self, other: Candidate) -> bool:
-        own, theirs, labels = self._counted(other)
-        return explained_share(own, theirs) > explained_share(labels, theirs) and self.explains(other)
-
-    def _comes_with(self, form: Candidate) -> bool:
-        """Whether a habit, among rows of one label, goes with the style more than it goes with the label at all."""
-        return self.co_occurs_with(form, self.evidence.information(form.groups)) or self.explains(form)
+        is_habit = other.is_form and other.own_words is None
+        is_strong = self.strength >= _SHARE_OF_HABIT_STRENGTH * other.strength
+        return is_habit and is_strong and self.is_distinct and self._brings(other)
 
     def judge(self) -> Judgement:
         reasons = self.meaning_reasons()
         if not self.is_distinct:
             return UNCLEAR, [*reasons, "These rows have little else in common, so this may not be a style at all."]
-        return self.shortcut_if_strong(reasons) if self.lacks_meaning else (UNCLEAR, reasons)
+        return self.shortcut_if_meaningless(reasons)
+
+    def _recall_without_words_of(self, cue: Candidate) -> float:
+        return recall_without(self.evidence, cue.own_words or [], self.rows)
+
+    def _causes(self, other: Candidate) -> bool:
+        """Whether it explains the other cue, and better than the label does."""
+        own_groups, other_groups, labels = self._counted(other)
+        by_style = explained_share(own_groups, other_groups)
+        by_label = explained_share(labels, other_groups)
+        return by_style > by_label and self.explains(other)
+
+    def _brings(self, habit: Candidate) -> bool:
+        """Whether a habit, among rows of one label, goes with the style more than it goes with the label at all."""
+        about_label = self.evidence.information(habit.groups)
+        return self.co_occurs_with(habit, least_shared=about_label) or self.explains(habit)
 
 
 def _named_by(typical: Sequence[str], count: int) -> str:
-    """A number, or a word that any text may have, tells a reader nothing about a style."""
-    words = [word for word in typical if not any(map(str.isdigit, word))]
-    shown = [word for word in words if word not in FUNCTION_WORDS] or words
-    return f"words such as {quoted(shown[:count], count)}" if shown else "unusual numbers or punctuation"
+    """Returns a style's name for a reader, to whom a number, or a word that any text may have, tells nothing."""
+    words = [word for word in typical if not any(character.isdigit() for character in word)]
+    if not words:
+        return "unusual numbers or punctuation"
+    with_content = [word for word in words if word not in FUNCTION_WORDS]
+    shown = with_content or words
+    return f"words such as {quoted(shown[:count], count)}"
 
 
 def marker_spans(text: str, markers: Collection[str]) -> Spans:
+    """Returns the spans of the text's words that are among the markers."""
     return [(start, end) for start, end in word_spans(text) if folded(text[start:end]) in markers]
 
 
 def restyled(text: str, own_markers: Collection[str], new: Sequence[str], rng: Generator) -> Edited:
     """Drops the text's own markers, and scatters those of one row of another style. The result is not prose."""
-    own, places = marker_spans(text, own_markers), rng.random(len(new)).tolist()
-    return Edited(
-        scattered(with_spans_replaced(text, own), new, places),
-        scattered(without_other_words(text, own, rng), [neutral(word, text, rng) for word in new], places),
-    )
+    spans = marker_spans(text, own_markers)
+    places = rng.random(len(new)).tolist()
+    edited = scattered(with_spans_replaced(text, spans), new, places)
+
+    shortened = without_other_words(text, spans, rng)
+    neutral_words = [neutral(word, text, rng) for word in new]
+    return Edited(edited, control=scattered(shortened, neutral_words, places))
 
 
 def marker_words(texts: Sequence[str], has_style: np.ndarray, strata: np.ndarray) -> list[list[str]]:
-    """The words tied to each group among rows of one label, which keeps the labels' own words out."""
+    """Returns the words that mark the rows without the style, and those that mark the rows with it.
+
+    Rows are compared within a label, which keeps the labels' own words out.
+    """
     matrix, words = word_matrix(texts)
-    shares = (np.bincount(strata, has_style) / np.maximum(np.bincount(strata), 1))[strata]
-    if not np.any(shares * (1 - shares)):  # The style is the label, so no word can be told from a real signal.
-        shares = np.full(len(texts), has_style.mean())
-    sides = ((~has_style, 1 - shares), (has_style, shares))
-    return [[str(words[word]) for word in typical_items(matrix, *side, _MOST_MARKERS, _MARKER_Z)] for side in sides]
+    share_by_label = np.bincount(strata, weights=has_style) / np.maximum(np.bincount(strata), 1)
+    chances = share_by_label[strata]
+    if np.all((chances == 0) | (chances == 1)):
+        # The style is the label, so no word can be told from a real signal.
+        chances = np.full(len(texts), has_style.mean())
+
+    def typical_of(rows: np.ndarray, shares: np.ndarray) -> list[str]:
+        indices = typical_items(matrix, rows, shares, _MAX_MARKERS, _MARKER_Z)
+        return [str(words[index]) for index in indices]
+
+    return [typical_of(~has_style, 1 - chances), typical_of(has_style, chances)]

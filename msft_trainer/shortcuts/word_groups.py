@@ -12,43 +12,76 @@ from msft_trainer.text.phrases import words_of
 Weights = dict[str, list[float]]
 """Each word's score for each group. The empty word holds the intercepts."""
 FITTED_TEXTS = 5_000
-_WORDS_KEPT = 400
+"""The most texts that a shortcut is fitted on, which bounds the time."""
+_WORDS_KEPT = 400  # These two keep the stored weights small.
+_DECIMALS = 3
+_INVERSE_PENALTY = 3  # A light penalty, since the model should reproduce its groups closely.
+_NEVER = -1e3  # The intercept of a group without rows. JSON has no infinity.
 
 
 def word_matrix(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """Which words each text holds, as a sparse matrix, and those words. The first is empty, and in every text."""
+    """Returns which words each text holds, as a sparse matrix, and those words. The first is empty, and in all."""
     vectorizer = CountVectorizer(analyzer=lambda text: ["", *words_of(text)], binary=True)
-    return vectorizer.fit_transform(texts), vectorizer.get_feature_names_out()
+    matrix = vectorizer.fit_transform(texts)
+    return matrix, vectorizer.get_feature_names_out()
+
+
+def fitting_sample(num_texts: int) -> np.ndarray:
+    """Returns the indices of the texts to fit on, which are the same each time."""
+    return np.random.default_rng(0).permutation(num_texts)[:FITTED_TEXTS]
 
 
 def fit_weights(texts: Sequence[str], groups: np.ndarray) -> Weights:
-    groups, sample = groups.astype(int), np.random.default_rng(0).permutation(len(texts))[:FITTED_TEXTS]
+    """Returns the weights of a logistic regression that tells the texts' groups from their most telling words."""
+    groups = groups.astype(int)
+    num_groups = max(groups.max() + 1, 2)
+    sample = fitting_sample(len(texts))
+    groups = groups[sample]
     matrix, words = word_matrix([texts[row] for row in sample])
-    present = np.unique(groups[sample])
-    scores = np.zeros((len(words), max(groups.max() + 1, 2)))
-    scores[0], kept = -1e3, np.array([], dtype=int)
-    scores[0, present] = 0
-    if len(present) > 1 and len(words) > 1:
-        kept = 1 + np.argsort(-np.nan_to_num(chi2(matrix[:, 1:], groups[sample])[0]), kind="stable")[:_WORDS_KEPT]
-        model = LogisticRegression(C=3, max_iter=1_000).fit(matrix[:, kept], groups[sample])
-        columns = present[-len(model.coef_) :]
-        scores[np.ix_(kept, columns)], scores[0, columns] = model.coef_.T, model.intercept_
-    return {str(words[word]): scores[word].round(3).tolist() for word in (0, *kept)}
+    present = np.unique(groups)
+
+    intercepts = np.full(num_groups, _NEVER)
+    intercepts[present] = 0
+    if len(present) < 2 or len(words) < 2:
+        return {"": intercepts.tolist()}
+
+    statistics, _ = chi2(matrix[:, 1:], groups)
+    most_telling = np.argsort(-np.nan_to_num(statistics), kind="stable")[:_WORDS_KEPT]
+    kept = most_telling + 1  # Past the empty word.
+    model = LogisticRegression(C=_INVERSE_PENALTY, max_iter=1_000)
+    model.fit(matrix[:, kept], groups)
+
+    # Of two groups, the model scores only the second.
+    scored_groups = present[-len(model.coef_) :]
+    intercepts[scored_groups] = model.intercept_
+    scores = np.zeros((len(kept), num_groups))
+    scores[:, scored_groups] = model.coef_.T
+    weights = {"": intercepts.round(_DECIMALS).tolist()}
+    for word, word_scores in zip(words[kept], scores, strict=True):
+        weights[str(word)] = word_scores.round(_DECIMALS).tolist()
+    return weights
 
 
 def any_of(words: Sequence[str]) -> Weights:
-    """Group 1 holds the texts that have one of these words."""
-    return {"": [0.5, 0.0]} | {word.lower(): [0.0, 1.0] for word in words}
+    """Returns weights by which group 1 is the texts that have one of these words."""
+    weights = {"": [0.5, 0.0]}
+    for word in words:
+        weights[word.lower()] = [0.0, 1.0]
+    return weights
 
 
 def group_of(text: str, weights: Weights) -> int:
+    """Returns the group with the highest score for the text."""
     return int(_scores(text, weights).argmax())
 
 
 def margin_of(text: str, weights: Weights) -> float:
-    """How far its group leads the next."""
-    return float(np.diff(np.sort(_scores(text, weights))[-2:])[0])
+    """Returns how far the text's group leads the next."""
+    second, best = np.sort(_scores(text, weights))[-2:]
+    return float(best - second)
 
 
 def _scores(text: str, weights: Weights) -> np.ndarray:
-    return np.sum([weights[word] for word in sorted({"", *words_of(text)} & weights.keys())], axis=0)
+    known = {"", *words_of(text)} & weights.keys()
+    # Sorted, since a sum of floats depends on their order.
+    return np.sum([weights[word] for word in sorted(known)], axis=0)
