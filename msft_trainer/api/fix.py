@@ -16,6 +16,7 @@ from msft_trainer.fixing.delivery import MODEL_FOLDER
 from msft_trainer.fixing.preferences import PreferenceFixer
 from msft_trainer.fixing.results import FixSummary
 from msft_trainer.fixing.run import Fixer
+from msft_trainer.models.device import vacating
 from msft_trainer.report.audit import audit_page
 from msft_trainer.report.fix import fix_page, fix_table, fix_text
 from msft_trainer.report.preferences import fix_report
@@ -96,7 +97,7 @@ def fix(train: Any = None, *, production: Any = None, output_dir: str | PathLike
     replaced = [folder / FIX_FILE, folder / PAGE, *folder.glob(f"{MODEL_FOLDER}/**/*"), *folder.glob("audit/audit.*")]
     inputs = [*recipe.input_files, options.trained_model or recipe.model.model_name_or_path]
     refuse_to_overwrite(inputs, [*replaced, folder / MODEL_FOLDER])
-    with holding(folder), collected_warnings() as warnings:
+    with holding(folder), vacating(), collected_warnings() as warnings:
         pairs = PairSplits.of(recipe)
         fixer = PreferenceFixer(recipe, options, findings, pairs) if pairs else Fixer(recipe, options, findings)
         summary, found = fixer.run()

@@ -1,6 +1,7 @@
 """What a method may read about the run that it is part of."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -96,13 +97,19 @@ class Context:
             batch = source.batch(rows[start : start + self.batch_size].tolist())
             yield model_inputs(self.model, batch, leave_out=label_keys(self.trainer))
 
-    @torch.no_grad()
     def logits(self, model: Any, source: Source, rows: np.ndarray) -> torch.Tensor:
-        with evaluating(model):
+        with inferring(self.trainer, model):
             return torch.cat([logits_of(model(**batch)).float().cpu() for batch in self.batches(source, rows)])
 
     def once(self, work: Callable[[], Result]) -> Result:
         return on_main_process(self.trainer, work, self.seed)
+
+
+@contextmanager
+def inferring(trainer: Trainer, model: Any) -> Iterator[None]:
+    """For passes of our own: without dropout or gradients, and in the precision in which the Trainer runs the model."""
+    with torch.no_grad(), evaluating(model), trainer.accelerator.autocast():
+        yield
 
 
 def label_keys(trainer: Trainer) -> Sequence[str]:

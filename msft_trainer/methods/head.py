@@ -12,9 +12,8 @@ from torch.nn import functional
 from msft_trainer.errors import UsageError
 from msft_trainer.evaluation.splits import HELD_OUT_SHARE, is_large_enough, stratified_split
 from msft_trainer.methods.base import Config, Method, Role
-from msft_trainer.methods.context import Context, Source, label_keys
+from msft_trainer.methods.context import Context, Source, inferring, label_keys
 from msft_trainer.models.logits import at_pooled_token, gives, logits_of
-from msft_trainer.models.parts import evaluating
 from msft_trainer.plan.dataset_rows import read_labelled_rows
 from msft_trainer.targets import SingleLabel
 
@@ -88,13 +87,12 @@ class HeadRetraining(Method[Config]):
             return None
         return HeldOut(source, np.arange(len(labels)), labels, is_validation=True)
 
-    @torch.no_grad()
     def _head_and_features(self, rows: np.ndarray) -> tuple[str, torch.Tensor]:
         """The name of the linear layer that gives the logits, and its input for each row."""
         model = self.context.model
         calls: list[tuple[str, torch.Tensor, torch.Tensor]] = []
         features = []
-        with evaluating(model), ExitStack() as hooks:
+        with inferring(self.context.trainer, model), ExitStack() as hooks:
             for name, module in model.named_modules():
                 if isinstance(module, nn.Linear) and module.out_features == len(self.context.plan.label_names):
 

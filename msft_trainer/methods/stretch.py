@@ -8,8 +8,8 @@ from torch import nn
 
 from msft_trainer.errors import UsageError
 from msft_trainer.methods.base import Method, MethodConfig, Role
-from msft_trainer.methods.context import Context
-from msft_trainer.models.parts import backbone_of, evaluating, word_embeddings
+from msft_trainer.methods.context import Context, inferring
+from msft_trainer.models.parts import backbone_of, word_embeddings
 from msft_trainer.plan.counts import centroid_weights
 from msft_trainer.targets import TARGETS
 from msft_trainer.validation import check_choice, check_number
@@ -98,7 +98,7 @@ def _output_centroid(context: Context, layer: nn.Module) -> torch.Tensor:
         means.append(((output.float() * mask).sum(dim=1) / mask.sum(dim=1).clamp(min=1)).cpu())
         raise _Recorded
 
-    with torch.no_grad(), evaluating(context.model), layer.register_forward_hook(record):
+    with inferring(context.trainer, context.model), layer.register_forward_hook(record):
         for batch in context.batches(context.source, np.arange(len(context.plan.clusters))):
             with suppress(_Recorded):
                 context.model(**batch)

@@ -12,6 +12,7 @@ from transformers import PreTrainedModel
 from transformers.utils import cached_file, find_adapter_config_file
 
 from msft_trainer.errors import UsageError
+from msft_trainer.models.head import dequantize
 from msft_trainer.models.loading import load_quietly
 from msft_trainer.models.parts import head_module_names, separate_random_state
 
@@ -32,6 +33,7 @@ def with_adapter(model: Any, config: PeftConfig) -> PeftModel:
         # peft knows `classifier` and `score`. DeBERTa's `pooler` and BART's head would stay random, and unsaved.
         saved = [*(config.modules_to_save or []), *head_module_names(model)]
         config.modules_to_save = list(dict.fromkeys([*saved, *_modules_not_in_checkpoint(model)]))
+        dequantize(model, config.modules_to_save)
     return get_peft_model(model, config)
 
 

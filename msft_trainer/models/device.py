@@ -8,17 +8,17 @@ from contextlib import contextmanager
 import torch
 from torch import nn
 
-from msft_trainer.models.hardware import has_accelerator
+from msft_trainer.errors import UsageError
+from msft_trainer.models.hardware import device_type, has_accelerator
 
 _occupants: weakref.WeakSet[nn.Module] = weakref.WeakSet()
 """The model that last predicted on the accelerator, while anything still refers to it."""
 
 
 def prediction_device(use_cpu: bool) -> torch.device:
-    accelerator = torch.accelerator.current_accelerator()
-    if use_cpu or accelerator is None or not has_accelerator():
+    if use_cpu or not has_accelerator():
         return torch.device("cpu")
-    return torch.device(accelerator.type, torch.accelerator.current_device_index())
+    return torch.device(device_type(), torch.accelerator.current_device_index())
 
 
 def occupy(device: torch.device, model: nn.Module) -> None:
@@ -28,9 +28,13 @@ def occupy(device: torch.device, model: nn.Module) -> None:
     vacate()
     try:
         model.to(device)
-    except torch.OutOfMemoryError:
+    except torch.OutOfMemoryError as error:
         model.to("cpu")
-        raise
+        gigabytes = sum(weight.nbytes for weight in model.parameters()) / 1e9
+        raise UsageError(
+            f"The model's weights take {gigabytes:.1f} GB, and {device} has no room for them. Free that device, give "
+            "a quantized model, or pass --use_cpu."
+        ) from error
     _occupants.add(model)
 
 

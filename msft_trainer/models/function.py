@@ -48,14 +48,13 @@ class Function:
 
     def _plain(self, answer: Any) -> Any:
         """None, a label, a number, a list of either, or a dict from labels to scores."""
-        answer = answer.tolist() if hasattr(answer, "tolist") else answer
         if isinstance(answer, Mapping):
             if "labels" in answer and "scores" in answer:
                 return dict(zip(answer["labels"], answer["scores"], strict=True))
             return {answer["label"]: answer.get("score", 1.0)} if "label" in answer else answer or None
         if not isinstance(answer, list | tuple | set):
             return None if isinstance(answer, str) and not answer.strip() else answer
-        items = [item.tolist() if hasattr(item, "tolist") else item for item in answer]
+        items = list(answer)
         if items and all(isinstance(item, Mapping) for item in items):
             return {label: score for item in items for label, score in (self._plain(item) or {}).items()}
         is_single = self._expected is not None and not isinstance(self._expected, MultiLabel)
@@ -183,12 +182,25 @@ def as_inputs(texts: Sequence[Sequence[str]]) -> list[Any]:
     return list(texts[0]) if len(texts) == 1 else list(zip(*texts, strict=True))
 
 
+def without_arrays(value: Any) -> Any:
+    """Returns the value with each tensor or array in it as Python numbers, whatever its device, dtype and gradient."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {without_arrays(key): without_arrays(item) for key, item in value.items()}
+    if isinstance(value, list | set):
+        return [without_arrays(item) for item in value]
+    if isinstance(value, tuple):
+        return tuple(without_arrays(item) for item in value)
+    return value
+
+
 def as_list(returned: Any, count: int) -> list[Any]:
     if isinstance(returned, pd.DataFrame):
         is_named = returned.shape[1] > 1 and not isinstance(returned.columns, pd.RangeIndex)
         returned = returned.to_dict("records") if is_named else returned.to_numpy()
     returned = returned.toarray() if hasattr(returned, "toarray") else returned
-    answers = returned.tolist() if hasattr(returned, "tolist") else returned
+    answers = without_arrays(returned)
     answers = [answers] if count == 1 and isinstance(answers, Mapping) else answers
     if not isinstance(answers, list | tuple) or len(answers) != count:
         shape = getattr(returned, "shape", None)

@@ -1,9 +1,11 @@
 """Changes the head of a loaded classifier: its precision, and its outputs."""
 
 import re
+from collections.abc import Collection
 from typing import Any
 
 import torch
+from peft.utils.integrations import dequantize_module_weight
 from torch import nn
 
 from msft_trainer.errors import UsageError
@@ -11,6 +13,24 @@ from msft_trainer.models.parts import head_module_names, without_adapter
 
 # peft keeps a frozen and a trained copy of each module that it saves.
 _ADAPTER_COPY = re.compile(r"\.(original_module|modules_to_save\.[^.]+)")
+
+
+@torch.no_grad()
+def dequantize(model: Any, parts: Collection[str]) -> None:
+    """Turns the bitsandbytes layers in the parts with these names into plain ones, which can be trained and saved."""
+    for name, layer in list(model.named_modules()):
+        is_in_parts = any(f".{part}." in f".{name}." for part in parts)
+        if not is_in_parts or not type(layer).__module__.startswith("bitsandbytes."):
+            continue
+        weight = dequantize_module_weight(layer)
+        has_bias = layer.bias is not None
+        plain = nn.Linear(layer.in_features, layer.out_features, has_bias, weight.device, model.dtype)
+        # transformers loads a quantized head even if it has the wrong number of outputs. That one starts afresh.
+        if weight.shape == plain.weight.shape:
+            plain.weight.copy_(weight)
+            if has_bias:
+                plain.bias.copy_(layer.bias)
+        model.set_submodule(name, plain)
 
 
 def keep_head_in_full_precision(model: Any) -> None:

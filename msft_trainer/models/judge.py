@@ -10,6 +10,7 @@ import numpy as np
 
 from msft_trainer.data.preferences import Pair
 from msft_trainer.errors import UsageError
+from msft_trainer.models.function import without_arrays
 
 _PAIRS_PER_CALL = 16
 _VERDICTS = {"first": 1.0, "a": 1.0, "second": -1.0, "b": -1.0, "tie": 0.0}
@@ -48,7 +49,7 @@ class Judge:
     def _scores(self, responses: list[Any]) -> np.ndarray:
         given = self._function(responses)
         with suppress(TypeError, ValueError):
-            scores = np.array(given.tolist() if hasattr(given, "tolist") else list(given), dtype=float)
+            scores = np.array(without_arrays(list(given)), dtype=float)
             if scores.shape in ((len(responses),), (len(responses), 1)):
                 return scores.ravel()
         raise UsageError(

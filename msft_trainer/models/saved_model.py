@@ -11,7 +11,7 @@ from transformers.utils import is_bitsandbytes_available
 
 from msft_trainer.errors import UsageError
 from msft_trainer.models.adapter import BASE_CONFIG_FOLDER, changed_weights, is_adapter
-from msft_trainer.models.head import keep_head_in_full_precision
+from msft_trainer.models.head import dequantize, keep_head_in_full_precision
 from msft_trainer.models.loading import (
     BORROWED_KEY,
     explaining_faults,
@@ -20,6 +20,7 @@ from msft_trainer.models.loading import (
     load_quietly,
     load_tokenizer,
 )
+from msft_trainer.models.parts import head_module_names
 
 logger = logging.getLogger(__name__)
 
@@ -85,10 +86,12 @@ def load_model(
     model, missing = load_quietly(
         source, config=config, dtype=dtype, ignore_mismatched_sizes=for_training or has_adapter, **options
     )
+    dequantize(model, head_module_names(model))
     keep_head_in_full_precision(model)
     if not has_adapter:
         return model, missing
 
+    dequantize(model, getattr(_adapter_config(name_or_path), "modules_to_save", None) or [])
     weights = _adapter_weights(name_or_path)
     _make_room_for_added_tokens(model, weights)
     adapted = PeftModel.from_pretrained(
@@ -100,9 +103,13 @@ def load_model(
     return adapted, set()
 
 
-def _base_of(adapter: str) -> str:
+def _adapter_config(adapter: str) -> PeftConfig:
     with explaining_faults("adapter", adapter):
-        base = PeftConfig.from_pretrained(adapter).base_model_name_or_path
+        return PeftConfig.from_pretrained(adapter)
+
+
+def _base_of(adapter: str) -> str:
+    base = _adapter_config(adapter).base_model_name_or_path
     if not base:
         raise UsageError(f"The adapter {adapter} names no base model. Save it with merge_and_unload().")
     return base

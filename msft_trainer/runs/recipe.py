@@ -113,6 +113,10 @@ class Recipe:
         except ValueError as error:
             raise UsageError(str(error)) from error
         if args.n_gpu > 1:  # nn.DataParallel would drop bf16, and multiply the batch size.
-            logger.warning("Training on one of %d GPUs. To use all, run accelerate launch -m msft_trainer.", args.n_gpu)
+            logger.warning(
+                "Training on one of %d GPUs; CUDA_VISIBLE_DEVICES chooses which. msft fix always uses one. To train "
+                "one model on all, run accelerate launch -m msft_trainer train.",
+                args.n_gpu,
+            )
             use_one_gpu(args)
         return args

@@ -15,6 +15,7 @@ from transformers import Trainer, TrainerCallback
 from msft_trainer.errors import UsageError
 from msft_trainer.methods.base import Method, no_better_than_constant
 from msft_trainer.methods.context import Context
+from msft_trainer.models.device import vacate
 from msft_trainer.models.parts import separate_random_state
 from msft_trainer.models.pieces import split_by_length
 from msft_trainer.models.savings import only_the_pooled_token, only_the_words_used
@@ -75,6 +76,8 @@ class Run(TrainerCallback):
             method.state = {name.removeprefix(prefix): saved[name] for name in saved if name.startswith(prefix)}
             method.context = self._context
             method.prepare(self._context)
+        if trainer.args.device.type != "cpu":
+            vacate()  # A first stage may have left a copy of the model there.
         self.plan = planned.plan
 
     def rows(self, epoch: int) -> np.ndarray:

@@ -11,10 +11,10 @@ from torch import nn
 from transformers import Trainer
 
 from msft_trainer.errors import UsageError
-from msft_trainer.methods.context import Source, label_keys
+from msft_trainer.methods.context import Source, inferring, label_keys
 from msft_trainer.models.loading import COLUMNS_KEY
 from msft_trainer.models.logits import logits_layer, logits_of, with_logits
-from msft_trainer.models.parts import evaluating, model_inputs
+from msft_trainer.models.parts import model_inputs
 from msft_trainer.targets import Binary, MultiLabel, Regression, SingleLabel, Target
 from msft_trainer.training.compat import is_sharded
 
@@ -43,7 +43,8 @@ def training_target(trainer: Trainer, model: Any, values: list[Any], source: Sou
 def find_logits_layer(trainer: Trainer, model: Any, batch: Mapping[str, Any], runner: Any = None) -> nn.Module | None:
     """`runner` is the model with its wrappers, for one that cannot run without them."""
     inputs = model_inputs(model, batch, leave_out=label_keys(trainer))
-    with suppress(TypeError):  # The user's compute_loss calls this model in a way of its own.
+    # A TypeError means that the user's compute_loss calls this model in a way of its own.
+    with inferring(trainer, model), suppress(TypeError):
         return logits_layer(model, lambda: (runner or model)(**inputs))
     return None
 
@@ -52,11 +53,10 @@ def _numbers(count: int) -> list[str]:
     return [str(number) for number in range(count)]
 
 
-@torch.no_grad()
 def _has_one_output(trainer: Trainer, model: Any, source: Source, configured: int) -> bool:
     # A head of the user's own often sits on a backbone whose config still says two labels.
     if configured != 1 and not is_sharded(trainer) and any(getattr(m, "out_features", 0) == 1 for m in model.modules()):
-        with evaluating(model), suppress(TypeError):
+        with inferring(trainer, model), suppress(TypeError):
             inputs = model_inputs(model, _first_rows(source), leave_out=label_keys(trainer))
             return logits_of(model(**inputs)).shape[1] == 1
     return configured == 1
@@ -94,17 +94,20 @@ def _labels(trainer: Trainer, batch: Mapping[str, Any]) -> torch.Tensor:
     return next(batch[key] for key in label_keys(trainer) if key in batch).float()
 
 
-@torch.no_grad()
 def _loss_at(trainer: Trainer, model: Any, batch: Mapping[str, Any], logits: torch.Tensor) -> float:
     """The user's loss, were the model to give these logits."""
 
+    def in_place_of(own: torch.Tensor) -> torch.Tensor:
+        # Under autocast the loss is taken in fp32, and rounded logits would blur a comparison of two losses.
+        return logits.to(own.device) if torch.is_autocast_enabled(own.device.type) else logits.to(own)
+
     def force(_module: nn.Module, _inputs: Any, output: Any) -> Any:
         if not torch.is_tensor(output):
-            return with_logits(output, logits.to(logits_of(output)), lambda loss: loss)
+            return with_logits(output, in_place_of(logits_of(output)), lambda loss: loss)
         shape = (len(output), 1, -1) if output.ndim == 3 else output.shape
-        return logits.to(output).reshape(shape).expand_as(output).clone()
+        return in_place_of(output).reshape(shape).expand_as(output).clone()
 
     layer = find_logits_layer(trainer, model, batch) or model
     inputs = send_to_device(dict(batch), next(model.parameters()).device)
-    with evaluating(model), layer.register_forward_hook(force):
+    with inferring(trainer, model), layer.register_forward_hook(force):
         return float(trainer.compute_loss(model, inputs, num_items_in_batch=torch.tensor(logits.numel())).mean())

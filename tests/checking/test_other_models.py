@@ -145,6 +145,14 @@ def test_a_zero_shot_pipeline_chooses_among_the_rows_labels():
     assert only(own, rows, shortcuts="dude").anti_test.unedited["accuracy"] == np.mean(rows["label"] == answers)
 
 
+@pytest.mark.parametrize("labels", [[0, 1], [False, True], ["LABEL_0", "LABEL_1"], ["a", "b"]])
+def test_a_zero_shot_pipeline_is_not_asked_about_labels_that_mean_nothing(labels):
+    model = tiny.model(id2label={0: "contradiction", 1: "entailment"}, label2id={"contradiction": 0, "entailment": 1})
+    own = pipeline("zero-shot-classification", model.eval(), tokenizer=tiny.tokenizer(), device="cpu")
+    with pytest.raises(UsageError, match="candidate_labels"):
+        check(own, TINY[:20].assign(label=labels * 10), shortcuts="dude")
+
+
 def test_the_offset_of_a_reward_changes_nothing(tmp_path):
     model, findings = tiny.model(num_labels=1), []
     for offset in (0, 12):

@@ -104,7 +104,7 @@ def test_what_cannot_come_back_is_refused_before_inference(
 def test_rows_are_tokenized_a_stretch_at_a_time(predict, monkeypatch):
     texts, model = [[row["text"] for row in tiny.rows(50)]], Classifier("model")
     whole, sizes, tokenize = model.outputs(texts), [], classifier.tokenize
-    monkeypatch.setattr(classifier, "_STRETCH_CHARACTERS", 1_000)
+    monkeypatch.setattr(classifier, "_CHUNK_CHARACTERS", 1_000)
     monkeypatch.setattr(
         classifier, "tokenize", lambda tok, sides, n: sizes.append(len(sides[0])) or tokenize(tok, sides, n)
     )
