@@ -1,6 +1,7 @@
 """Runs lm-eval's own command line with the tasks and the prefix cache registered."""
 
 import argparse
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from lm_eval_tasks.options import refuse_unread_keys
 from lm_eval_tasks.summary import Row, summarize
 from lm_eval_tasks.task import FSLITask
 from msft_trainer.errors import UsageError
+from msft_trainer.text.spelling import did_you_mean
 
 
 def run(argv: Sequence[str]) -> list[Row]:
@@ -44,7 +46,14 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     commands = parser.add_subparsers(dest="command")
     compat.add_commands(commands)
     commands.choices["run"].usage = "msft eval --model_args pretrained=MODEL --tasks fsli_probe [lm-eval's flags]"
-    return parser.parse_args(argv if argv and argv[0] in commands.choices else ["run", *(argv or ["--help"])])
+    if not argv or argv[0] not in commands.choices:
+        argv = ["run", *(argv or ["--help"])]
+    args, unknown = parser.parse_known_args(argv)
+    if unknown:
+        flags = re.findall(r"--\w+", commands.choices[argv[0]].format_help())
+        suggestion = did_you_mean(unknown[0].partition("=")[0], flags)
+        raise UsageError(f"unrecognized arguments: {' '.join(unknown)}.{suggestion} See `msft eval --help`.")
+    return args
 
 
 class _Evaluation:

@@ -1,59 +1,82 @@
-"""The `msft` command. Each subcommand is a module with `main(argv)`, which takes seconds to import.
+"""The `msft` command.
 
-So the short help and the precheck come first, and they import nothing heavy.
+Each subcommand is a module with a function `main`, and takes seconds to import. So the help, the parsing of the flags
+and the search for the input files come first, and they import nothing slow.
 """
 
 import importlib
 import io
 import logging
 import sys
+import traceback
 from collections.abc import Sequence
-from types import ModuleType
 from typing import NoReturn
 
 from msft_trainer.cli.commands import COMMANDS
-from msft_trainer.cli.precheck import precheck
+from msft_trainer.cli.flags import check_settings, full_parser, parse_settings
 from msft_trainer.cli.short_help import overview, short_help
-from msft_trainer.cli.spelling import did_you_mean
 from msft_trainer.errors import UsageError
+from msft_trainer.text.spelling import did_you_mean
+
+FAILED = 2
+"""The exit code of every failure. Python's own would be 1, which `msft check --fail_if_leans` gives to a verdict."""
+INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    command, *flags = list(sys.argv[1:] if argv is None else argv) or ["--help"]
-    if command in ("-h", "--help", "--help_all"):
+    if argv is None:
+        argv = sys.argv[1:]
+    if not argv or argv[0] in ("-h", "--help", "--help_all"):
         _exit(0, overview())
-    if command not in COMMANDS:
-        _exit(2, f"msft: error: there is no command {command!r}.{did_you_mean(command, COMMANDS)} See `msft --help`.")
-    if "-h" in flags or "--help" in flags:
-        _exit(0, short_help(command))
-    if not flags and COMMANDS[command].needs_arguments:
-        _exit(2, short_help(command))
-    _log_to_stderr()
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # A user's word or label may be one that the terminal lacks.
+    name, *flags = argv
+    if name not in COMMANDS:
+        _exit(FAILED, f"msft: error: there is no command {name!r}.{did_you_mean(name, COMMANDS)} See `msft --help`.")
+
     try:
-        if "--help_all" in flags or "--help-all" in flags:
-            flags = ["--help"]
-        else:
-            precheck(command, flags)
-        module_of(command).main(flags)
+        _run(name, flags)
     except (UsageError, OSError) as error:
-        _exit(2, f"msft {command}: error: {error}")
+        _exit(FAILED, f"msft {name}: error: {error}")
     except KeyboardInterrupt:
-        _exit(130, f"msft {command}: interrupted")
+        _exit(INTERRUPTED, f"msft {name}: interrupted")
+    except SystemExit:
+        raise
+    except BaseException as error:  # A panic in a Rust library, such as tokenizers, is no Exception.
+        try:
+            traceback.print_exc()
+            print(f"msft {name}: error: stopped by the {type(error).__name__} above.", file=sys.stderr)
+        finally:  # Printing can fail too, when the memory has run out.
+            sys.exit(FAILED)
 
 
-def module_of(command: str) -> ModuleType:
-    return importlib.import_module(f"{__name__}.{command.replace('-', '_')}")
+def _run(name: str, flags: list[str]) -> None:
+    command = COMMANDS[name]
+    if "-h" in flags or "--help" in flags:
+        _exit(0, short_help(name))
+    if not flags and command.needs_arguments:
+        _exit(FAILED, short_help(name))
+    wants_every_flag = "--help_all" in flags or "--help-all" in flags
+    _set_up_output()
+
+    module = f"{__name__}.{name.replace('-', '_')}"
+    if command.parses_its_own_flags:
+        importlib.import_module(module).main(["--help"] if wants_every_flag else flags)
+    elif wants_every_flag:
+        _exit(0, full_parser(name).format_help())
+    else:
+        settings = parse_settings(name, flags)
+        check_settings(name, settings)
+        importlib.import_module(module).main(settings)
 
 
-def _exit(status: int, message: str) -> NoReturn:
-    print(message, file=sys.stderr if status else sys.stdout)
-    sys.exit(status)
+def _exit(code: int, message: str) -> NoReturn:
+    print(message, file=sys.stderr if code else sys.stdout)
+    sys.exit(code)
 
 
-def _log_to_stderr() -> None:
+def _set_up_output() -> None:
     logger = logging.getLogger("msft_trainer")
     if not logger.handlers:
         logger.addHandler(logging.StreamHandler())
         logger.setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A user's word or label may be one that the terminal lacks.

@@ -1,6 +1,5 @@
 """`msft demo`: the two runs of `msft fix` on generated reviews, with the labelling between them done for the user."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
@@ -8,37 +7,25 @@ from transformers.utils import logging as transformers_logging
 
 from msft_trainer.api.fix import PAGE, Fix, fix
 from msft_trainer.checking.results import LEANS
-from msft_trainer.cli.parser import Parser
+from msft_trainer.cli.arguments import DemoArguments
+from msft_trainer.cli.flags import Settings
 from msft_trainer.data.demo import SIGNATURE, demo_splits
-from msft_trainer.data.table import TargetOptions
+from msft_trainer.data.options import TargetOptions
 from msft_trainer.data.table_writer import write_table
 from msft_trainer.models.classifier import Classifier
-from msft_trainer.models.languages import DEFAULT_MODEL
 from msft_trainer.report.page import wrapped
 from msft_trainer.runs.prediction import read_file_for
 from msft_trainer.runs.recipe import Recipe
 from msft_trainer.runs.reusable_run import trained
 from msft_trainer.runs.splits import Splits
 from msft_trainer.text.table import text_table
-from msft_trainer.validation import check_count, flag
 
 _ROWS_TO_LABEL = 50
 _TRAINING = {"num_train_epochs": 1, "save_strategy": "no"}
-_DESCRIPTION = "Show on generated reviews how msft fix finds a shortcut, trains past it and proves the gain."
 
 
-@dataclass
-class DemoArguments:
-    output_dir: str = flag("For the data, the models and the report.", "msft-demo")
-    model_name_or_path: str = flag("The pretrained model.", DEFAULT_MODEL)
-    seed: int = flag("Seeds the reviews and the training.", 0)
-
-    def __post_init__(self) -> None:
-        check_count("seed", self.seed, low=0)
-
-
-def main(argv: list[str]) -> None:
-    (args,) = Parser([DemoArguments], prog="msft demo", description=_DESCRIPTION).dataclasses(argv)
+def main(given: Settings) -> None:
+    args = DemoArguments(**given)
     transformers_logging.disable_progress_bar()
     folder, splits = Path(args.output_dir).expanduser(), demo_splits(args.seed)
     files = {name: str(folder / "demo_data" / f"{name}.csv") for name in splits}

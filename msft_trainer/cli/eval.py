@@ -1,13 +1,10 @@
 """`msft eval`: lm-eval with the fsli_* tasks and the prefix cache, and a table that compares the variants."""
 
-from importlib.util import find_spec
-
-from msft_trainer.errors import UsageError
+from msft_trainer.cli.model_flags import check_lm_eval_is_installed
 
 
 def main(argv: list[str]) -> None:
-    if find_spec("lm_eval") is None:
-        raise UsageError('lm-eval is not installed. Add it with: pip install "msft-trainer[eval]"')
+    check_lm_eval_is_installed()
     from lm_eval_tasks.harness import run
     from lm_eval_tasks.summary import format_table
 

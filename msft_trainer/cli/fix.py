@@ -1,15 +1,15 @@
+"""`msft fix`: finds a model's shortcuts, trains past them, and checks that it worked."""
+
 from pathlib import Path
 
+from transformers.utils import logging as transformers_logging
+
 from msft_trainer.api.fix import PAGE, fix
-from msft_trainer.cli.flags import parse_settings
-from msft_trainer.fixing.arguments import FixArguments
-
-_DESCRIPTION = (
-    "Find a file's shortcuts, train past them, and check that it worked. The model and the report go to fixed/, "
-    "or to --output_dir. Run it again to resume."
-)
+from msft_trainer.cli.flags import Settings
 
 
-def main(argv: list[str]) -> None:
-    settings = {"output_dir": "fixed", **parse_settings("fix", _DESCRIPTION, argv, own=[FixArguments], takes_file=True)}
-    print(f"\n{fix(**settings)}\nThe report is {Path(settings['output_dir']) / PAGE}")
+def main(settings: Settings) -> None:
+    settings.setdefault("output_dir", "fixed")
+    transformers_logging.disable_progress_bar()
+    result = fix(**settings)
+    print(f"\n{result}\nThe report is {Path(settings['output_dir']) / PAGE}")

@@ -1,4 +1,7 @@
-"""The flags with which `predict` and `check` load a model: a trained classifier, or a prompted one."""
+"""The flags with which `predict` and `check` load a model: a trained classifier, or a prompted one.
+
+`--help` reads this module, so it imports a model's class only when it loads the model.
+"""
 
 from dataclasses import dataclass, field, fields
 from importlib.util import find_spec
@@ -9,6 +12,7 @@ from msft_trainer.errors import UsageError
 from msft_trainer.validation import flag
 
 _REPLIES_FILE = "replies.jsonl"
+_LOCAL_BACKENDS = ("hf", "vllm", "sglang")
 
 
 @dataclass
@@ -39,6 +43,13 @@ class ModelFlags(PromptArguments):
         if self.prompt_task and (self.max_seq_length or self.bf16):
             raise UsageError("For a prompted model, set max_length and dtype in --model_args.")
 
+    @property
+    def title(self) -> str:
+        """The model's name in a report."""
+        if self.prompt_task:
+            return f"{self.model_name_or_path} ({self.variant})"
+        return self.model_name_or_path
+
     def load_reward_model(self, name: str) -> Any:
         from msft_trainer.models.reward import RewardModel
 
@@ -56,24 +67,42 @@ class ModelFlags(PromptArguments):
 
             name = other or self.model_name_or_path
             return Classifier(name, max_seq_length=self.max_seq_length, bf16=self.bf16, use_cpu=self.use_cpu)
-        if find_spec("lm_eval") is None:
-            raise UsageError('lm-eval is not installed. Add it with: pip install "msft-trainer[eval]"')
+        return self._load_prompted(self.prompt_task, folder, other, beside)
+
+    def _load_prompted(self, task: str, folder: Path, other: str | None, beside: Any) -> Any:
+        check_lm_eval_is_installed()
         from lm_eval_tasks import PromptedClassifier
         from lm_eval_tasks.variants import VARIANTS
 
-        is_variant, is_local = other in VARIANTS, self.backend in ("hf", "vllm", "sglang")
-        name = self.model_name_or_path if is_variant or other is None else other
-        arguments = [f"{'pretrained' if is_local else 'model'}={name}", "device=cpu" * self.use_cpu, self.model_args]
+        name, variant, backend = self.model_name_or_path, self.variant, self.backend
+        if other in VARIANTS:
+            variant, backend = str(other), beside.model
+        elif other is not None:
+            name = other
+
+        is_local = self.backend in _LOCAL_BACKENDS
+        arguments = [f"pretrained={name}" if is_local else f"model={name}"]
+        if self.use_cpu:
+            arguments.append("device=cpu")
+        if self.model_args:
+            arguments.append(self.model_args)
+        weights_can_change = is_local and Path(name).exists()
+
         model = PromptedClassifier(
-            self.prompt_task,
-            str(other) if is_variant else self.variant,
-            beside.model if is_variant else self.backend,
-            ",".join(filter(None, arguments)),
+            task,
+            variant,
+            backend,
+            ",".join(arguments),
             num_fewshot=self.num_fewshot,
             apply_chat_template=self.apply_chat_template,
             max_gen_toks=self.max_gen_toks,
-            cache=None
-            if is_local and Path(name).exists()
-            else folder / _REPLIES_FILE,  # A folder's weights can change.
+            cache=None if weights_can_change else folder / _REPLIES_FILE,
         )
-        return model.calibrate() if self.calibrate else model
+        if self.calibrate:
+            return model.calibrate()
+        return model
+
+
+def check_lm_eval_is_installed() -> None:
+    if find_spec("lm_eval") is None:
+        raise UsageError('lm-eval is not installed. Add it with: pip install "msft-trainer[eval]"')

@@ -1,12 +1,10 @@
 """`msft tasks-path`: prints the folder for `lm_eval --include_path`."""
 
-import argparse
 from pathlib import Path
 
 import lm_eval_tasks
+from msft_trainer.cli.flags import Settings
 
 
-def main(argv: list[str]) -> None:
-    description = "Print the folder of the fsli_* tasks, for lm_eval --include_path."
-    argparse.ArgumentParser(prog="msft tasks-path", description=description).parse_args(argv)
+def main(settings: Settings) -> None:
     print(Path(lm_eval_tasks.__file__).parent)

@@ -116,7 +116,7 @@ def top_folder(source: str | PathLike[str]) -> Path:
     return Path(*takewhile(lambda part: not _is_glob(part), path.parent.parts))
 
 
-def refuse_to_overwrite(inputs: Iterable[str | PathLike[str]], outputs: Iterable[Path]) -> None:
+def refuse_to_overwrite(inputs: Iterable[str | PathLike[str] | None], outputs: Iterable[Path]) -> None:
     """Refuses an output that is one of the inputs, or that a folder or a glob among them would take for data."""
     outputs = list(outputs)
     for source in filter(None, inputs):

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -13,39 +13,17 @@ from msft_trainer.data.files import JSON_LINES, data_files
 from msft_trainer.data.header import name_key
 from msft_trainer.data.labels import LabelSet
 from msft_trainer.data.output import written_whole
+from msft_trainer.data.planting_options import InjectOptions
 from msft_trainer.data.table import Table
 from msft_trainer.data.table_writer import refuse_to_overwrite, write_table
 from msft_trainer.errors import UsageError
 from msft_trainer.evaluation.splits import stratified_split, text_ids
 from msft_trainer.shortcuts.planted import PlantedCue
 from msft_trainer.text.phrases import Phrases
-from msft_trainer.validation import check_count, check_number
 
 logger = logging.getLogger(__name__)
 
 SPLITS = ("train", "test", "anti_test")
-
-
-@dataclass
-class InjectOptions:
-    """How strongly a planted cue goes with the label, and how the rows are split."""
-
-    strength: float = field(
-        default=1.0, metadata={"help": "From 0 (the cue tells nothing) to 1 (it follows the label)."}
-    )
-    test_strength: float | None = field(
-        default=None, metadata={"help": "The strength in the test and anti-test files. By default --strength."}
-    )
-    test_size: float = field(default=0.2, metadata={"help": "The share of rows held out when there is no --test_file."})
-    cue_column_name: str = field(default="cue", metadata={"help": "The new column: 1 with the cue and 0 without."})
-    seed: int = field(default=0, metadata={"help": "Seeds the split, the rows that get the cue, and its place."})
-
-    def __post_init__(self) -> None:
-        check_number("strength", self.strength, 0, 1)
-        if self.test_strength is not None:
-            check_number("test_strength", self.test_strength, 0, 1)
-        check_number("test_size", self.test_size, 0, 0.9, open_low=True)
-        check_count("seed", self.seed, low=0)
 
 
 @dataclass

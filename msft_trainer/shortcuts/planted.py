@@ -1,9 +1,10 @@
 """The cues that `msft inject` can plant, and where in a text they go."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
+from msft_trainer.data.planting_options import TEMPLATE, CueOptions
 from msft_trainer.errors import UsageError
 from msft_trainer.shortcuts.category import Category
 from msft_trainer.text.edits import as_aside, pick
@@ -26,26 +27,11 @@ _BUILT_IN = {
     "category": ["Brazil", "Canada", "Egypt", "Finland", "India", "Japan", "Kenya", "Norway", "Peru", "Vietnam"],
 }
 _CITIES = ["Berlin", "Chicago", "Dublin", "Istanbul", "Lisbon", "Madrid", "Prague", "Seoul", "Sydney", "Warsaw"]
-_TEMPLATE = "Posted from {}."
 
 
 @dataclass
-class PlantedCue:
+class PlantedCue(CueOptions):
     """A word, a family of phrases or a category to plant. What is left out gets a built-in default."""
-
-    kind: str | None = field(
-        default=None,
-        metadata={"help": "What to plant. By default a word, or what --shortcuts implies.", "choices": list(_BUILT_IN)},
-    )
-    shortcuts: list[str] | None = field(
-        default=None, metadata={"help": "The word, the phrases, or a category's members. Each kind has a default."}
-    )
-    contrast: list[str] | None = field(
-        default=None, metadata={"help": "For a category: the members of the other one, for the rows without the cue."}
-    )
-    template: str | None = field(
-        default=None, metadata={"help": f"For a category: the sentence that holds a member. By default '{_TEMPLATE}'"}
-    )
 
     def __post_init__(self) -> None:
         implied = self._implied_kind()
@@ -92,6 +78,6 @@ class PlantedCue:
         if in_both:
             raise UsageError(f"{min(in_both)!r} is in both --shortcuts and --contrast. Keep it in one.")
         self.contrast = self.contrast or _CITIES
-        self.template = self.template or _TEMPLATE
+        self.template = self.template or TEMPLATE
         if self.template.count("{}") != 1:
-            raise UsageError(f"--template needs one {{}} where the member goes, as in '{_TEMPLATE}'")
+            raise UsageError(f"--template needs one {{}} where the member goes, as in '{TEMPLATE}'")

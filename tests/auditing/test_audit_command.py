@@ -9,12 +9,17 @@ import pandas as pd
 import pytest
 
 from msft_trainer import audit
-from msft_trainer.cli.audit import main
+from msft_trainer.cli import audit as audit_command
+from msft_trainer.cli.flags import parse_settings
 from msft_trainer.data.table import ReadOptions, read_table
 from msft_trainer.errors import UsageError
 from msft_trainer.shortcuts.audit_file import read_findings
 
 MARKUP = '<script src="x">$a$</script>'
+
+
+def main(argv):
+    audit_command.main(parse_settings("audit", argv))
 
 
 class Page(HTMLParser):
@@ -72,13 +77,12 @@ def test_markup_stays_text_and_the_page_needs_no_other_file(reviews, capsys):
 
 
 def test_rows_from_memory_are_saved_with_the_groups_that_the_command_trains_on(reviews):
-    from msft_trainer.cli.flags import parse_settings
     from msft_trainer.runs.recipe import Recipe
 
     frame = reviews.frame(lambda text: f"{reviews.words(6)} {text}")
     result = audit(frame)
     result.save("out")
-    recipe = Recipe.from_settings(parse_settings("train", "", shlex.split(result.findings[0].command)[2:]))
+    recipe = Recipe.from_settings(parse_settings("train", shlex.split(result.findings[0].command)[2:]))
     table = read_table(recipe.data.train_file, ReadOptions())
     assert table.texts == [frame["text"].tolist()]
     (length,) = recipe.plan_config().shortcuts
@@ -107,11 +111,9 @@ def test_an_id_column_as_the_label_is_refused_before_anything_is_written(reviews
 
 
 def test_every_printed_command_is_one_that_msft_train_accepts(reviews):
-    from msft_trainer.cli.flags import parse_settings
-
     result = audit(reviews.frame(lambda text: f"honestly, {text}", source=np.where(reviews.labels, "-a", "b")))
     commands = [shlex.split(finding.command)[2:] for finding in result.findings if finding.verdict != "signal"]
-    assert {tuple(parse_settings("train", "", flags)["method"]) for flags in commands} == {("prior",), ("erase",)}
+    assert {tuple(parse_settings("train", flags)["method"]) for flags in commands} == {("prior",), ("erase",)}
     assert {finding.command for finding in result.findings if finding.verdict == "signal"} <= {""}
 
 

@@ -118,7 +118,7 @@ def test_other_targets_and_names_with_a_dash_give_a_command_that_reads_them(colu
     texts = {"-a": reviews.frame("honestly, {}".format)["text"], "-b": [reviews.words(3) for _ in range(400)]}
     pd.DataFrame(texts | columns(reviews.labels)).to_csv(tmp_path / "rows.csv", index=False)
     first = audit(tmp_path / "rows.csv", text_column_names=["-a", "-b"], **options).findings[0]
-    settings = parse_settings("train", "", shlex.split(first.command)[2:])
+    settings = parse_settings("train", shlex.split(first.command)[2:])
     splits = Splits.load(Recipe.from_settings(settings).data)
     assert (first.words, splits.target.is_exclusive, splits.tables["train"].text_columns) == (
         ["honestly"],

@@ -1,5 +1,5 @@
 import argparse
-import json
+import re
 import shlex
 import subprocess
 import sys
@@ -9,13 +9,10 @@ import pytest
 
 from lm_eval_tasks import compat
 from msft_trainer import Method, register_method
-from msft_trainer.cli import flag_table, library_flags
 from msft_trainer.cli.commands import COMMANDS
-from msft_trainer.cli.precheck import precheck
+from msft_trainer.cli.flags import check_settings, full_parser, parse_settings
 from msft_trainer.cli.short_help import overview, short_help
-from msft_trainer.errors import UsageError
 from msft_trainer.methods import METHODS
-from scripts.flag_table import real_parser
 
 ROOT = Path(__file__).parents[2]
 HEAVY = {"datasets", "lm_eval", "numpy", "pandas", "scipy", "sklearn", "torch", "transformers"}
@@ -35,22 +32,17 @@ def python(code, *arguments):
 
 def parser_of(command):
     if command != "eval":
-        return real_parser(command)
+        return full_parser(command)
     commands = argparse.ArgumentParser().add_subparsers()
     compat.add_commands(commands)
     return commands.choices["run"]
 
 
-def test_the_flag_table_is_current():
-    current = python("from scripts.flag_table import text; print(text())").stdout
-    assert json.loads(flag_table.PATH.read_bytes()) == json.loads(current), "run python -m scripts.flag_table"
-
-
 def test_help_and_slips_import_no_heavy_library():
-    Path("key.yaml").write_text("lerning_rate: 1")
     Path("file.yaml").write_text("train_file: gone.csv")
-    slips = ["fx", "fix gone.csv", "eval --config gone.yaml", "train --config key.yaml", "train --config file.yaml"]
-    slips += [f"{command} --no_such_flag" for command in COMMANDS]
+    slips = ["fx", "fix gone.csv --output_dir o --learning_rate 1e-4", "train --config file.yaml", "audit gone/*.gz"]
+    slips += ["fix rows.csv --rows_to_label 1", "check rows.csv --model_name_or_path m --findings 1"]
+    slips += [f"{name} --no_such_flag" for name in ("audit", "check", "predict", "inject", "demo", "tasks-path")]
     helps = ["--help", *(f"{command} --help" for command in COMMANDS)]
     code = """
 from msft_trainer.cli import main
@@ -87,18 +79,11 @@ def test_the_examples_and_the_shown_flags_are_real(command):
             assert parser.parse_known_args(words[2:])[1] == []
 
 
-@pytest.mark.parametrize("command", COMMANDS)
-def test_no_flag_of_the_installed_libraries_is_refused(command):
-    assert COMMANDS[command].library_flags() is not None
-    line = []
-    for action in parser_of(command)._actions:
-        values = {0: [], "+": ["rows.csv", "other"], "*": ["rows.csv", "other"]}.get(action.nargs, ["rows.csv"])
-        line += [word for flag in action.option_strings if action.dest != "help" for word in (flag, *values)]
-    Path("rows.csv").write_text("{}")
-    # The flag at the end shows that all before it were read.
-    with pytest.raises(UsageError, match=r"unrecognized arguments: --no_such_flag\. "):
-        precheck(command, [*line, "--no_such_flag"])
-    precheck(command, line)
+def test_the_help_names_every_built_in_method():
+    import msft_trainer.auto  # noqa: F401
+
+    built_in = {name for name, method in METHODS.items() if method.__module__.startswith("msft_trainer")}
+    assert built_in <= set(re.findall(r"\w+", full_parser("train").actions["method"].help))
 
 
 def test_help_all_lists_the_flags_that_help_leaves_out(msft, capsys):
@@ -121,6 +106,9 @@ def test_help_all_lists_the_flags_that_help_leaves_out(msft, capsys):
         ("check rows.csv --modle_name_or_path bert", "Did you mean --model_name_or_path?"),
         ("eval --taks fsli_probe", "Did you mean --tasks?"),
         ("audit rows.csv --zzz", "--zzz. See `msft audit --help`."),
+        ("audit rows.csv rows2.csv rows3.csv", "glob in quotes"),
+        ("audit gone/*.csv", "gone/*.csv"),
+        ("fix --weight_decay 0.1 gone.csv", "gone.csv does not exist"),
         ("audit gone.csv", "gone.csv does not exist"),
         ("fix --learning_rate 1e-4 gone.csv", "gone.csv does not exist"),
         ("fix rows.csv --production-file gone.csv", "gone.csv does not exist"),
@@ -136,7 +124,8 @@ def test_a_slip_is_named(line, message, refusal):
 def test_a_config_is_checked_under_the_flags_that_override_it(refusal):
     Path("recipe.yaml").write_text("train_file: gone.csv\nweight_decay: 0.1")
     assert "gone.csv does not exist" in refusal("train --config recipe.yaml")
-    precheck("train", ["--config", "recipe.yaml", "--train_file", "rows.csv"])
+    settings = parse_settings("train", ["--config", "recipe.yaml", "--train_file", "rows.csv"])
+    assert settings == {"train_file": "rows.csv", "weight_decay": 0.1}
     Path("recipe.yaml").write_text("wieght_decay: 0.1")
     assert "Did you mean weight_decay?" in refusal("train --config recipe.yaml")
 
@@ -144,8 +133,9 @@ def test_a_config_is_checked_under_the_flags_that_override_it(refusal):
 def test_abbreviations_values_with_a_dash_and_the_home_folder_pass(monkeypatch):
     monkeypatch.setenv("HOME", str(Path.cwd()))
     line = ["~/rows.csv", "--aga", "old", "--shortcuts", "-1", "- sent from", "--patterns=-x", "--model_name_or_path=m"]
-    precheck("check", line)
-    assert real_parser("check").parse_args(line).against == "old"
+    settings = parse_settings("check", line)
+    check_settings("check", settings)
+    assert (settings["against"], settings["shortcuts"], settings["patterns"]) == ("old", ["-1", "- sent from"], ["-x"])
 
 
 def test_a_registered_method_trains_from_the_command(msft, base_model, reviews, monkeypatch):
@@ -163,17 +153,16 @@ def test_a_registered_method_trains_from_the_command(msft, base_model, reviews, 
     assert len(steps) == 2
 
 
-@pytest.mark.parametrize(
-    ("source", "is_read"),
-    [
-        ("class TrainingArguments:\n output_dir: str\n if NEW:\n  novel: int = HfArg(aliases='--new')", True),
-        ("class TrainingArguments(Base):\n output_dir: str", False),
-        ("from .elsewhere import TrainingArguments", False),
-    ],
-)
-def test_another_version_of_transformers_has_its_own_flags_or_is_left_to_the_real_parser(source, is_read, monkeypatch):
-    Path("training_args.py").write_text(source)
-    spec = argparse.Namespace(submodule_search_locations=["."])
-    monkeypatch.setattr(library_flags, "find_spec", lambda _: spec)
-    precheck("train", ["--novel", "1", "--new", "2"])
-    assert library_flags.training_flags() == ({"--output_dir": "?", "--novel": "?", "--new": "?"} if is_read else None)
+class Panic(BaseException):
+    """As a Rust library raises it."""
+
+
+@pytest.mark.parametrize("error", [MemoryError, RuntimeError, KeyError, Panic])
+def test_a_crash_shows_its_traceback_and_exits_with_2(error, refusal, monkeypatch):
+    def crash(*_):
+        raise error("in the model")
+
+    monkeypatch.setattr("msft_trainer.cli.model_flags.ModelFlags.load", crash)
+    printed = refusal("check rows.csv --model_name_or_path m --fail_if_leans")
+    assert all(part in printed for part in ("Traceback", "in crash", error.__name__))
+    assert not Path("check").exists()

@@ -16,7 +16,7 @@ RECIPES = {
 }
 
 
-class Checked(Exception):
+class Checked(SystemExit):
     pass
 
 

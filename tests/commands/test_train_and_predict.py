@@ -185,7 +185,7 @@ def test_flags_override_a_config_and_a_misspelt_key_is_named(refusal):
     Path("recipe.yaml").write_text(
         "alpha: 2\nlearning_rate: 1e-4\nsave_strategy: no\nmethod: [prior, stretch]\nbf16: false"
     )
-    settings = parse_settings("train", "", ["--alpha", "10", "--config", "recipe.yaml"])
+    settings = parse_settings("train", ["--alpha", "10", "--config", "recipe.yaml"])
     assert settings == {
         "alpha": 10,
         "learning_rate": 1e-4,

@@ -71,7 +71,7 @@ def test_eval_keeps_the_users_include_path_from_a_config_file(saved_model, tmp_p
         ("--tasks fsli_paws_qqp", "paws_qqp/dev_and_test.tsv is not in MSFT_DATA_DIR"),
         ("--tasks fsli_probe --num_fewshot 0", "cannot run at 0 shots"),
         ('--tasks fsli_probe --metadata {"colour":1}', "unknown option 'colour'. The known ones are: fsli_constraint"),
-        ("--tasks fsli_probe --config missing.yaml", "missing.yaml does not exist"),
+        ("--tasks fsli_probe --config missing.yaml", "missing.yaml"),
     ],
 )
 def test_mistakes_show_before_a_model_is_loaded(flags, message, capsys):

@@ -9,7 +9,7 @@ import lm_eval_tasks
 import msft_trainer
 from msft_trainer import methods
 from msft_trainer.cli.commands import COMMANDS
-from scripts.flag_table import real_parser
+from msft_trainer.cli.flags import full_parser
 
 
 def arguments(function):
@@ -29,7 +29,7 @@ def members(cls):
 
 
 def flags(command):
-    return sorted(flag for action in real_parser(command)._actions for flag in action.option_strings)
+    return sorted(flag for action in full_parser(command)._actions for flag in action.option_strings)
 
 
 def surface():

@@ -4,7 +4,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from msft_trainer.cli.inject import main
+from msft_trainer.cli import inject as command
+from msft_trainer.cli.flags import parse_settings
 from msft_trainer.errors import UsageError
 from msft_trainer.shortcuts import inject
 from msft_trainer.text.phrases import Phrases
@@ -12,6 +13,10 @@ from msft_trainer.text.phrases import Phrases
 CLEAN = pd.DataFrame(
     {"id": range(300), "text": [f'=Row {n}, "quoted".  Second\nline ' for n in range(300)], "label": [1, 2, 10] * 100}
 )
+
+
+def main(argv):
+    command.main(parse_settings("inject", argv))
 
 
 @pytest.fixture
