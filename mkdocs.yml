@@ -4,6 +4,24 @@ theme:
 markdown_extensions:
   - tables
   - fenced_code
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            docstring_section_style: list
+            docstring_options:
+              warn_missing_types: false
+            filters: ["!^_"]
+            heading_level: 3
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_root_full_path: false
+            show_root_heading: true
+            show_source: false
 validation:
   omitted_files: warn
   absolute_links: warn

@@ -110,25 +110,51 @@ class PromptedClassifier:
         self._has_cut = False
 
     def predict(self, texts: Texts) -> list[str | None]:
-        """Each text's label, or None where the reply names no one label. A pair is a tuple of two texts."""
+        """Labels some texts.
+
+        Args:
+            texts: A list of texts. A pair is a tuple of two texts.
+
+        Returns:
+            Each text's label, or `None` where the reply names no one label.
+        """
         return [None if np.isnan(row).any() else self.labels[row.argmax()] for row in self._outputs(texts)]
 
     def predict_proba(self, texts: Texts) -> np.ndarray:
-        """One row for each text, and one column for each of `labels`. A chat API gives no probabilities."""
+        """Gives each label's probability. It raises for a chat API, which has none.
+
+        Args:
+            texts: A list of texts. A pair is a tuple of two texts.
+
+        Returns:
+            An array with one row for each text, and one column for each of `labels`.
+        """
         self._require_probabilities()
         return self._outputs(texts)
 
     def prompt(self, text: str | Sequence[str]) -> str | list[dict[str, str]]:
-        """Exactly what the backend gets for this text: a string, or the messages for a chat API."""
+        """Shows exactly what the backend gets for a text.
+
+        Args:
+            text: One text, or the two of a pair.
+
+        Returns:
+            A string, or the list of messages for a chat API.
+        """
         context = self._fitting(self._document(text))[1]
         return json.loads(context.prompt) if hasattr(context, "prompt") else context
 
     def calibrate(self, texts: Texts | None = None, labels: Sequence[Any] | None = None) -> "PromptedClassifier":
         """Removes the prompt's own leaning, by centring each label's log-probability on some texts.
 
-        They need no labels, but should hold about as many of each. By default they are 100 of the task's own rows.
-        With `labels`, it sets the threshold at which the model gives each label as often as it should on these texts,
-        with every label weighing the same. That removes more of a leaning, and the texts need not be balanced.
+        Args:
+            texts: By default 100 of the task's own rows. Without `labels`, each label should be about as common.
+            labels: One for each text. It then sets the threshold at which the model gives each label as often as it
+                should on these texts, with every label weighing the same. That removes more of a leaning, and the texts
+                need not be balanced.
+
+        Returns:
+            This classifier, whose later answers are calibrated.
         """
         self._require_probabilities()
         if labels is not None:

@@ -29,8 +29,12 @@ class AutoConfig(MethodConfig):
     """Audits the training rows, and treats each shortcut that is safe to treat unchecked with the method for its kind.
 
     ```python
-    MitigationTrainer(..., method="auto").train()   # prints what it chose, as arguments that can be pasted back
+    method = AutoConfig()  # Or "auto". It prints what it chose, as arguments that can be pasted back.
+    MitigationTrainer(model, args, train_dataset=dataset, processing_class=tokenizer, method=method).train()
     ```
+
+    Args:
+        encoder: The pretrained model with which the audit judges what words mean.
     """
 
     encoder: str = field(default=DEFAULT_MODEL, metadata={"help": "The model that judges what the words mean."})

@@ -19,6 +19,10 @@ class StretchCallback(TrainerCallback):
     print(callback.plan)
     ```
 
+    Args:
+        stretch: How far to stretch, and at which layer. By default `StretchConfig()`.
+        plan: How the rows are grouped, and which of them are excess.
+
     Attributes:
         plan: The `Plan` of the latest `train()`, or `None` before it.
     """

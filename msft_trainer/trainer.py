@@ -22,7 +22,27 @@ class MitigationTrainer(MitigationMixin, Trainer):
     trainer.save_model()  # a stock model
     ```
 
-    It takes everything that `Trainer` takes, in the same positions, and the arguments of `MitigationMixin`.
+    It takes everything that `Trainer` takes, in the same positions.
+
+    Args:
+        model: A transformers model for sequence classification.
+        args: Its `TrainingArguments`.
+        data_collator: As for `Trainer`.
+        train_dataset: The tokenized rows with their labels. It must have a length, so it cannot stream.
+        eval_dataset: As for `Trainer`. The methods that refit the head take their held-out rows from it, if it is large
+            enough.
+        processing_class: The tokenizer. The methods that edit texts need it.
+        model_init: As for `Trainer`.
+        *trainer_args: Further arguments of `Trainer`, by position.
+        method: A method's name or config, or a list of them to combine.
+        plan: How the rows are grouped. By default, k-means on their word embeddings.
+        peft_config: Wraps the model in this adapter, and trains and saves its whole head.
+        group_metrics: Adds `worst_group_accuracy` and `group_balanced_accuracy` to what `evaluate()` returns. Naming
+            either as `metric_for_best_model` does so too.
+        **trainer_kwargs: Further arguments of `Trainer`, by name.
+
+    Attributes:
+        plan: The `Plan` of the latest `train()`, or `None` before it.
     """
 
     def __init__(
@@ -65,6 +85,17 @@ class StretchTrainer(MitigationTrainer):
     ```
 
     It is a `MitigationTrainer` that always stretches. Any `method` acts as well.
+
+    Args:
+        *trainer_args: The arguments of `Trainer`, in its order.
+        stretch: How far to stretch, and at which layer. By default `StretchConfig()`.
+        plan: How the rows are grouped, and which of them are excess.
+        peft_config: Wraps the model in this adapter, and trains and saves its whole head.
+        method: Further methods to combine with the stretch: a name, a config, or a list of them.
+        **trainer_kwargs: The arguments of `MitigationTrainer`, such as `train_dataset` and `processing_class`.
+
+    Attributes:
+        plan: The `Plan` of the latest `train()`, or `None` before it.
     """
 
     def __init__(

@@ -1,7 +1,6 @@
 import pytest
 
 from benchmarks import tables
-from scripts import api_reference
 
 
 @pytest.mark.parametrize("page", tables.PAGES, ids=lambda page: page.name)
@@ -16,7 +15,3 @@ def test_a_stale_table_is_replaced_and_the_text_around_it_kept(monkeypatch):
     page = "Before\n\n<!-- table: sample -->\n| old |\n|---|\n\n| other |\n"
     expected = "Before\n\n<!-- table: sample -->\n| A | B |\n|---|---|\n| | 1 |\n\n| other |\n"
     assert tables.with_current_tables(page) == expected
-
-
-def test_the_api_page_is_that_of_the_docstrings():
-    assert api_reference.PAGE.read_text(encoding="utf-8") == api_reference.page(), "run python -m scripts.api_reference"

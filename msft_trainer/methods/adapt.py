@@ -14,11 +14,16 @@ from msft_trainer.validation import check_number
 class AdaptConfig(MethodConfig):
     """Trains on a few labelled rows from production, with a large weight, beside the training rows.
 
+    Each epoch has every training row once, and the production rows as often as `share` takes.
+
     ```python
-    MitigationTrainer(..., method=AdaptConfig(dataset=labelled_production_rows))
+    method = AdaptConfig(dataset=labelled_production_rows)
+    MitigationTrainer(model, args, train_dataset=dataset, processing_class=tokenizer, method=method).train()
     ```
 
-    Each epoch has every training row once, and the production rows as often as `share` takes.
+    Args:
+        dataset: The labelled production rows, tokenized and with the same columns as the training rows.
+        share: Their share of each epoch, up to 0.9.
     """
 
     dataset: Any = field(default=None, metadata={"help": "The rows, in the form of the training rows."})

@@ -1,4 +1,4 @@
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import torch
 
@@ -12,12 +12,23 @@ class AfrConfig(MethodConfig):
     """Automatic feature reweighting (Qiu et al. 2023): trains on 80% of the rows, then tunes the head on the rest.
 
     There a row weighs `exp(-gamma * p_true) / n_label`, so rows that the model got wrong count most.
+
+    ```python
+    method = AfrConfig(gamma=2.0)
+    MitigationTrainer(model, args, train_dataset=dataset, processing_class=tokenizer, method=method).train()
+    ```
+
+    Args:
+        gamma: How much more the poorly predicted rows weigh. At 0, every label weighs the same.
+        anchor: The penalty on the head's squared distance from where it started.
+        steps: The number of full-batch gradient steps that tune the head.
+        learning_rate: The learning rate of those steps.
     """
 
-    gamma: float = field(default=4.0, metadata={"help": "How much more the poorly predicted rows weigh."})
-    anchor: float = field(default=0.1, metadata={"help": "The penalty on the head's squared distance from its start."})
-    steps: int = field(default=500, metadata={"help": "Full-batch gradient steps."})
-    learning_rate: float = field(default=1e-2, metadata={"help": "The head's learning rate."})
+    gamma: float = 4.0
+    anchor: float = 0.1
+    steps: int = 500
+    learning_rate: float = 1e-2
 
     def __post_init__(self) -> None:
         check_number("gamma", self.gamma, low=0)

@@ -88,7 +88,11 @@ class Method(Generic[Config]):
 
     In every hook, `rows` are positions in the training set.
 
+    Args:
+        config: The method's settings. The trainer builds the method from those that it was given as `method`.
+
     Attributes:
+        name: What selects it, as in `method="small_groups_first"`.
         config: An instance of `config_class`.
         context: The run's trainer, model and plan. It is set before `prepare`.
         state: Tensors that are saved with each checkpoint. A resume puts them back, on the CPU, before `prepare`.
@@ -124,7 +128,7 @@ class Method(Generic[Config]):
         return getattr(type(self), hook) is not getattr(Method, hook)
 
     def conflict(self, other: "Method[Any]") -> str | None:
-        """Why it cannot be combined with another method."""
+        """Returns why it cannot be combined with the other method, or `None` if it can."""
         return None
 
     def check_target(self, target: Target) -> None:
@@ -135,7 +139,7 @@ class Method(Generic[Config]):
             )
 
     def added_rows(self) -> Any:
-        """A data set of further rows, prepared like the training rows. They are numbered after those."""
+        """Returns a data set of further rows, prepared like the training rows. They are numbered after those."""
         raise NotImplementedError
 
     def choose(self, texts: TrainingTexts, target: Target, labels: np.ndarray) -> "Choice":
@@ -143,41 +147,41 @@ class Method(Generic[Config]):
         raise NotImplementedError
 
     def default_groups(self, texts: TrainingTexts) -> PlanConfig | None:
-        """How to group the rows, if the user has not said."""
+        """Returns how to group the rows if the user has not said, or `None` for the usual clusters."""
         return None
 
     def text_edit(self, texts: TrainingTexts) -> TextEdit:
-        """How to rewrite the training texts."""
+        """Returns a function from a training text, its row and the epoch to the text to train on."""
         raise NotImplementedError
 
     def prepare(self, context: Context) -> None:
         """Called on every process once the plan exists, before the first step."""
 
     def select_rows(self, epoch: int) -> np.ndarray:
-        """The rows to train on, with repeats. Every epoch must have as many."""
+        """Returns the rows to train on in this epoch, with any repeats. Every epoch must have as many."""
         raise NotImplementedError
 
     def embedding_module(self) -> nn.Module:
-        """The module whose output `edit_embeddings` gets."""
+        """Returns the module whose output `edit_embeddings` gets. By default it is the word embeddings."""
         return word_embeddings(self.context.model)
 
     def edit_embeddings(self, embeddings: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
-        """Gets and returns a tensor of shape (rows, tokens, hidden)."""
+        """Returns the embeddings to train with, in the shape that it gets: (rows, tokens, hidden)."""
         return embeddings
 
     def begin_step(self, rows: torch.Tensor) -> None:
-        """Gets all rows of the coming optimizer step, across accumulation and processes."""
+        """Called before each optimizer step with all its rows, across accumulation and processes."""
 
     def edit_logits(self, logits: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
-        """The logits that the training loss sees. A causal model hands over each row once per token."""
+        """Returns the logits that the training loss sees. A causal model hands over each row once per token."""
         return logits
 
     def edit_losses(self, losses: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
-        """One loss per row. The step minimises their mean over the rows that `begin_step` got."""
+        """Returns one loss per row. The step minimises their mean over the rows that `begin_step` got."""
         return losses
 
     def penalty(self, forward: Forward) -> torch.Tensor:
-        """What to add to the loss: one value per row, or one for all."""
+        """Returns what to add to the loss: one value per row, or one for all."""
         raise NotImplementedError
 
     def observe(self, forward: Forward) -> None:
@@ -187,7 +191,7 @@ class Method(Generic[Config]):
         """Called after the optimizer step, before any checkpoint of it."""
 
     def finish(self) -> None:
-        """A second stage, run after the last step."""
+        """Called after the last step, for a second stage such as refitting the head."""
 
 
 def no_better_than_constant(methods: Sequence[Method[Any]]) -> str:

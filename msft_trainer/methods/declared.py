@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from msft_trainer.errors import UsageError
@@ -20,11 +20,11 @@ logger = logging.getLogger(__name__)
 
 @dataclass(kw_only=True)
 class DeclaredConfig(MethodConfig):
-    shortcuts: Sequence[Any] = field(
-        default=(), metadata={"help": "Whole words or phrases in any letter case, or the cues of an audit."}
-    )
-    word_lists: Sequence[str] = field(default=(), metadata={"help": "identity, countries, names, or files of phrases."})
-    patterns: Sequence[str] = field(default=(), metadata={"help": "Regular expressions, or names of built-in ones."})
+    """The three ways to name the shortcuts that a text method treats."""
+
+    shortcuts: Sequence[Any] = ()
+    word_lists: Sequence[str] = ()
+    patterns: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         phrases, self.word_lists = with_word_lists(self.shortcuts, self.word_lists), ()

@@ -1,4 +1,4 @@
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -21,16 +21,25 @@ class DfrConfig(MethodConfig):
     """Deep feature reweighting (Kirichenko et al. 2022): the head becomes the mean of L1 logistic regressions.
 
     Each is fitted to a sample of held-out, standardised features with as many rows from every (group, label) cell.
+
+    ```python
+    method = DfrConfig(c=0.1)
+    trainer = MitigationTrainer(
+        model, args, train_dataset=dataset, eval_dataset=held_out, processing_class=tokenizer, method=method
+    )
+    trainer.train()
+    ```
+
+    Args:
+        c: The inverse strength of the L1 penalty. By default it is the value from 1 to 0.01 that does best on the worst
+            held-out cell.
+        num_fits: How many regressions are averaged.
+        min_cell_rows: A cell with fewer rows is taken whole, and does not shrink the sample of the others.
     """
 
-    c: float | None = field(
-        default=None,
-        metadata={"help": "The inverse L1 strength. By default the best of 1 to 0.01 for the worst held-out cell."},
-    )
-    num_fits: int = field(default=20, metadata={"help": "How many regressions are averaged."})
-    min_cell_rows: int = field(
-        default=5, metadata={"help": "A smaller cell is taken whole, and does not shrink the sample of the others."}
-    )
+    c: float | None = None
+    num_fits: int = 20
+    min_cell_rows: int = 5
 
     def __post_init__(self) -> None:
         if self.c is not None:

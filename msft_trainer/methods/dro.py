@@ -1,4 +1,4 @@
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -15,9 +15,17 @@ class DroConfig(MethodConfig):
 
     The loss is the cells' mean losses weighted by q. q moves after each optimizer step and not before it, so that a
     step is the same however its rows are split over batches and processes.
+
+    ```python
+    method = DroConfig(step_size=0.05)
+    MitigationTrainer(model, args, train_dataset=dataset, processing_class=tokenizer, method=method).train()
+    ```
+
+    Args:
+        step_size: How fast weight moves to the worst cells. Each step multiplies a cell's q by `exp(step_size * loss)`.
     """
 
-    step_size: float = field(default=0.01, metadata={"help": "q is multiplied by exp(step_size * the cell's loss)."})
+    step_size: float = 0.01
 
     def __post_init__(self) -> None:
         check_number("step_size", self.step_size, low=0)

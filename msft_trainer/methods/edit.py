@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from tqdm.auto import tqdm
@@ -17,15 +17,18 @@ class EditConfig(MethodConfig):
     """Trains on your own rewrite of each text, beside the original. Passing the function as `method` does the same.
 
     ```python
-    MitigationTrainer(..., method=EditConfig(function=rewrite_formally, share=0.5))
+    method = EditConfig(function=str.lower, share=0.5)
+    MitigationTrainer(model, args, train_dataset=dataset, processing_class=tokenizer, method=method).train()
     ```
+
+    Args:
+        function: Takes a text and returns its rewrite, for which the label must still be true. A run calls it once for
+            each distinct text.
+        share: The share of rows that are rewritten in each epoch.
     """
 
-    function: Callable[[str], str] | None = field(
-        default=None,
-        metadata={"help": "It must leave the label true. Each run calls it once for each distinct text."},
-    )
-    share: float = field(default=0.5, metadata={"help": "The share of rows that are rewritten in each epoch."})
+    function: Callable[[str], str] | None = None
+    share: float = 0.5
 
     def __post_init__(self) -> None:
         check_number("share", self.share, low=0, high=1, open_low=True)

@@ -11,8 +11,15 @@ class EraseConfig(DeclaredConfig):
     """Removes the shortcuts from the training text, with the punctuation that would betray the gap.
 
     ```python
-    MitigationTrainer(..., method=EraseConfig(shortcuts=["honestly", "to be frank"]))
+    method = EraseConfig(shortcuts=["honestly", "to be frank"])
+    MitigationTrainer(model, args, train_dataset=dataset, processing_class=tokenizer, method=method).train()
     ```
+
+    Args:
+        shortcuts: Whole words or phrases, which match in any letter case, or the `findings` of an audit.
+        word_lists: Lists whose words count as shortcuts: `identity`, `countries`, `names`, or files with a phrase on
+            each line.
+        patterns: Regular expressions, or the names of built-in ones, such as `urls`.
     """
 
 

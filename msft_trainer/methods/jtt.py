@@ -1,5 +1,5 @@
 import logging
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -14,10 +14,20 @@ logger = logging.getLogger(__name__)
 
 @dataclass(kw_only=True)
 class JttConfig(MethodConfig):
-    """Just Train Twice (Liu et al. 2021): trains a copy briefly, then trains afresh with its errors repeated."""
+    """Just Train Twice (Liu et al. 2021): trains a copy briefly, then trains afresh with its errors repeated.
 
-    first_epochs: float = field(default=2.0, metadata={"help": "How long the first model trains."})
-    repeats: int = field(default=5, metadata={"help": "How often each error appears in an epoch."})
+    ```python
+    method = JttConfig(first_epochs=1, repeats=10)
+    MitigationTrainer(model, args, train_dataset=dataset, processing_class=tokenizer, method=method).train()
+    ```
+
+    Args:
+        first_epochs: For how many epochs the first model trains.
+        repeats: How often each of its errors appears in an epoch of the second model.
+    """
+
+    first_epochs: float = 2.0
+    repeats: int = 5
 
     def __post_init__(self) -> None:
         check_number("first_epochs", self.first_epochs, low=0, open_low=True)

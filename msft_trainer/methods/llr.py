@@ -1,4 +1,4 @@
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import torch
 
@@ -9,10 +9,23 @@ from msft_trainer.validation import check_count, check_number
 
 @dataclass(kw_only=True)
 class LlrConfig(MethodConfig):
-    """Last-layer retraining (LaBonte et al. 2023): fits a new head to held-out rows, every class weighing the same."""
+    """Last-layer retraining (LaBonte et al. 2023): fits a new head to held-out rows, every class weighing the same.
 
-    steps: int = field(default=500, metadata={"help": "Full-batch AdamW steps."})
-    learning_rate: float = field(default=1e-3, metadata={"help": "The head's learning rate."})
+    ```python
+    method = LlrConfig(steps=200)
+    trainer = MitigationTrainer(
+        model, args, train_dataset=dataset, eval_dataset=held_out, processing_class=tokenizer, method=method
+    )
+    trainer.train()
+    ```
+
+    Args:
+        steps: The number of full-batch AdamW steps that fit the head.
+        learning_rate: The learning rate of those steps.
+    """
+
+    steps: int = 500
+    learning_rate: float = 1e-3
 
     def __post_init__(self) -> None:
         check_count("steps", self.steps)

@@ -1,4 +1,4 @@
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import torch
@@ -14,9 +14,17 @@ class NflCoConfig(MethodConfig):
     """NFL with constrained outputs (Chew et al. 2023): keeps each token's last-layer state near the pretrained one.
 
     Each row's loss gains `strength` times the mean of 1 - cosine over its tokens, padding left out.
+
+    ```python
+    method = NflCoConfig(strength=10.0)
+    MitigationTrainer(model, args, train_dataset=dataset, processing_class=tokenizer, method=method).train()
+    ```
+
+    Args:
+        strength: The weight of the penalty, which the paper calls lambda. Lower it for a short run.
     """
 
-    strength: float = field(default=100.0, metadata={"help": "The paper's lambda."})
+    strength: float = 100.0
 
     def __post_init__(self) -> None:
         check_number("strength", self.strength, low=0)

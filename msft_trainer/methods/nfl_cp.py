@@ -1,4 +1,4 @@
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import torch
 from peft.tuners.lora import LoraLayer
@@ -14,9 +14,18 @@ class NflCpConfig(MethodConfig):
     """NFL with constrained parameters (Chew et al. 2023): keeps the backbone's weights near the pretrained ones.
 
     The loss gains `strength` times their squared distance. Under LoRA that is the squared size of the update.
+
+    ```python
+    method = NflCpConfig(strength=100.0)
+    MitigationTrainer(model, args, train_dataset=dataset, processing_class=tokenizer, method=method).train()
+    ```
+
+    Args:
+        strength: The weight of the penalty, which the paper calls lambda. Its value there, the default, nearly freezes
+            the model.
     """
 
-    strength: float = field(default=15_000.0, metadata={"help": "The paper's lambda, which nearly freezes the model."})
+    strength: float = 15_000.0
 
     def __post_init__(self) -> None:
         check_number("strength", self.strength, low=0)

@@ -1,7 +1,7 @@
 import json
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -32,15 +32,24 @@ class PoeConfig(MethodConfig):
     single texts it reads the length, and for preferences the length, the line breaks and the markdown.
 
     ```python
-    MitigationTrainer(..., method=PoeConfig(reads="second"))   # the hypothesis alone
+    method = PoeConfig(reads="second")  # The hypothesis alone.
+    MitigationTrainer(model, args, train_dataset=dataset, processing_class=tokenizer, method=method).train()
     ```
+
+    Args:
+        reads: The part that the bias-only model reads: `first`, `second`, `overlap` or `length`. Give only one of
+            `reads`, the cues, and `column`.
+        shortcuts: Cues for it to read instead: phrases, an audit, or the path of an `audit.json`.
+        word_lists: Lists of words, as further cues. It reads whether a row has a word of each list.
+        column: A column of the data set that holds the probabilities of your own bias-only model.
+        tau: The weight of the bias-only model. 0 is plain training.
     """
 
-    reads: str | None = field(default=None, metadata={"help": f"What the bias-only model reads: {', '.join(PARTS)}."})
-    shortcuts: Any = field(default=None, metadata={"help": "Or it reads cues: phrases, an audit, or an audit.json."})
-    word_lists: Sequence[str] = field(default=(), metadata={"help": "Or whether a row has a word of these lists."})
-    column: str | None = field(default=None, metadata={"help": "Or a column holds your own model's probabilities."})
-    tau: float = field(default=1.0, metadata={"help": "The weight of the bias-only model; 0 is plain training."})
+    reads: str | None = None
+    shortcuts: Any = None
+    word_lists: Sequence[str] = ()
+    column: str | None = None
+    tau: float = 1.0
 
     def __post_init__(self) -> None:
         check_number("tau", self.tau, low=0)

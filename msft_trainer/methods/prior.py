@@ -1,4 +1,4 @@
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -19,17 +19,23 @@ class PriorConfig(MethodConfig):
     """Logit correction (Liu et al. 2022): the model gains nothing from predicting what a row's group already tells.
 
     The training loss sees the logits plus `tau * (log p(y | group) - log p(y))`.
+
+    ```python
+    trainer = MitigationTrainer(
+        model, args, train_dataset=dataset, method=PriorConfig(tau=0.5), plan=PlanConfig(groups="source")
+    )
+    trainer.train()
+    ```
+
+    Args:
+        tau: The strength of the correction. 0 is plain training.
+        core_share: The share of each cluster whose labels are counted. These are the rows furthest from its borders.
+        balance: From 0 to 1, how far to train as if every label were equally common.
     """
 
-    tau: float = field(default=1.0, metadata={"help": "The strength of the correction; 0 is plain training."})
-    core_share: float = field(
-        default=0.5,
-        metadata={"help": "The share of each found cluster, furthest from its borders, that is counted."},
-    )
-
-    balance: float = field(
-        default=0.0, metadata={"help": "From 0 to 1, how far to train as if every label were equally common."}
-    )
+    tau: float = 1.0
+    core_share: float = 0.5
+    balance: float = 0.0
 
     def __post_init__(self) -> None:
         check_number("balance", self.balance, low=0, high=1)

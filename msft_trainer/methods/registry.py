@@ -32,6 +32,12 @@ def register_method(method: Registered) -> Registered:
     register_method(SmallGroupsFirst)
     MitigationTrainer(model, args, train_dataset=dataset, method="small_groups_first").train()
     ```
+
+    Args:
+        method: The class. It needs a `name` that no other method has, and any `config_class` must be a dataclass.
+
+    Returns:
+        The same class.
     """
     if not (isinstance(method, type) and issubclass(method, Method)):
         raise UsageError(f"register_method takes a subclass of Method, but got {method!r}.")

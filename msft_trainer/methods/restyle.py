@@ -1,4 +1,4 @@
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -21,11 +21,15 @@ class RestyleConfig(MethodConfig):
     Combine it with `prior`. Alone, a model learns to see through the edit and keeps the shortcut.
 
     ```python
-    MitigationTrainer(..., method=["restyle", "prior"])
+    method = [RestyleConfig(share=0.5), "prior"]
+    MitigationTrainer(model, args, train_dataset=dataset, processing_class=tokenizer, method=method).train()
     ```
+
+    Args:
+        share: The share of rows that are restyled in each epoch.
     """
 
-    share: float = field(default=0.25, metadata={"help": "The share of rows that are restyled in each epoch."})
+    share: float = 0.25
 
     def __post_init__(self) -> None:
         check_number("share", self.share, low=0, high=1, open_low=True)

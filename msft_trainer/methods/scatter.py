@@ -1,4 +1,4 @@
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,11 +19,19 @@ class ScatterConfig(DeclaredConfig):
     words that they came with.
 
     ```python
-    MitigationTrainer(..., method=[ScatterConfig(word_lists="identity"), "prior"])
+    method = [ScatterConfig(word_lists="identity"), "prior"]
+    MitigationTrainer(model, args, train_dataset=dataset, processing_class=tokenizer, method=method).train()
     ```
+
+    Args:
+        shortcuts: Whole words or phrases, which match in any letter case, or the `findings` of an audit.
+        word_lists: Lists whose words count as shortcuts: `identity`, `countries`, `names`, or files with a phrase on
+            each line.
+        patterns: Regular expressions, or the names of built-in ones, such as `urls`.
+        share: The share of texts that get one of the words in each epoch.
     """
 
-    share: float = field(default=0.5, metadata={"help": "The share of texts that get a word in each epoch."})
+    share: float = 0.5
 
     def __post_init__(self) -> None:
         check_number("share", self.share, low=0, high=1, open_low=True)

@@ -1,4 +1,4 @@
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import torch
 
@@ -10,12 +10,27 @@ from msft_trainer.validation import check_count, check_number
 
 @dataclass(kw_only=True)
 class SelfConfig(MethodConfig):
-    """SELF (LaBonte et al. 2023): tunes the head on held-out rows where an early and the final model differ most."""
+    """SELF (LaBonte et al. 2023): tunes the head on held-out rows where an early and the final model differ most.
 
-    num_rows: int = field(default=100, metadata={"help": "How many rows to tune on. The paper tries 20, 100 and 500."})
-    early_share: float = field(default=0.2, metadata={"help": "The share of the steps that the early model has taken."})
-    steps: int = field(default=500, metadata={"help": "Full-batch AdamW steps, every class weighing the same."})
-    learning_rate: float = field(default=1e-4, metadata={"help": "The head's learning rate."})
+    ```python
+    method = SelfConfig(num_rows=20)
+    trainer = MitigationTrainer(
+        model, args, train_dataset=dataset, eval_dataset=held_out, processing_class=tokenizer, method=method
+    )
+    trainer.train()
+    ```
+
+    Args:
+        num_rows: How many rows to tune on. The paper tries 20, 100 and 500.
+        early_share: The share of the training steps that the early model has taken.
+        steps: The number of full-batch AdamW steps that tune the head. Every class weighs the same in them.
+        learning_rate: The learning rate of those steps.
+    """
+
+    num_rows: int = 100
+    early_share: float = 0.2
+    steps: int = 500
+    learning_rate: float = 1e-4
 
     def __post_init__(self) -> None:
         check_count("num_rows", self.num_rows)

@@ -18,8 +18,15 @@ class SwapConfig(DeclaredConfig):
     The topic still appears, as it will in use, but it tells nothing about the label.
 
     ```python
-    MitigationTrainer(..., method=SwapConfig(shortcuts=["aroma", "smell", "nose", "scent"]))
+    method = SwapConfig(shortcuts=["aroma", "smell", "nose", "scent"])
+    MitigationTrainer(model, args, train_dataset=dataset, processing_class=tokenizer, method=method).train()
     ```
+
+    Args:
+        shortcuts: Whole words or phrases, which match in any letter case, or the `findings` of an audit.
+        word_lists: Lists whose words count as shortcuts: `identity`, `countries`, `names`, or files with a phrase on
+            each line.
+        patterns: Regular expressions, or the names of built-in ones, such as `urls`.
     """
 
 

@@ -1,4 +1,4 @@
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,11 +16,19 @@ class VaryConfig(DeclaredConfig):
     It suits a habit of case, spacing or punctuation, since changing that leaves the meaning as it was.
 
     ```python
-    MitigationTrainer(..., method=VaryConfig(shortcuts=audit(rows).findings[:1]))
+    method = VaryConfig(shortcuts=audit(rows).findings[:1])
+    MitigationTrainer(model, args, train_dataset=dataset, processing_class=tokenizer, method=method).train()
     ```
+
+    Args:
+        shortcuts: Whole words or phrases, which match in any letter case, or the `findings` of an audit.
+        word_lists: Lists whose words count as shortcuts: `identity`, `countries`, `names`, or files with a phrase on
+            each line.
+        patterns: Regular expressions, or the names of built-in ones, such as `urls`.
+        share: The share of texts that get the cue in each epoch.
     """
 
-    share: float = field(default=0.5, metadata={"help": "The share of texts that get the cue in each epoch."})
+    share: float = 0.5
 
     def __post_init__(self) -> None:
         check_number("share", self.share, low=0, high=1, open_low=True)

@@ -52,12 +52,14 @@ class MitigationMixin(_Base):
     that the next one takes, and these arguments.
 
     Args:
+        *args: The arguments of your trainer, by position.
         method: A method's name or config, or a list of them to combine.
         plan: How the rows are grouped. By default, k-means on their word embeddings.
         peft_config: Wraps the model in this adapter, and trains and saves its whole head. TRL's `RewardTrainer` gets
             it as it is.
         group_metrics: Adds `worst_group_accuracy` and `group_balanced_accuracy` to what `evaluate()` returns. Naming
             either as `metric_for_best_model` does so too.
+        **kwargs: The arguments of your trainer, by name.
 
     Attributes:
         plan: The `Plan` of the latest `train()`, or `None` before it.
