@@ -59,6 +59,7 @@ nav:
       - reference/audit.md
       - reference/patterns.md
       - reference/train-and-predict.md
+      - reference/models-and-devices.md
       - reference/compare.md
       - reference/files.md
       - reference/data-sets.md

@@ -17,14 +17,18 @@ _EXPECTED = "Return one label for each text, or a dict from each label to its pr
 _ROUNDING = 0.02
 _NO_AND_YES = (("0", "1"), ("false", "true"))
 
+Reader = Callable[[list[Any]], Replies]
+"""Turns a function's answers into replies."""
+
 
 class Function:
     """What it returns is read from its first answers. `target` gains a name whenever it gives a new label."""
 
     def __init__(self, function: Callable[[list[Any]], Any], expected: Target | None) -> None:
         """`expected` is the target of the rows' labels, with its names in the order of the function's columns."""
-        self._function, self._expected = function, expected
-        self._read: Callable[[list[Any]], Replies] | None = None
+        self._function = function
+        self._expected = expected
+        self._read: Reader | None = None
         self._columns: dict[Any, int] = {}
         self.target: Target = SingleLabel([]) if expected is None else type(expected)(expected.names)
         self._row_labels = LabelSet(self.target.names)
@@ -33,77 +37,93 @@ class Function:
         return self.replies(texts).scores
 
     def replies(self, texts: Sequence[Sequence[str]]) -> Replies:
-        answers = list(map(self._plain, as_list(self._function(as_inputs(texts)), len(texts[0]))))
-        rows = [row for row, answer in enumerate(answers) if answer is not None]
+        returned = as_list(self._function(as_inputs(texts)), len(texts[0]))
+        answers = [self._plain(answer) for answer in returned]
+        failed = np.array([answer is None for answer in answers], dtype=bool)
+        given = [answer for answer in answers if answer is not None]
         if self._read is None:
-            if not rows:
+            if not given:
                 raise UsageError(f"The model returned None or an empty text for all {len(answers)} texts. {_EXPECTED}")
-            self._read = self._reader([answers[row] for row in rows])
-        read = self._read([answers[row] for row in rows]) if rows else None
+            self._read = self._reader(given)
+        read = self._read(given) if given else None  # This comes first, since it can add names to the target.
         outputs, marks = np.zeros((2, len(answers), len(self.target.names)))
-        failed = np.ones(len(answers), dtype=bool)
         if read is not None:
+            rows = np.flatnonzero(~failed)
             outputs[rows], marks[rows], failed[rows] = read
         return Replies(outputs, marks, failed)
 
     def _plain(self, answer: Any) -> Any:
-        """None, a label, a number, a list of either, or a dict from labels to scores."""
+        """Returns the answer as None, a label, a number, a list of either, or a dict from labels to scores."""
         if isinstance(answer, Mapping):
-            if "labels" in answer and "scores" in answer:
-                return dict(zip(answer["labels"], answer["scores"], strict=True))
-            return {answer["label"]: answer.get("score", 1.0)} if "label" in answer else answer or None
-        if not isinstance(answer, list | tuple | set):
-            return None if isinstance(answer, str) and not answer.strip() else answer
+            return _scores_by_label(answer)
+        if isinstance(answer, str) and not answer.strip():
+            return None
+        if not isinstance(answer, list | tuple):
+            return answer
+
         items = list(answer)
         if items and all(isinstance(item, Mapping) for item in items):
-            return {label: score for item in items for label, score in (self._plain(item) or {}).items()}
+            return {label: score for item in items for label, score in (_scores_by_label(item) or {}).items()}
         is_single = self._expected is not None and not isinstance(self._expected, MultiLabel)
         if len(items) == 1 and (is_single or not isinstance(items[0], str | list)):
             return self._plain(items[0])
-        return None if is_single and not items else items
+        if is_single and not items:
+            return None
+        return items
 
-    def _reader(self, answers: list[Any]) -> Callable[[list[Any]], Replies]:
-        first, expected = answers[0], self._expected
-        if isinstance(expected, Regression):
+    def _reader(self, answers: list[Any]) -> Reader:
+        """Returns the way to read answers like these, and settles the target if the rows did not."""
+        first = answers[0]
+        if isinstance(self._expected, Regression):
             return self._values
+
         if isinstance(first, Mapping):
-            totals = _numbers([sum(_numbers(list(each.values()), 1)) for each in map(_as_dict, answers)], 1)
-            is_single = all(len(each) == 1 for each in answers) or np.allclose(totals, 1, atol=_ROUNDING)
-            self.target = self.target if expected else (SingleLabel if is_single else MultiLabel)([])
+            dicts = [_as_dict(answer) for answer in answers]
+            totals = [_numbers(list(scores.values()), 1).sum() for scores in dicts]
+            is_single = all(len(scores) == 1 for scores in dicts) or np.allclose(totals, 1, atol=_ROUNDING)
+            if self._expected is None:
+                self.target = SingleLabel([]) if is_single else MultiLabel([])
             return self._checked(self._named_scores, answers)
+
         if isinstance(first, list):
             if not all(isinstance(item, str) for answer in answers for item in _as_labels(answer)):
                 return self._columns_reader(_numbers(answers, 2))
-            self.target = self.target if expected else MultiLabel([])
-        elif isinstance(expected, MultiLabel):
+            if self._expected is None:
+                self.target = MultiLabel([])
+            return self._checked(self._labels, answers)
+
+        if isinstance(self._expected, MultiLabel):
             raise UsageError(f"The rows have several labels each, and the model returned {first!r:.80}. {_EXPECTED}")
-        elif any(isinstance(answer, float) for answer in answers) and (reader := self._score_reader(answers)):
+        if any(isinstance(answer, float) for answer in answers) and (reader := self._score_reader(answers)):
             return reader
         return self._checked(self._labels, answers)
 
-    def _checked(self, read: Callable[[list[Any]], Replies], answers: list[Any]) -> Callable[[list[Any]], Replies]:
-        """A model may have a label that the rows lack, but it must know most of theirs."""
+    def _checked(self, read: Reader, answers: list[Any]) -> Reader:
+        """Returns the reader once tried. A model may have labels that the rows lack, but must know most of theirs."""
         read(answers)
         names = self._row_labels.names
+        strangers = self.target.names[len(names) :]
         shared = {column for column in self._columns.values() if column < len(names)}
-        if names and len(self.target.names) > len(names) and 2 * len(shared) <= len(names):
+        if names and strangers and 2 * len(shared) <= len(names):
             raise UsageError(
-                f"The model answers {some(self.target.names[len(names) :])}, but the rows' labels are {some(names)}. "
+                f"The model answers {some(strangers)}, but the rows' labels are {some(names)}. "
                 "Have it return the rows' own labels."
             )
         return read
 
-    def _score_reader(self, answers: list[Any]) -> Callable[[list[Any]], Replies] | None:
-        """For one number a text. None if the numbers are the rows' labels."""
-        names, values = self._row_labels.names, _numbers(answers, 1)
+    def _score_reader(self, answers: list[Any]) -> Reader | None:
+        """Returns the reader of one number a text, or None if the numbers are the rows' labels."""
+        names = self._row_labels.names
+        values = _numbers(answers, 1)
         keys = set(map(label_key, names))
         pair = next((pair for pair in _NO_AND_YES if keys <= set(map(label_key, pair))), None)
         if pair and _are_chances(values) and (names or isinstance(self._expected, Binary)):
             self.target = SingleLabel(names if len(names) == 2 else pair)
-            return lambda chances: self._probabilities([[1 - each, each] for each in _numbers(chances, 1)])
+            return self._chances_of_yes
         if names and all(self._row_labels.find(str(value)) is not None for value in set(values.tolist())):
             return None
-        if not names or (len(names) > 2 and all(isinstance(key, Decimal) for key in keys)):
+        is_scale = len(names) > 2 and all(isinstance(key, Decimal) for key in keys)
+        if not names or is_scale:
             self.target = Regression(["value"])
             return self._values
         raise UsageError(
@@ -112,19 +132,28 @@ class Function:
             "leave the label column out."
         )
 
-    def _columns_reader(self, values: np.ndarray) -> Callable[[list[Any]], Replies]:
-        numbers, names = list(map(str, range(values.shape[1]))), self.target.names
-        if not names:
+    def _columns_reader(self, values: np.ndarray) -> Reader:
+        """Returns the reader of rows of probabilities. Columns that the rows' labels do not name get numbers."""
+        numbers = [str(column) for column in range(values.shape[1])]
+        names = self.target.names
+        if not names and self._expected is None:
             is_single = np.allclose(values.sum(axis=1), 1, atol=_ROUNDING)
-            kind = type(self._expected) if self._expected else SingleLabel if is_single else MultiLabel
-            self.target = kind(numbers)
-        elif len(names) < len(numbers) and (len(names) == 1 or {*names} <= {*numbers}):
+            self.target = SingleLabel(numbers) if is_single else MultiLabel(numbers)
+        elif len(names) < len(numbers) and (len(names) == 1 or set(names) <= set(numbers)):
             self.target = type(self.target)(numbers)
         return self._probabilities
 
     def _values(self, answers: list[Any]) -> Replies:
-        scores = [next(iter(each.values())) if isinstance(each, dict) and len(each) == 1 else each for each in answers]
-        return Replies.of(self.target, _numbers(scores, 1)[:, None])
+        values = []
+        for answer in answers:
+            if isinstance(answer, dict) and len(answer) == 1:
+                values.extend(answer.values())
+            else:
+                values.append(answer)
+        return Replies.of(self.target, _numbers(values, 1)[:, None])
+
+    def _chances_of_yes(self, answers: list[Any]) -> Replies:
+        return self._probabilities([[1 - chance, chance] for chance in _numbers(answers, 1)])
 
     def _probabilities(self, answers: list[Any]) -> Replies:
         values, names = _numbers(answers, 2), self.target.names
@@ -166,19 +195,27 @@ class Function:
         return table
 
     def _column(self, label: Any) -> int:
+        """Returns the column of a label that the function gave, and adds one to the target if the label is new."""
         if label not in self._columns:
-            spellings = [str(label), str(int(label)) if isinstance(label, bool) else str(label).removeprefix("LABEL_")]
-            found = next((column for column in map(self._row_labels.find, spellings) if column is not None), None)
-            # "Spam" and "spam" are one answer, among labels that the rows lack too.
-            key = ("new", label_key(str(label)))
-            if found is None and key not in self._columns:
-                self._columns[key] = len(self.target.names)
-                self.target.names.append(str(label))
-            self._columns[label] = self._columns[key] if found is None else found
+            self._columns[label] = self._find_or_add(label)
         return self._columns[label]
+
+    def _find_or_add(self, label: Any) -> int:
+        as_number = str(int(label)) if isinstance(label, bool) else str(label).removeprefix("LABEL_")
+        for spelling in (str(label), as_number):
+            column = self._row_labels.find(spelling)
+            if column is not None:
+                return column
+        # "Spam" and "spam" are one answer, among labels that the rows lack too.
+        key = ("new", label_key(str(label)))
+        if key not in self._columns:
+            self._columns[key] = len(self.target.names)
+            self.target.names.append(str(label))
+        return self._columns[key]
 
 
 def as_inputs(texts: Sequence[Sequence[str]]) -> list[Any]:
+    """Returns the texts as a function takes them: strings, or tuples if there are several columns."""
     return list(texts[0]) if len(texts) == 1 else list(zip(*texts, strict=True))
 
 
@@ -196,19 +233,33 @@ def without_arrays(value: Any) -> Any:
 
 
 def as_list(returned: Any, count: int) -> list[Any]:
+    """Returns one answer for each of `count` texts, from the list, array, tensor or table that a model returned."""
     if isinstance(returned, pd.DataFrame):
         is_named = returned.shape[1] > 1 and not isinstance(returned.columns, pd.RangeIndex)
         returned = returned.to_dict("records") if is_named else returned.to_numpy()
-    returned = returned.toarray() if hasattr(returned, "toarray") else returned
+    if hasattr(returned, "toarray"):
+        returned = returned.toarray()
     answers = without_arrays(returned)
-    answers = [answers] if count == 1 and isinstance(answers, Mapping) else answers
-    if not isinstance(answers, list | tuple) or len(answers) != count:
-        shape = getattr(returned, "shape", None)
-        size = (
-            f" of shape {tuple(shape)}" if shape else f" of length {len(answers)}" if isinstance(answers, list) else ""
-        )
-        raise UsageError(f"For {count} texts the model returned a {type(returned).__name__}{size}. {_EXPECTED}")
-    return list(answers)
+    if count == 1 and isinstance(answers, Mapping):
+        return [answers]
+    if isinstance(answers, list | tuple) and len(answers) == count and not isinstance(returned, set):
+        return list(answers)
+
+    size = ""
+    if getattr(returned, "shape", None):
+        size = f" of shape {tuple(returned.shape)}"
+    elif isinstance(answers, list):
+        size = f" of length {len(answers)}"
+    raise UsageError(f"For {count} texts the model returned a {type(returned).__name__}{size}. {_EXPECTED}")
+
+
+def _scores_by_label(answer: Mapping[Any, Any]) -> Mapping[Any, Any] | None:
+    """Reads the dicts of transformers' pipelines. Any other is taken to go from labels to scores already."""
+    if "labels" in answer and "scores" in answer:
+        return dict(zip(answer["labels"], answer["scores"], strict=True))
+    if "label" in answer:
+        return {answer["label"]: answer.get("score", 1.0)}
+    return answer or None
 
 
 def _as_labels(answer: Any) -> list[Any]:
@@ -235,7 +286,8 @@ def _numbers(answers: list[Any], ndim: int) -> np.ndarray:
         values = np.array(0.0)
     if values.ndim != ndim:
         raise UsageError(f"The model's answers, such as {answers[0]!r:.80}, have the wrong shape. {_EXPECTED}")
-    if bad := int((~np.isfinite(values)).any(axis=tuple(range(1, ndim))).sum()):
+    is_finite = np.isfinite(values).all(axis=tuple(range(1, ndim)))
+    if bad := int((~is_finite).sum()):
         raise UsageError(
             f"The model returned NaN or infinity for {bad} of {len(values)} texts. Mend it, or return None for those."
         )

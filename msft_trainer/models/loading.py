@@ -23,7 +23,7 @@ _TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json", "vocab.txt", "voc
 
 
 def load_tokenizer(name_or_path: str, fallback: str | None = None) -> Any:
-    """`fallback` is for an adapter that relies on its base model's tokenizer."""
+    """Returns a model's tokenizer, or else that of `fallback`, which is the base model of an adapter."""
     # Given a folder without a tokenizer, transformers makes an empty one.
     if (fallback or Path(name_or_path).is_dir()) and not _has_tokenizer(name_or_path):
         if fallback:
@@ -44,7 +44,7 @@ def _has_tokenizer(name_or_path: str) -> bool:
 def load_quietly(
     name_or_path: str, kind: Any = AutoModelForSequenceClassification, **options: Any
 ) -> tuple[Any, set[str]]:
-    """The model, and the names of the weights that its files lacked, in place of transformers' report on them."""
+    """Returns the model, and the names of the weights that its files lacked. transformers does not log those."""
     verbosity = transformers_logging.get_verbosity()
     transformers_logging.set_verbosity_error()
     try:
@@ -68,7 +68,7 @@ def load_config(name_or_path: str, **options: Any) -> Any:
 
 
 def hub_revision(name: str) -> str:
-    """The commit of a Hub model that loading it by name gives. The cache names its folders after commits."""
+    """Returns the commit of a Hub model that loading it by name gives. The cache names its folders after commits."""
     return Path(cached_file(name, "config.json")).parent.name
 
 
@@ -77,7 +77,7 @@ def has_head(config: Any) -> bool:
 
 
 def configured_target(config: Any, problem_type: str | None = None) -> Target:
-    """As a transformers pipeline reads it: one logit is log-odds, unless the config says regression."""
+    """Returns the target as a transformers pipeline reads it: one logit is log-odds, unless it is a regression."""
     problem_type = problem_type or config.problem_type
     names = [str(config.id2label[number]) for number in range(config.num_labels)]
     if problem_type == Regression.kind:

@@ -14,9 +14,10 @@ _LENGTH_WITHOUT_LIMIT = 8_192
 
 def agree_on_padding(tokenizer: Any, config: Any, *, model_decides: bool) -> None:
     """A causal model finds the end of a row by its own padding token, so the two must have the same one."""
-    configs = [config, getattr(config, "text_config", None) or config]
-    own = getattr(configs[-1], "pad_token_id", None)
-    if isinstance(own, int) and 0 <= own < len(tokenizer) and (model_decides or tokenizer.pad_token is None):
+    text_config = getattr(config, "text_config", None) or config
+    own = getattr(text_config, "pad_token_id", None)
+    has_own = isinstance(own, int) and 0 <= own < len(tokenizer)
+    if has_own and (model_decides or tokenizer.pad_token is None):
         tokenizer.pad_token = tokenizer.convert_ids_to_tokens(own)
     elif tokenizer.pad_token is None:
         if tokenizer.eos_token is None:
@@ -24,8 +25,8 @@ def agree_on_padding(tokenizer: Any, config: Any, *, model_decides: bool) -> Non
                 f"{config.name_or_path} has no padding token. Set pad_token on its tokenizer, and save it."
             )
         tokenizer.pad_token = tokenizer.eos_token
-    for each in configs:
-        each.pad_token_id = tokenizer.pad_token_id
+    config.pad_token_id = tokenizer.pad_token_id
+    text_config.pad_token_id = tokenizer.pad_token_id
 
 
 def padding_side(config: Any) -> str:
@@ -47,8 +48,9 @@ def choose_max_length(asked: int | None, tokenizer: Any, model: Any) -> int:
 
 def tokenize(tokenizer: Any, texts: Sequence[Sequence[str]], max_length: int) -> dict[str, list[list[int]]]:
     encoded = dict(tokenizer(*map(list, texts), truncation=True, max_length=max_length))
+    one_padding_token = {"input_ids": tokenizer.pad_token_id, "attention_mask": 1}
     for row, tokens in enumerate(encoded["input_ids"]):
         if not tokens:  # A causal model adds no special tokens, and cannot pool an empty row.
             for key, values in encoded.items():
-                values[row] = [{"input_ids": tokenizer.pad_token_id, "attention_mask": 1}.get(key, 0)]
+                values[row] = [one_padding_token.get(key, 0)]
     return encoded

@@ -33,7 +33,7 @@ class DataArguments(TargetOptions):
     dataset_name: str | None = flag("A Hub data set, or a benchmark such as maze/emotion_author or natural/fever.")
     dataset_config_name: str | None = flag("The Hub data set's configuration.")
     group_column_name: str | None = flag("A column whose values are the groups, in place of clusters.")
-    max_seq_length: int | None = flag("Texts are cut at this many tokens. By default the model's limit, up to 512.")
+    max_seq_length: int | None = flag("Texts are cut at this many tokens. By default the model's limit.")
 
     max_train_samples: int | None = flag("Train on a seeded sample of so many rows.")
     max_predict_samples: int | None = flag("Score on a seeded sample of so many rows of each test file.")
