@@ -87,7 +87,8 @@ def load_model(
         source, config=config, dtype=dtype, ignore_mismatched_sizes=for_training or has_adapter, **options
     )
     dequantize(model, head_module_names(model))
-    keep_head_in_full_precision(model)
+    if keep_dtype:
+        keep_head_in_full_precision(model)
     if not has_adapter:
         return model, missing
 

@@ -108,13 +108,14 @@ def load_starting_model(
     needs_adapter = not is_adapter(name) and (arguments.use_peft or is_quantized(config))
     if needs_adapter and not arguments.use_peft:
         logger.info("%s is quantized, so a LoRA adapter is trained over it.", name)
+    keep_dtype = (needs_adapter or is_adapter(name)) and _can_freeze_in_half_precision(args)
     vacate()
     set_seed(args.seed)
     model, new_weights = load_model(
         name,
         config,
         device=args.device,
-        keep_dtype=(needs_adapter or is_adapter(name)) and _can_freeze_in_half_precision(args),
+        keep_dtype=keep_dtype,
         for_training=True,
         check_base=args.process_index == 0,  # Under FSDP the other processes hold no weights yet.
         **_attention_options(args),
@@ -132,7 +133,7 @@ def load_starting_model(
         set_seed(args.seed)
         model = with_adapter(model, _lora_config(arguments, model))
     for weight in model.parameters():
-        if weight.requires_grad:
+        if keep_dtype and weight.requires_grad:
             weight.data = weight.data.float()  # In half precision, small steps would be rounded away.
     return StartingModel(model, tokenizer, tokenizer.model_max_length)
 
@@ -211,8 +212,9 @@ def _set_dropout(config: Any, rate: float) -> None:
 
 
 def _can_freeze_in_half_precision(args: TrainingArguments) -> bool:
-    """Trained fp32 weights mix with frozen half-precision ones only under autocast, and FSDP wants one dtype."""
-    is_sharded = bool(args.fsdp) or parse_flag_from_env("ACCELERATE_USE_FSDP")
+    """Trained fp32 weights mix with frozen half-precision ones only under autocast, and sharding wants one dtype."""
+    is_launched_sharded = parse_flag_from_env("ACCELERATE_USE_FSDP") or parse_flag_from_env("ACCELERATE_USE_DEEPSPEED")
+    is_sharded = bool(args.fsdp or args.deepspeed) or is_launched_sharded
     return args.device.type != "cpu" and (args.bf16 or args.fp16) and not is_sharded
 
 
