@@ -133,7 +133,11 @@ def _read_delimited(file: DataFile, content: str, expected: Collection[str], nam
     csv.field_size_limit(max(csv.field_size_limit(), min(len(content), 2**31 - 1)))
     separator = _separator(content, expected, usual="," if file.format == ".csv" else "\t")
     try:
-        rows = _split_tabs(content, expected) if separator == "\t" else list(_split(content, separator, strict=True))
+        if separator == "\t":
+            rows = _split_tabs(content, expected)
+        else:
+            is_spaced = not names and _has_spaced_header(content, separator, expected)
+            rows = list(_split(content, separator, strict=True, skipinitialspace=is_spaced))
     except csv.Error as error:
         raise UsageError(
             f'{file} has a stray or unclosed quote in the row that starts at {error}. Wrap that text in "quotes", '
@@ -157,10 +161,23 @@ def _separator(content: str, expected: Collection[str], usual: str) -> str:
     """The separator that gives the most convincing header."""
 
     def fit(separator: str) -> tuple[int, bool]:
-        header = find_header(list(islice(_split(content[:1_000_000], separator), HEADER_SEARCH_ROWS)), expected)
+        header = find_header(_first_rows(content, separator), expected)
         return header.expected_names, header.position == 0 and header.width > 1
 
     return max([usual, ",", ";", "\t", "|"], key=fit)
+
+
+def _first_rows(content: str, separator: str) -> NumberedCells:
+    return list(islice(_split(content[:1_000_000], separator), HEADER_SEARCH_ROWS))
+
+
+def _has_spaced_header(content: str, separator: str, expected: Collection[str]) -> bool:
+    """Whether a space follows each separator of the header, as in `label, text`. It is then no part of any cell."""
+    rows = _first_rows(content, separator)
+    if not rows:
+        return False
+    _, names = rows[find_header(rows, expected).position]
+    return len(names) > 1 and all(name.startswith(" ") for name in names[1:])
 
 
 def _split_tabs(content: str, expected: Collection[str]) -> NumberedCells:

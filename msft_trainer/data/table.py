@@ -166,17 +166,15 @@ def dataset_frame(data: Any, source: str) -> pd.DataFrame:
 def _checked(
     cells: pd.DataFrame, options: ReadOptions, source: str, for_prediction: bool, saved: ReadOptions | None, quiet: bool
 ) -> Table:
+    """Returns the table that the cells hold: it finds the columns, reads them, and deals with incomplete rows."""
     if cells.empty:
         raise UsageError(f"{source} has no rows. Expected a header and one row per example.")
-    # pandas would copy the attributes at every step.
-    class_names, has_header = cells.attrs.pop(CLASS_NAMES, {}), cells.attrs.pop(HAS_HEADER, False)
-    file_sizes = cells.attrs.pop(FILE_SIZES, {})
+    notes, cells.attrs = cells.attrs, {}  # pandas would copy the attributes at every step.
     frame = _named_columns(cells, source, warns=not for_prediction)
     frame = with_named_fields(frame, [*_every_name(options), *_every_name(saved)])
-    text_names, label_names = (
-        named(options) or (named(saved) if has_columns(frame, named(saved)) else [])
-        for named in (_named_texts, _named_labels)
-    )
+
+    text_names = _given_or_saved(frame, _named_texts(options), _named_texts(saved))
+    label_names = _given_or_saved(frame, _named_labels(options), _named_labels(saved))
     if not (text_names or label_names) and are_preference_columns(frame.columns):
         raise UsageError(
             f"{source} holds preference pairs. Give them as the main file of msft audit, check, fix or train, with no "
@@ -185,33 +183,54 @@ def _checked(
     if not text_names and not usual_text_names(frame):
         frame = with_all_fields(frame, kept=[*label_names, *USUAL_NAMES])
     texts = choose_text_columns(frame, text_names, label_names, source)
-    _check_each_file_has(texts, frame, file_sizes, source)
-    if not text_names and has_header:
+    _check_each_file_has(texts, frame, notes.get(FILE_SIZES, {}), source)
+    if not text_names and notes.get(HAS_HEADER):
         check_has_header(frame, texts[0], source)
     labels = choose_label_columns(frame, label_names, texts, source, required=not for_prediction)
+
     for name in texts:
         frame[name] = _as_texts(frame[name], source)
-    table = Table(frame, texts, labels[0] if len(labels) == 1 else None, source)
-    if table.label_column is not None:
+    table = Table(frame, texts, None, source)
+    if len(labels) == 1:
+        table.label_column = labels[0]
         wants_lists = getattr(options, "problem_type", None) == MULTI_LABEL
-        frame[table.label_column] = _as_labels(plain_labels(frame, table.label_column, source, wants_lists=wants_lists))
-        table.class_names = class_names.get(table.label_column)
+        frame[labels[0]] = _as_labels(plain_labels(frame, labels[0], source, wants_lists=wants_lists))
+        table.class_names = notes.get(CLASS_NAMES, {}).get(labels[0])
     if labels:
         table.label_lists = _label_lists(table, labels, options)
 
-    lacking = {"no text": frame[texts].map(lambda text: not text.strip()).any(axis=1)}
-    if labels and not quiet:
-        lacking["no label"] = (for_prediction | ~lacking["no text"]) & ~table.is_labelled
-    lacking = {reason: rows for reason, rows in lacking.items() if rows.any()}
-    for reason, rows in lacking.items():
-        verb = "found" if for_prediction else "skipped"
-        logger.warning("%s: %s %d of %d rows with %s (%s).", source, verb, rows.sum(), len(rows), reason, _where(rows))
-    if for_prediction or not lacking:
-        return replace(table, frame=frame.reset_index(drop=True), cells=cells if for_prediction else None)
-    table.skipped = {reason: int(rows.sum()) for reason, rows in lacking.items()}
-    if not len(kept := np.flatnonzero(~pd.DataFrame(lacking).any(axis=1))):
+    incomplete = _incomplete_rows(table, needs_label=bool(labels) and not quiet, are_kept=for_prediction)
+    if for_prediction:
+        return replace(table, frame=frame.reset_index(drop=True), cells=cells)
+    if not incomplete:
+        return replace(table, frame=frame.reset_index(drop=True))
+    table.skipped = {reason: int(rows.sum()) for reason, rows in incomplete.items()}
+    kept = np.flatnonzero(~pd.DataFrame(incomplete).any(axis=1))
+    if not len(kept):
         raise UsageError(f"No row of {source} has both a text in {' and '.join(texts)} and a label in {labels[0]}.")
     return table.take(kept)
+
+
+def _given_or_saved(frame: pd.DataFrame, given: list[str], saved: list[str]) -> list[str]:
+    """Returns the names that the user gave, or else those that a model saved, if the frame has them."""
+    if not given and has_columns(frame, saved):
+        return saved
+    return given
+
+
+def _incomplete_rows(table: Table, *, needs_label: bool, are_kept: bool) -> dict[str, pd.Series]:
+    """Returns a mask of the rows for each thing that some of them lack, and warns of each."""
+    has_no_text = table.frame[table.text_columns].map(lambda text: not text.strip()).any(axis=1)
+    masks = {"no text": has_no_text}
+    if needs_label:
+        # A row that is skipped counts under one reason only.
+        masks["no label"] = (are_kept | ~has_no_text) & ~table.is_labelled
+    masks = {reason: rows for reason, rows in masks.items() if rows.any()}
+    verb = "found" if are_kept else "skipped"
+    for reason, rows in masks.items():
+        message = "%s: %s %d of %d rows with %s (%s)."
+        logger.warning(message, table.source, verb, rows.sum(), len(rows), reason, _where(rows))
+    return masks
 
 
 def _check_each_file_has(texts: list[str], frame: pd.DataFrame, file_sizes: dict[str, int], source: str) -> None:

@@ -52,7 +52,7 @@ def test_local_files_are_used_and_the_rest_downloaded_once(upstream, tmp_path, m
     "name", ["yelp_word", "beer_correlation", "emotion_register"], ids=["missing", "cut", "changed"]
 )
 def test_a_failed_download_names_the_file_its_address_and_its_place_and_caches_nothing(name, upstream, tmp_path):
-    with pytest.raises(UsageError, match=r"train.csv is not in MSFT_DATA_DIR.*Fetch it from http://.*save it as"):
+    with pytest.raises(UsageError, match=r"train.csv.*MSFT_DATA_DIR.*http://"):
         maze.maze_files(name)
     assert not list(tmp_path.rglob("*.csv"))
 

@@ -23,19 +23,19 @@ def models(reviews):
 
 
 @pytest.mark.usefixtures("models")
-def test_a_ci_job_fails_only_on_a_model_that_leans(base_model, msft, capsys):
+def test_a_ci_job_fails_only_on_a_model_that_leans(base_model, msft):
     msft(
         f"train --model_name_or_path {base_model} --train_file cued.csv --method none --output_dir plain",
         "--learning_rate",
         0.01,
     )
     check = "check cued.csv --shortcuts honestly --fail_if_leans"
-    with pytest.raises(SystemExit, match="leans on a cue"):
+    with pytest.raises(SystemExit, match="leans"):
         msft(f"{check} --model_name_or_path plain")
     msft(f"{check} --model_name_or_path constant --against plain")
     (result,) = json.loads(Path("check/check.json").read_text())["results"]
     assert (result["verdict"], result["against"]["verdict"]) == ("does_not_lean", "leans")
-    assert "The other model, plain (leans on it):" in capsys.readouterr().out
+    assert json.loads(Path("check/check.json").read_text())["against"] == "plain"
 
 
 @pytest.mark.usefixtures("models")

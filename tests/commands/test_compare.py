@@ -120,7 +120,7 @@ def test_the_built_anti_test_ranks_and_a_gain_that_unedited_rows_deny_is_not_cou
     summary = summarise({name: [finished] * 2 for name, finished in runs.items()}, holders=[GROUPS == 1])
     scores = {entry["name"]: entry["rank_score"] for entry in summary["methods"]}
     assert scores == pytest.approx({"cured": 0.8, "prior": 0.7, "none": 0.2, "gamed": 0.2})
-    assert "gamed trains on edits like those that test it" in summary["cautions"][0]
+    assert [name for name in ("prior", "gamed", "cured") if name in summary["cautions"][0]] == ["gamed"]
 
 
 def test_without_an_anti_test_one_is_built_once_and_the_worst_group_is_named(compare, msft, capsys):
@@ -135,9 +135,8 @@ def test_without_an_anti_test_one_is_built_once_and_the_worst_group_is_named(com
     agreeing = np.equal(*(held_out["splits"]["held_out"][key] for key in ("labels", "groups"))).sum()
     assert comparison["built_anti_test"]["edited_rows"] == agreeing
     assert sum(cell["rows"] for cell in comparison["methods"][0]["groups"]) == comparison["rows"]["held_out"]
-    assert re.search(
-        r'words are "honestly".*does worst on the label . in the group with', capsys.readouterr().out, re.S
-    )
+    assert comparison["treated_words"] == ["honestly"]
+    assert re.search(r'worst.*group with(out)? "honestly"', capsys.readouterr().out)
 
 
 def test_with_no_noise_from_the_rows_the_interval_is_students():

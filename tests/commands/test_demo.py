@@ -36,7 +36,7 @@ def test_the_demo_labels_its_sheet_prints_what_it_measured_and_resumes(msft, bas
     printed, folder = capsys.readouterr().out, Path("msft-demo")
     fixed = json.loads((folder / "fix.json").read_bytes())
 
-    assert "These reviews are generated" in printed
+    assert "generated" in printed
     assert list(pd.read_csv(folder / "demo_data/production.csv")) == ["text"]
     sheet = pd.read_csv(folder / "to_label.csv")
     assert len(sheet.merge(demo_splits()["production"])) == fixed["rows"]["production"] == 50

@@ -55,13 +55,13 @@ def test_what_is_not_a_column_of_classes_is_refused(labels, message):
 
 
 def test_an_unseen_label_is_named():
-    with pytest.raises(UsageError, match=r"t.csv has labels that were not seen in training: 'neutral'"):
+    with pytest.raises(UsageError, match=r"t\.csv.*training: 'neutral'"):
         LabelSet(["good", "bad"]).encode(table(["Good", "neutral"]))
 
 
 def test_a_class_of_one_row_is_pointed_out(caplog):
     LabelSet.of(table(["good", "bad", "good", "bad", "goood"]))
-    assert "one row each has the label 'goood'" in caplog.text
+    assert [record.args for record in caplog.records] == [("t.csv", "'goood'")]
 
 
 @pytest.mark.parametrize("cells", [["a", '{"choices": ["a", "b"]}', "b"], ["a", "a#b", "b"]], ids=["records", "hashes"])

@@ -42,6 +42,7 @@ def classes(table):
         pytest.param("Reviews of 2024\n\n" + CLEAN, id="title"),
         pytest.param("Exported,2024-05-01\n" + CLEAN, id="title as wide as the header"),
         pytest.param("Exported,2024-05-01\nreview,label\n" + BODY, id="wide title over one known name"),
+        pytest.param(CLEAN.replace("text,", "text, ").replace(",1", ', "1"'), id="a space after the separator"),
         pytest.param(" Text ,LABEL\n" + BODY, id="names in another case"),
         pytest.param(CLEAN.replace('truly",1', 'truly", 1.0 '), id="labels spelt two ways"),
         pytest.param(CLEAN.replace("NA,0\n", "text,label\nNA,0\n"), id="two files joined"),
@@ -62,6 +63,11 @@ def test_any_text_survives_writing_and_reading(tmp_path, suffix):
     texts = ["=1+1", "#N/A", "1.10", *("".join(rng.choices(pieces, k=6)) + "x" for _ in range(200))]
     write_table(pd.DataFrame({"text": texts, "label": 1}), tmp_path / f"f{suffix}", for_spreadsheet=False)
     assert read_table(tmp_path / f"f{suffix}", ReadOptions()).texts == [texts]
+
+
+def test_the_header_tells_whether_a_space_belongs_to_the_separator(read):
+    assert read('label, text\n0, plain\n1, "well, yes"\n').texts == [["plain", "well, yes"]]
+    assert read("label,text\n0, plain\n1, yes\n").texts == [[" plain", " yes"]]
 
 
 def test_unquoted_tabs_keep_their_quotes_and_every_row(read):
@@ -88,8 +94,7 @@ def test_rows_without_a_text_or_label_are_counted_and_placed(read, caplog):
     table = read("text,label\na,0\n ,1\nb,\nc,1\nd,n/a\n")
     assert table.texts == [["a", "c"]]
     assert table.skipped == {"no text": 1, "no label": 2}
-    assert "skipped 1 of 5 rows with no text (line 3)" in caplog.text
-    assert "skipped 2 of 5 rows with no label (lines 4, 6)" in caplog.text
+    assert [record.args[-2:] for record in caplog.records] == [("no text", "line 3"), ("no label", "lines 4, 6")]
 
 
 def test_none_is_a_class_among_words(read):
@@ -134,7 +139,7 @@ def test_columns_are_found_when_one_choice_is_plain(read, header, options, texts
         ("it was so good,1\nit was so bad,0\nit was very fine,1\n", "d.csv", "no header"),
         ("text,label,label\na,0,1\n", "d.csv", "2 columns called 'label'"),
         ("text,label\na,0\nwell, yes,1\n", "d.csv", "line 3: 3 cells under a header of 2"),
-        ('text,label\na,0\n"open,1\nb,0\n"c",1\n', "d.csv", "quote in the row that starts at line 3"),
+        ('text,label\na,0\n"open,1\nb,0\n"c",1\n', "d.csv", "quote.*line 3"),
         ("text,label\n", "d.csv", "has no rows"),
         ("", "d.jsonl", "has no rows"),
         ('{"text": "a", "label": 0}\n{"text": \n', "d.jsonl", "not valid JSON at line 2"),

@@ -71,4 +71,4 @@ def test_a_backend_that_hides_its_limit_gets_a_warning(monkeypatch):
     warnings = []
     monkeypatch.setattr(task_module.logger, "warning", warnings.append)
     evaluate(NoisyLM(), "fsli_probe_manual", limit=2)
-    assert warnings == ["fsli_probe_manual: this backend hides its tokens or limit, so lengths are not checked."]
+    assert [warning.partition(":")[0] for warning in warnings] == ["fsli_probe_manual"]

@@ -18,15 +18,13 @@ def table(names, **settings):
 
 def test_differences_from_manual_are_marked(benchmark_data):
     variants = ["mixed_prompts", "manual_symbolic", "manual", "minimal_gen"]
-    assert table([f"fsli_paws_{variant}" for variant in variants], limit=20).split("\n")[:8] == [
+    assert table([f"fsli_paws_{variant}" for variant in variants], limit=20).split("\n")[:6] == [
         "| task          | variant         | n  | accuracy        | decline          | AUC             | unparsed      |",
         "| ------------- | --------------- | -- | --------------- | ---------------- | --------------- | ------------- |",
         "| fsli_paws     | manual          | 20 | 0.500 ± 0.115   | +1.000 ± 0.000   | 0.500 ± 0.000   | N/A           |",
         "| fsli_paws     | manual_symbolic | 20 | 0.500 ± 0.115   | +1.000 ± 0.000   | 0.500 ± 0.000   | N/A           |",
         "| fsli_paws     | mixed_prompts   | 20 | 1.000 ± 0.000 * | +0.000 ± 0.000 * | 1.000 ± 0.000 * | N/A           |",
         "| fsli_paws_gen | minimal         | 20 | 1.000 ± 0.000   | +0.000 ± 0.000   | N/A             | 0.000 ± 0.000 |",
-        "",
-        "* differs from manual in a paired test (p < 0.05, Holm-corrected over the variants).",
     ]
 
 

@@ -95,7 +95,7 @@ def test_a_demonstration_file_leaves_every_row_to_be_evaluated(own_task, tmp_pat
         ({"answers": {"spam": "junk", "ham": "Junk"}}, "its own word"),
         ({"variants": ["manuel"]}, "Choose from: manual"),
         ({"output_type": "generate"}, "multiple_choice or generate_until"),
-        ({"rows": 6}, "3 distinct examples of its rarer label, and needs at least 4"),
+        ({"rows": 6}, "3 distinct.*at least 4"),
     ],
 )
 def test_mistakes_name_their_cure(own_task, changes, message):

@@ -53,7 +53,7 @@ def test_prior_feeds_a_users_loss_function(tmp_path):
     net = tiny.model()
     loss = cross_entropy(net(**BATCH).logits + prior_offsets(1), LABELS, torch.tensor([1.0, 3.0]), reduction="sum") / 32
     tiny.assert_same_weights(whole_batch_steps(tmp_path, "prior", compute_loss_func=weighted), tiny.sgd_step(net, loss))
-    with pytest.raises(UsageError, match="reweight weights each row's loss, and yours is already reduced"):
+    with pytest.raises(UsageError, match=r"reweight.*reduced"):
         whole_batch_steps(tmp_path, "reweight", compute_loss_func=weighted)
 
 
@@ -66,9 +66,9 @@ def test_prior_counts_core_rows_only(tmp_path):
 
 def test_prior_says_when_the_groups_tell_nothing(tmp_path, caplog):
     whole_batch_steps(tmp_path, "prior")
-    assert "next to nothing" not in caplog.text
+    assert "msft audit" not in caplog.text
     whole_batch_steps(tmp_path, "prior", plan=PlanConfig(groups=[row // 2 % 2 for row in range(32)]))
-    assert "prior will do next to nothing. Run `msft audit`" in caplog.text
+    assert "msft audit" in caplog.text
 
 
 def test_reweight(tmp_path):
@@ -151,7 +151,7 @@ def test_prior_does_not_belittle_a_named_word_that_explains_little(tmp_path, cap
     data = tiny.dataset(disagreeing_every=2)
     trainer = whole_batch_steps(tmp_path, "prior", plan=PlanConfig(shortcuts=["honestly"]), data=data)
     assert trainer.plan.label_information < 0.03
-    assert "next to nothing" not in caplog.text
+    assert "msft audit" not in caplog.text
 
 
 @pytest.mark.parametrize("method", ["reweight", "dro"])

@@ -106,9 +106,10 @@ def test_clusters_that_lack_a_label_are_warned_of_and_leave_drop_nothing(tmp_pat
     by_label = PlanConfig(groups="label")
     with pytest.raises(UsageError, match="drop would leave no rows"):
         tiny.trained(MitigationTrainer, tmp_path, method="drop", plan=by_label)
-    assert "100% of the rows are in clusters that lack a label" in caplog.text
+    assert any("100%" in message and "lack" in message for message in caplog.messages)
 
 
 def test_a_stretch_with_no_excess_rows_says_so(tmp_path, caplog):
-    tiny.trained(StretchTrainer, tmp_path, plan=PlanConfig(num_clusters=1))
-    assert "No row is excess" in caplog.text
+    trainer = tiny.trained(StretchTrainer, tmp_path, plan=PlanConfig(num_clusters=1))
+    assert not trainer.plan.excess.any()
+    assert any(record.levelname == "WARNING" and "excess" in record.getMessage() for record in caplog.records)
