@@ -78,15 +78,23 @@ def inject(train: Table, test: Table | None, cue: PlantedCue, options: InjectOpt
 
 
 def output_paths(output_dir: Path, inputs: list[Path], *, overwrite: bool) -> dict[str, Path]:
-    """JSON Lines and Parquet keep their format, since their other columns may be nested. The rest become CSV."""
-    suffix = data_files(inputs[0], quiet=True)[0].format
-    suffix = ".jsonl" if suffix in JSON_LINES else suffix if suffix == ".parquet" else ".csv"
+    """Returns the file of each split, and refuses to overwrite an input, or any file unless told to."""
+    suffix = _output_suffix(data_files(inputs[0], quiet=True)[0].format)
     paths = {split: output_dir / f"{split}{suffix}" for split in SPLITS}
     refuse_to_overwrite(inputs, paths.values())
     for path in paths.values():
         if path.exists() and not overwrite:
             raise UsageError(f"{path} already exists. Choose another --output_dir, or pass --overwrite_output_dir.")
     return paths
+
+
+def _output_suffix(input_format: str) -> str:
+    """JSON Lines and Parquet keep their format, since their other columns may be nested. The rest become CSV."""
+    if input_format in JSON_LINES:
+        return ".jsonl"
+    if input_format == ".parquet":
+        return ".parquet"
+    return ".csv"
 
 
 def write_splits(frames: Mapping[str, pd.DataFrame], paths: Mapping[str, Path]) -> None:
