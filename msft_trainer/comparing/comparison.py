@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from msft_trainer.text.phrases import quoted
 
 COMPARISON_FILE = "compare.json"
 _NEAR_COPIES_MARKER = ".near_copies_together"
+_UNRECORDED_FLAGS = ("output_dir", "hub_token")
 
 
 def compare(recipe: Recipe, sweep: SweepArguments) -> dict[str, Any]:
@@ -34,9 +36,8 @@ def compare(recipe: Recipe, sweep: SweepArguments) -> dict[str, Any]:
     output_dir = recipe.output_dir
     splits = Splits.of(recipe)
     recipe = recipe.able_to_read(splits.tables["train"])
-    # A comparison from before near-copies were kept together goes on with the rows that its models were trained on.
     marker = output_dir / "runs" / _NEAR_COPIES_MARKER
-    near_copies = marker.exists() or not any(marker.parent.glob("*-seed*"))
+    near_copies = _keeps_near_copies_together(marker)
     if "anti" not in splits.tables:
         splits = splits.with_held_out(recipe.method.plan_seed, near_copies=near_copies)
     jobs = lay_out(recipe, sweep, splits, output_dir)
@@ -47,38 +48,29 @@ def compare(recipe: Recipe, sweep: SweepArguments) -> dict[str, Any]:
     adopt_unpinned_runs(jobs)
     failures = run_jobs(jobs, splits, sweep.jobs)
 
-    finished, done = defaultdict(list), [job for job in jobs if job.is_finished]
+    done = [job for job in jobs if job.is_finished]
     built = None
     if done and "held_out" in splits.tables:
-        built = BuiltAntiTest.of(recipe, splits, {name for job in jobs for name in job.recipe.method.method or []})
-    scored = splits.tables | ({BUILT: built.table} if built else {})
-    families = {name: near_copy_ids(table.texts) for name, table in scored.items() if name != "train"}
-    for job in tqdm(done, desc="Scoring the built anti-test", leave=False, disable=None if built else True):
-        finished[job.name].append(run := Finished.load(job.folder))
-        if built is not None:
-            answers = built.predictions(
-                job.folder, bf16=run.results["bf16"], use_cpu=bool(recipe.training.get("use_cpu"))
-            )
-            run.add_split(BUILT, built.labels, np.array(answers), splits.target)
-        for name, rows in run.predictions.items():
-            rows["families"] = families[name]
-    summary = summarise(finished, splits.target, built.holders if built else None)
-    for entry in summary["methods"]:
-        split = summary["ranked_by"]
-        entry["groups"] = by_group(
-            finished[entry["name"]], split, splits.target, _group_names(recipe, splits, split, done[0])
-        )
-    summary["cautions"] += [
-        f"The groups explain {entry['label_information']:.1%} of the label, so {entry['name']} can do next to nothing. "
-        "Run `msft audit` to name the shortcut and the method for it."
-        for entry in summary["methods"]
-        if entry["label_information"] < MIN_LABEL_INFORMATION
-        and not recipe.method.every_phrase
-        and all(method_class(name).needs_telling_groups for name in entry["method"].split("+"))
-    ]
-    weak = {job.name: weak_result(job.recipe, splits.target, finished[job.name][0].results) for job in done}
-    summary["cautions"] += [f"{name} is {weakness}" for name, weakness in weak.items() if weakness]
+        methods = {name for job in jobs for name in job.recipe.method.method or []}
+        built = BuiltAntiTest.of(recipe, splits, methods)
     comparison = {
+        **_description(recipe, splits, built),
+        **_summary(recipe, splits, done, built),
+        "runs": [_run_record(job, failures) for job in jobs],
+    }
+    write_json(output_dir / COMPARISON_FILE, comparison)
+    return comparison
+
+
+def _keeps_near_copies_together(marker: Path) -> bool:
+    """Whether near-copies stay on one side of the split. Runs from before the marker go on with the rows they had."""
+    has_runs = any(marker.parent.glob("*-seed*"))
+    return marker.exists() or not has_runs
+
+
+def _description(recipe: Recipe, splits: Splits, built: BuiltAntiTest | None) -> dict[str, Any]:
+    """Returns the part of `compare.json` that says what was compared."""
+    return {
         **splits.target.stamp(),
         "data": recipe.data_name,
         "model": recipe.model.model_name_or_path,
@@ -86,36 +78,90 @@ def compare(recipe: Recipe, sweep: SweepArguments) -> dict[str, Any]:
         "rows": {name: len(table.frame) for name, table in splits.tables.items()},
         "groups": _group_source(recipe),
         "treated_words": recipe.method.every_phrase or [],
-        "built_anti_test": built and built.description(),
-        "training": {key: value for key, value in recipe.training.items() if key not in ("output_dir", "hub_token")},
-        **summary,
-        "runs": [
-            {
-                "name": job.name,
-                "seed": job.seed,
-                "folder": f"runs/{job.folder.name}",
-                "error": failures.get(job.folder.name),
-            }
-            for job in jobs
-        ],
+        "built_anti_test": built.description() if built else None,
+        "training": {flag: value for flag, value in recipe.training.items() if flag not in _UNRECORDED_FLAGS},
     }
-    write_json(output_dir / COMPARISON_FILE, comparison)
-    return comparison
+
+
+def _run_record(job: Job, failures: dict[str, str]) -> dict[str, Any]:
+    return {
+        "name": job.name,
+        "seed": job.seed,
+        "folder": f"runs/{job.folder.name}",
+        "error": failures.get(job.folder.name),
+    }
+
+
+def _summary(recipe: Recipe, splits: Splits, done: list[Job], built: BuiltAntiTest | None) -> dict[str, Any]:
+    """Returns the ranked methods, each with its figures by group, and the cautions."""
+    runs = _load_runs(recipe, splits, done, built)
+    summary = summarise(runs, splits.target, built.holders if built else None)
+    split = summary["ranked_by"]
+    for entry in summary["methods"]:
+        group_names = _group_names(recipe, splits, split, done[0])
+        entry["groups"] = by_group(runs[entry["name"]], split, splits.target, group_names)
+        if _lacks_telling_groups(recipe, entry):
+            summary["cautions"].append(
+                f"The groups explain {entry['label_information']:.1%} of the label, so {entry['name']} can do next to "
+                "nothing. Run `msft audit` to name the shortcut and the method for it."
+            )
+
+    recipes = {job.name: job.recipe for job in done}
+    for name, variant in recipes.items():
+        weakness = weak_result(variant, splits.target, runs[name][0].results)
+        if weakness:
+            summary["cautions"].append(f"{name} is {weakness}")
+    return summary
+
+
+def _load_runs(
+    recipe: Recipe, splits: Splits, done: list[Job], built: BuiltAntiTest | None
+) -> dict[str, list[Finished]]:
+    """Returns each method's finished runs, scored on the built anti-test too if there is one."""
+    tables = {name: table for name, table in splits.tables.items() if name != "train"}
+    if built:
+        tables[BUILT] = built.table
+    # Near-copies are not independent rows, so the intervals draw them together.
+    families = {name: near_copy_ids(table.texts) for name, table in tables.items()}
+    use_cpu = bool(recipe.training.get("use_cpu"))
+
+    runs = defaultdict(list)
+    for job in tqdm(done, desc="Scoring the built anti-test", leave=False, disable=None if built else True):
+        run = Finished.load(job.folder)
+        if built:
+            answers = built.predictions(job.folder, bf16=run.results["bf16"], use_cpu=use_cpu)
+            run.add_split(BUILT, built.labels, np.array(answers), splits.target)
+        for name, rows in run.predictions.items():
+            rows["families"] = families[name]
+        runs[job.name].append(run)
+    return runs
+
+
+def _lacks_telling_groups(recipe: Recipe, entry: dict[str, Any]) -> bool:
+    """Whether a method works only through groups that go with the label, and its groups do not."""
+    if recipe.method.every_phrase or entry["label_information"] >= MIN_LABEL_INFORMATION:
+        return False
+    return all(method_class(name).needs_telling_groups for name in entry["method"].split("+"))
 
 
 def _group_source(recipe: Recipe) -> str:
+    """Returns where the groups come from, in words for the report."""
     if recipe.data.group_column_name:
         return f"the column {recipe.data.group_column_name}"
     if recipe.method.grouping_shortcuts:
         return "the audit's cues"
-    return "the declared shortcuts" if recipe.method.every_phrase else "the plan's clusters"
+    if recipe.method.every_phrase:
+        return "the declared shortcuts"
+    return "the plan's clusters"
 
 
 def _group_names(recipe: Recipe, splits: Splits, split: str, job: Job) -> list[str]:
-    """In the order in which a run numbers the groups that it is scored by."""
-    if (values := splits.groups(split)) is not None:
+    """Returns the names of the groups that a run is scored by, in the order in which it numbers them."""
+    values = splits.groups(split)
+    if values is not None:
         return np.unique(values).tolist()
     if recipe.method.every_phrase:
-        return [f"{word} {quoted(recipe.method.every_phrase, 3)}" for word in ("without", "with")]
-    typical = Plan.load(job.folder).typical_words
-    return [f"cluster {number} ({', '.join(words[:3])})" for number, words in enumerate(typical)]
+        phrases = quoted(recipe.method.every_phrase, 3)
+        return [f"without {phrases}", f"with {phrases}"]
+    typical_words = Plan.load(job.folder).typical_words
+    return [f"cluster {number} ({', '.join(words[:3])})" for number, words in enumerate(typical_words)]

@@ -14,10 +14,12 @@ from msft_trainer.runs.splits import Splits
 logger = logging.getLogger(__name__)
 
 PAPER_ALPHAS = (0.1, 0.5, 2.0, 10.0, 100.0, 1000.0)
+_DEFAULT_METHODS = ("stretch", "prior")
+_DEFAULT_SEEDS = (0, 1, 2)
 
 
 def lay_out(recipe: Recipe, sweep: SweepArguments, splits: Splits, output_dir: Path) -> list[Job]:
-    """The jobs, seed by seed, so that a comparison cut short has something for every method."""
+    """Returns the jobs, seed by seed, so that a comparison cut short has something for every method."""
     variants = _variants(recipe, sweep)
     for variant in variants.values():
         variant.method.check_target(splits.target)
@@ -35,10 +37,11 @@ def _seeds(recipe: Recipe, sweep: SweepArguments) -> list[int]:
         return list(dict.fromkeys(sweep.seeds))
     if "seed" in recipe.training:
         return [recipe.training["seed"]]
-    return [0, 1, 2]
+    return list(_DEFAULT_SEEDS)
 
 
 def adopt_unpinned_runs(jobs: list[Job]) -> None:
+    """Renames the runs of a release that left the model's revision out of a folder's name, so that they are reused."""
     for job in jobs:
         if job.unpinned_folder.exists() and not job.folder.exists():
             job.unpinned_folder.rename(job.folder)
@@ -46,18 +49,36 @@ def adopt_unpinned_runs(jobs: list[Job]) -> None:
 
 
 def _variants(recipe: Recipe, sweep: SweepArguments) -> dict[str, Recipe]:
+    """Returns the recipes to compare by their names, plain training first."""
     if sweep.methods and recipe.method.method:
         raise UsageError("Give the methods to compare as --methods alone, without --method.")
-    alphas = [*(PAPER_ALPHAS if sweep.alpha_grid else []), *(sweep.alphas or [])]
-    names = sweep.methods or recipe.method.method or ([] if alphas else ["stretch", "prior"])
-    choices = {name: (name.split("+"), recipe.method.alpha) for name in [PLAIN, *names]}
-    if alphas:
-        if "stretch" in choices:
-            alphas.append(replace(recipe.method, method=choices.pop("stretch")[0]).stretch_alpha or 0.0)
-        choices |= {f"stretch alpha={alpha:g}": (["stretch"], alpha) for alpha in sorted(alphas)}
-    recipe.method.check_options_apply([method for methods, _ in choices.values() for method in methods])
-    variants = {
-        name: replace(recipe, method=replace(recipe.method, method=methods, alpha=alpha))
-        for name, (methods, alpha) in choices.items()
-    }
+    alphas = _alphas(sweep)
+    names = list(sweep.methods or recipe.method.method or [])
+    if not names and not alphas:
+        names = list(_DEFAULT_METHODS)
+
+    choices = {}
+    for name in [PLAIN, *names]:
+        choices[name] = (name.split("+"), recipe.method.alpha)
+    # Among other alphas, `stretch` is listed by the alpha that it would use.
+    if alphas and "stretch" in choices:
+        del choices["stretch"]
+        stretch = replace(recipe.method, method=["stretch"])
+        alphas.append(stretch.stretch_alpha or 0.0)
+    for each in sorted(alphas):
+        choices[f"stretch alpha={each:g}"] = (["stretch"], each)
+
+    every_method = [method for methods, _ in choices.values() for method in methods]
+    recipe.method.check_options_apply(every_method)
+    variants = {}
+    for name, (methods, alpha) in choices.items():
+        arguments = replace(recipe.method, method=methods, alpha=alpha)
+        variants[name] = replace(recipe, method=arguments)
     return variants
+
+
+def _alphas(sweep: SweepArguments) -> list[float]:
+    alphas = list(sweep.alphas or [])
+    if sweep.alpha_grid:
+        alphas += PAPER_ALPHAS
+    return alphas

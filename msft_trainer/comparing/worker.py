@@ -6,6 +6,7 @@ import os
 import shutil
 import sys
 import traceback
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -21,10 +22,12 @@ from msft_trainer.runs.splits import Splits
 from msft_trainer.training.checkpoint import checkpoints
 
 ERROR_FILE = "error.txt"
-_TRAINING_SHARE = 0.9
+_TRAINING_SHARE = 0.9  # The rest of a run's progress is left for scoring.
 
 
 class _Progress(TrainerCallback):
+    """Tells the scheduler how far the run is, and ends the run if the scheduler has gone."""
+
     def __init__(self, shared_value: Any) -> None:
         self._shared = shared_value
 
@@ -36,6 +39,7 @@ class _Progress(TrainerCallback):
 
 
 def work(job: Job, splits: Splits, threads: int, gpu: str | None, progress: Any) -> None:
+    """Trains and scores one job. On a failure it writes the cause to `ERROR_FILE`, and exits with code 1."""
     if gpu is not None:
         os.environ["CUDA_VISIBLE_DEVICES"] = gpu
     torch.set_num_threads(threads)
@@ -43,20 +47,31 @@ def work(job: Job, splits: Splits, threads: int, gpu: str | None, progress: Any)
     transformers_logging.disable_progress_bar()
     # A run left over from a comparison that was killed may still be ending.
     with FileLock(job.folder / ".lock"):
-        log = (job.folder / LOG_FILE).open("a", buffering=1, encoding="utf-8", errors="backslashreplace")
-        # Not dup2: the streams would keep the terminal's encoding, and on Windows its handle.
-        sys.stdout = sys.stderr = log
-        logging.basicConfig(format="%(message)s", stream=log, force=True)
-        logging.getLogger("msft_trainer").setLevel(logging.INFO)
-        transformers_logging.disable_default_handler()
-        transformers_logging.enable_propagation()
+        _send_output_to(job.folder / LOG_FILE)
         try:
             if not job.is_finished:
                 train(job.recipe, splits, scored=("held_out", "test", "anti"), callbacks=[_Progress(progress)])
         except Exception as error:
             traceback.print_exc()
-            cause = str(error) if isinstance(error, UsageError) else f"{type(error).__name__}: {error}"
-            (job.folder / ERROR_FILE).write_text(cause, encoding="utf-8")
+            (job.folder / ERROR_FILE).write_text(_cause(error), encoding="utf-8")
             sys.exit(1)
         for checkpoint in checkpoints(job.folder):
             shutil.rmtree(checkpoint)
+
+
+def _send_output_to(path: Path) -> None:
+    """Appends all that this process prints or logs to a file."""
+    log = path.open("a", buffering=1, encoding="utf-8", errors="backslashreplace")
+    # Not dup2: the streams would keep the terminal's encoding, and on Windows its handle.
+    sys.stdout = log
+    sys.stderr = log
+    logging.basicConfig(format="%(message)s", stream=log, force=True)
+    logging.getLogger("msft_trainer").setLevel(logging.INFO)
+    transformers_logging.disable_default_handler()
+    transformers_logging.enable_propagation()
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, UsageError):
+        return str(error)
+    return f"{type(error).__name__}: {error}"
