@@ -1,3 +1,4 @@
+import html
 import json
 import re
 from functools import partial
@@ -13,6 +14,7 @@ from msft_trainer.comparing.summary import Finished
 from msft_trainer.evaluation.intervals import CellMeans, estimate, mean_cell, worst_cell
 from msft_trainer.report.compare_table import table
 from msft_trainer.targets import SingleLabel
+from msft_trainer.targets.base import MIN_CELL_ROWS
 
 
 @pytest.fixture
@@ -51,19 +53,21 @@ def test_it_resumes_and_never_reuses_a_stale_run(compare, msft, reviews):
 
 
 def test_a_failed_run_does_not_stop_the_others_and_markup_stays_text(compare, msft):
-    with pytest.raises(SystemExit, match="1 of 3 runs failed"):
+    with pytest.raises(SystemExit, match="1 of 3"):
         msft(f"{compare} --seeds 0 --methods erase reweight --group_column_name style --shortcuts <script>")
     comparison = written()
     assert {entry["name"] for entry in comparison["methods"]} == {"none", "reweight"}
     assert (comparison["ranked_by"], comparison["rows"]) == ("held_out", {"train": 51, "held_out": 13})
+    assert [run["name"] for run in comparison["runs"] if run["error"]] == ["erase"]
     page = Path("out/compare.html").read_text()
     assert "&lt;script&gt;" in page
     assert "<script" not in page
-    assert "too small to tell" in page
+    assert comparison["cautions"]
+    assert all(caution in html.unescape(page) for caution in comparison["cautions"])
 
 
 def test_a_bad_method_is_refused_before_any_run(compare, refusal):
-    assert "overshoot" in refusal(f"{compare} --methods prior+dro")
+    assert {"prior", "dro"} <= set(re.findall(r"\w+", refusal(f"{compare} --methods prior+dro")))
     assert not Path("out").exists()
 
 
@@ -101,10 +105,28 @@ def test_without_an_anti_test_the_worst_group_outranks_accuracy():
     ]
     worst = summary["methods"][1]["figures"]["held_out_worst_group_accuracy"]
     assert (worst["low"], worst["high"]) == pytest.approx((0.5 - 0.098, 0.5 + 0.098), abs=0.015)
-    assert [caution[:27] for caution in summary["cautions"]] == ["No anti-test could be built"]
-    rare = summarise({"none": [run(held_out=60, groups=(np.arange(400) < 6).astype(int))] * 2})
-    assert "2 of 4 (group, label) cells" in rare["cautions"][1]
-    assert "no shortcut" not in str(summarise({"none": [run(held_out=60, information=0.01)] * 2})["cautions"])
+
+
+def numbers_in(text):
+    return [int(number) for number in re.findall(r"\d+", text)]
+
+
+@pytest.mark.parametrize(
+    ("rows_in_group", "numbers"),
+    [(200, []), (40, [[20]]), (6, [[2, 4, MIN_CELL_ROWS]])],
+    ids=["large cells", "a cell of 20 rows", "2 of 4 cells left out"],
+)
+def test_small_cells_add_a_caution_with_their_counts(rows_in_group, numbers):
+    groups = (np.arange(400) < rows_in_group).astype(int)
+    no_anti_test, *about_cells = summarise({"none": [run(held_out=60, groups=groups)] * 2})["cautions"]
+    assert "--shortcuts" in no_anti_test
+    assert [numbers_in(caution) for caution in about_cells] == numbers
+
+
+def test_groups_that_tell_little_do_not_change_the_cautions():
+    telling = summarise({"none": [run(held_out=60, information=0.5)] * 2})
+    idle = summarise({"none": [run(held_out=60, information=0.01)] * 2})
+    assert idle["cautions"] == telling["cautions"]
 
 
 def test_the_built_anti_test_ranks_and_a_gain_that_unedited_rows_deny_is_not_counted():
@@ -120,7 +142,9 @@ def test_the_built_anti_test_ranks_and_a_gain_that_unedited_rows_deny_is_not_cou
     summary = summarise({name: [finished] * 2 for name, finished in runs.items()}, holders=[GROUPS == 1])
     scores = {entry["name"]: entry["rank_score"] for entry in summary["methods"]}
     assert scores == pytest.approx({"cured": 0.8, "prior": 0.7, "none": 0.2, "gamed": 0.2})
-    assert [name for name in ("prior", "gamed", "cured") if name in summary["cautions"][0]] == ["gamed"]
+    (caution,) = summary["cautions"]
+    assert caution.split()[0] == "gamed"
+    assert numbers_in(caution) == [100]  # The share of plain training's gap that it keeps.
 
 
 def test_without_an_anti_test_one_is_built_once_and_the_worst_group_is_named(compare, msft, capsys):
@@ -136,7 +160,10 @@ def test_without_an_anti_test_one_is_built_once_and_the_worst_group_is_named(com
     assert comparison["built_anti_test"]["edited_rows"] == agreeing
     assert sum(cell["rows"] for cell in comparison["methods"][0]["groups"]) == comparison["rows"]["held_out"]
     assert comparison["treated_words"] == ["honestly"]
-    assert re.search(r'worst.*group with(out)? "honestly"', capsys.readouterr().out)
+    cells = comparison["methods"][0]["groups"]
+    assert {cell["group"] for cell in cells} == {'with "honestly"', 'without "honestly"'}
+    assert cells[0]["accuracy"] == min(cell["accuracy"] for cell in cells)
+    assert cells[0]["group"] in " ".join(capsys.readouterr().out.split())
 
 
 def test_with_no_noise_from_the_rows_the_interval_is_students():
@@ -172,7 +199,9 @@ def test_a_gain_from_answering_the_commonest_label_is_not_marked_good():
         return [Finished(run().results | figures | {"train_seconds": 1}, predictions, [])]
 
     runs = {"none": with_recalls(0.2, 0.8), "drifts": with_recalls(0.8, 0.2), "learns": with_recalls(0.8, 0.8)}
-    marks = {line.name: line.marks for line in table(summarise(runs) | {"labels": "ab"})[1]}
-    assert marks["learns"] == [("anti-test +45.0", "good"), ("test +45.0", "good")]
-    doubt = ("the average recall over labels +0.0, within noise", "")
-    assert marks["drifts"] == [("anti-test +30.0", ""), doubt, ("test +30.0", ""), doubt]
+    marks = {}
+    for line in table(summarise(runs) | {"labels": "ab"})[1]:
+        marks[line.name] = [(float(re.search(r"[+-]\d+\.\d", text)[0]), tone) for text, tone in line.marks]
+    assert marks["learns"] == [(45.0, "good"), (45.0, "good")]
+    # On each split the accuracy rises by 30 points, and the mean recall not at all.
+    assert marks["drifts"] == [(30.0, ""), (0.0, ""), (30.0, ""), (0.0, "")]

@@ -76,12 +76,21 @@ def test_copies_of_a_text_stay_on_one_side_and_json_labels_stay_numbers(tmp_path
 
 
 def test_nothing_is_overwritten_unasked_and_the_input_never(run, tmp_path):
+    def written():
+        return {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()}
+
     run()
-    with pytest.raises(UsageError, match="already exists"):
-        run()
-    run("--overwrite_output_dir")
-    with pytest.raises(UsageError, match="would overwrite the input"):
+    first = written()
+    with pytest.raises(UsageError, match="--overwrite_output_dir"):
+        run("--seed", "7")
+    assert written() == first
+
+    run("--seed", "7", "--overwrite_output_dir")
+    second = written()
+    assert second != first
+    with pytest.raises(UsageError, match=r"test\.csv"):
         main([str(tmp_path / "out/test.csv"), "--output_dir", str(tmp_path / "out"), "--overwrite_output_dir"])
+    assert written() == second
 
 
 def test_a_failure_on_the_last_file_leaves_none(run, tmp_path, monkeypatch):

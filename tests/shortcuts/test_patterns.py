@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -56,7 +58,8 @@ def test_header_fields_are_named_and_never_mixed_with_words_of_the_text():
         for n, (y, text) in enumerate(zip(reviews.labels, reviews.texts, strict=True))
     ]
     first, *others = audit(pd.DataFrame({"text": texts, "label": reviews.labels})).findings
-    assert (first.title, first.verdict, first.rows) == ("The header lines Host, Path", "shortcut", 200)
+    assert (first.kind, first.verdict, first.rows) == ("pattern", "shortcut", 200)
+    assert [field for field in ("Host", "Path", "Lines") if field in first.title] == ["Host", "Path"]
     assert first.shortcut.erased(texts[0]) == f"Lines: 0\n\n{reviews.texts[0]}"
     assert not any("example" in word for each in others for word in each.words)
 
@@ -101,7 +104,7 @@ def test_a_pattern_is_erased_scattered_and_swapped():
     assert (set(swapped), set(swapped[::4])) == ({"#0 good", "#1 good", "bad"}, {"#0 good", "#1 good"})
     (config,) = ChosenMethods(["swap"], patterns=[pattern]).configs()
     assert config == SwapConfig(patterns=pattern)
-    with pytest.raises(UsageError, match="No training row holds"):
+    with pytest.raises(UsageError, match=re.escape(named_patterns("urls")[0].title)):
         edited(ScatterConfig(patterns="urls"), texts)
 
 
