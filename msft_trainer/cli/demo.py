@@ -27,11 +27,12 @@ _TRAINING = {"num_train_epochs": 1, "save_strategy": "no"}
 def main(given: Settings) -> None:
     args = DemoArguments(**given)
     transformers_logging.disable_progress_bar()
-    folder, splits = Path(args.output_dir).expanduser(), demo_splits(args.seed)
-    files = {name: str(folder / "demo_data" / f"{name}.csv") for name in splits}
-    for name, frame in splits.items():
-        write_table(frame[["text"]] if name == "production" else frame, files[name], for_spreadsheet=False)
-    settings = vars(args) | _TRAINING | {f"{name}_file": files[name] for name in ("train", "validation", "test")}
+    folder = Path(args.output_dir).expanduser()
+    splits = demo_splits(args.seed)
+    files = _write_splits(splits, folder / "demo_data")
+    settings: Settings = vars(args) | _TRAINING
+    for name in ("train", "validation", "test"):
+        settings[f"{name}_file"] = files[name]
 
     def accuracies(model: str) -> list[str]:
         return [f"{_accuracy(model, files[name]):.1%}" for name in ("test", "later")]
@@ -58,13 +59,28 @@ def main(given: Settings) -> None:
     print(f"\n{fixed}")
 
     _say("For comparison, train with the MSFT paper's stretch, which uses no production rows.")
-    lines = [["plain", *plain], ["stretch", *accuracies(_train(settings, "stretch"))]]
-    lines += [["msft fix", *accuracies(fixed.model_dir)]]
-    print(f"\n{text_table([['accuracy', 'test', 'production'], *lines])}")
+    lines = [
+        ["accuracy", "test", "production"],
+        ["plain", *plain],
+        ["stretch", *accuracies(_train(settings, "stretch"))],
+        ["msft fix", *accuracies(fixed.model_dir)],
+    ]
+    print(f"\n{text_table(lines)}")
     _say(f"Production here is {len(splits['later'])} further reviews, which no step saw. The report is {folder / PAGE}")
 
 
-def _train(settings: dict[str, object], method: str) -> str:
+def _write_splits(splits: dict[str, pd.DataFrame], folder: Path) -> dict[str, str]:
+    """Writes a file for each split, and returns their paths. The production rows are written without their labels."""
+    files = {}
+    for name, frame in splits.items():
+        if name == "production":
+            frame = frame[["text"]]
+        files[name] = str(folder / f"{name}.csv")
+        write_table(frame, files[name], for_spreadsheet=False)
+    return files
+
+
+def _train(settings: Settings, method: str) -> str:
     """On the rows that `fix` trains on, so that it reuses the plain model."""
     recipe = Recipe.from_settings({**settings, "method": [method]})
     return str(trained(recipe, Splits.of(recipe).with_held_out(recipe.method.plan_seed, any_validation=True)).folder)
@@ -73,7 +89,8 @@ def _train(settings: dict[str, object], method: str) -> str:
 def _accuracy(model: str, path: str) -> float:
     classifier, table = read_file_for(Classifier(model), path, TargetOptions())
     target = classifier.target
-    return float((target.from_outputs(classifier.outputs(table.texts)) == target.encode(table)).mean())
+    answers = target.from_outputs(classifier.outputs(table.texts))
+    return float((answers == target.encode(table)).mean())
 
 
 def _name_shortcuts(fixed: Fix) -> None:

@@ -35,7 +35,7 @@ def main(settings: Settings) -> None:
 
 def _clean_files(args: InjectArguments) -> dict[str, Path]:
     """Returns the training file, and the test file if there is one."""
-    files = {}
+    files: dict[str, Path] = {}
     if args.dataset_name:
         benchmark = named_files(args.dataset_name)
         files = {split: benchmark[split] for split in ("train", "test") if split in benchmark}

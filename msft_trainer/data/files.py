@@ -169,34 +169,34 @@ def _paths(source: str | PathLike[str], *, quiet: bool) -> list[Path]:
         return [given]
     top = top_folder(source)
     by_target: dict[Path, Path] = {}
+    output_folders: set[Path] = set()
     for match in _matches(source):
-        if _is_visible(match, top):
-            for path in _walk(match, quiet=quiet):
+        steps = [place for place in (*reversed(match.parents), match) if top in place.parents]
+        if not any(_is_left_out(step, output_folders) for step in steps):
+            for path in _walk(match, output_folders):
                 by_target.setdefault(path.resolve(), path)
+    if output_folders and not quiet:
+        logger.info("%s: left out the output folders %s.", source, ", ".join(map(str, sorted(output_folders))))
     return sorted(by_target.values())
 
 
-def _is_visible(match: Path, top: Path) -> bool:
-    """Whether the way from the top folder to a match of a glob leads through nothing hidden and no output folder."""
-    place = top
-    for name in match.relative_to(top).parts:
-        place = place / name
-        if name.startswith(_HIDDEN_STARTS) or (place / OUTPUT_MARKER).exists():
-            return False
-    return True
-
-
-def _walk(path: Path, *, quiet: bool) -> Iterator[Path]:
+def _walk(path: Path, output_folders: set[Path]) -> Iterator[Path]:
     if not path.is_dir():
         yield path
         return
     for child in sorted(path.iterdir()):
-        if child.name.startswith(_HIDDEN_STARTS):
-            continue
-        if not (child / OUTPUT_MARKER).exists():
-            yield from _walk(child, quiet=quiet)
-        elif not quiet:
-            logger.info("Left out %s, which is the output folder of a command.", child)
+        if not _is_left_out(child, output_folders):
+            yield from _walk(child, output_folders)
+
+
+def _is_left_out(path: Path, output_folders: set[Path]) -> bool:
+    """Whether a path is hidden, or is the output folder of a command. It adds such a folder to `output_folders`."""
+    if path.name.startswith(_HIDDEN_STARTS):
+        return True
+    if (path / OUTPUT_MARKER).exists():
+        output_folders.add(path)
+        return True
+    return False
 
 
 def _unzipped(path: Path) -> list[DataFile]:

@@ -43,7 +43,8 @@ def each_file(frame: pd.DataFrame, file_sizes: Mapping[str, int]) -> Iterator[tu
 def _common_spellings(frames: Iterable[pd.DataFrame]) -> dict[str, str]:
     """Maps each column name to its first spelling. Spellings that one file has side by side stay apart."""
     first: dict[str, str] = {}
-    names, kept_apart = set(), set()
+    names: set[str] = set()
+    kept_apart: set[str] = set()
     for frame in frames:
         names.update(frame.columns)
         uses = Counter(map(name_key, set(frame.columns)))

@@ -88,6 +88,13 @@ def test_a_folder_or_a_glob_gives_each_row_once_and_nothing_else(source):
     assert rows_of(source) == ROWS
 
 
+def test_a_glob_may_start_anywhere(tmp_path):
+    save("_logs/a.jsonl", lines(ROWS))
+    save("work/_SUCCESS", "")
+    for source in ("_logs/*", "work/../_logs/*.jsonl", f"{tmp_path}/_logs/*.jsonl"):
+        assert rows_of(source) == ROWS
+
+
 def test_an_output_folder_is_read_when_it_is_named_and_a_folder_of_the_user_is_never_marked():
     with holding(Path("logs/out")):
         save("logs/out/rows.jsonl", lines(ROWS[:1]))
