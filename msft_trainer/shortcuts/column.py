@@ -19,7 +19,7 @@ from msft_trainer.shortcuts.style import Style
 _RARE_VALUES = "(rare values)"
 _MISSING = "(missing)"
 _MAX_VALUES = 200  # Bounds the size of the table of values by labels.
-_MIN_VALUE_ROWS = 5  # Rarer values are pooled, since none could pass a test alone.
+_MIN_VALUE_ROWS = 5  # Rarer values are pooled, since each is too little evidence.
 _MAX_NUMBERS_AS_VALUES = 20  # So few distinct numbers are likely to be codes, whose order means nothing.
 _CHARACTERS_IN_TITLE = 80
 

@@ -16,7 +16,7 @@ from msft_trainer.shortcuts.wording import Wording
 from msft_trainer.text.phrases import MARKUP
 
 _MARKS_RANKED = 10  # As many as a report shows.
-_MIN_ROWS = 5  # A rarer mark could pass no test.
+_MIN_ROWS = 5  # A rarer mark is too little evidence.
 _MAX_CHARACTERS = 3  # Enough for "..." and ":-)".
 _SENTENCE_MARKS = re.compile(r"""[.,!?;:'"()\[\]\\\-\u2018-\u201d\u2026]""")
 

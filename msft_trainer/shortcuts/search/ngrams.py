@@ -11,7 +11,7 @@ from msft_trainer.shortcuts.search.text_column import TextColumn, Tokens, incide
 
 MAX_WORDS = 30
 """The length of the longest phrase, which is that of a long sentence."""
-_MIN_ROWS = 5  # A rarer phrase could pass no test.
+_MIN_ROWS = 5  # A rarer phrase is too little evidence.
 _ROWS_PER_USE = 2_000  # In a large set a phrase must also come this often, which bounds their number.
 _SAME_ROWS = 0.9  # A phrase with this share of its rows inside a longer one is a fragment of it.
 _MOST_ROWS = 0.55  # A little over half, so that two different longer phrases seldom both qualify.

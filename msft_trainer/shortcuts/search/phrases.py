@@ -17,7 +17,7 @@ _POOL_SIZE = 400  # Every pair in a pool is compared, so its size bounds the tim
 _POOL_P_VALUE = 1e-3  # A member of a family need not be significant alone.
 _RIVAL_POOL_SIZE = 800  # Larger, since no label helps to narrow it.
 _RIVAL_SAMPLE_ROWS = 10_000  # Bounds the time.
-_MAX_RIVAL_SHARE = 0.35  # Three rivals share no row, so each is in about a third of the rows at most.
+_MAX_RIVAL_SHARE = 0.35  # Three rivals that are equally common fill a third of the rows each.
 _MAX_FUNCTION_WORD_LETTERS = 3  # A longer one, such as "anyway", can be a member.
 _SHARED_WORD_ROWS = 2  # A word with under this many times a family's rows is seldom used outside it.
 
