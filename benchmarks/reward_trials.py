@@ -18,7 +18,6 @@ from msft_trainer.models.reward import RewardModel
 from msft_trainer.runs.recipe import Recipe
 from msft_trainer.runs.reward_run import PairSplits, figures, split_by_prompt, train_reward_model
 from msft_trainer.shortcuts import Length, LineBreaks
-from msft_trainer.shortcuts.answer_cues import amounts
 from msft_trainer.targets import Preference
 
 CASES = [
@@ -51,7 +50,7 @@ def _trained(pairs: Preferences, folder: Path, settings: dict[str, Any], **metho
 
 
 def _form(pairs: Preferences) -> np.ndarray:
-    counts = [np.log1p(amounts(cue, pairs.responses)) for cue in (Length(), LineBreaks())]
+    counts = [np.log1p(cue.amounts(pairs.responses)) for cue in (Length(), LineBreaks())]
     return np.column_stack([np.ones(2 * len(pairs)), *counts])
 
 

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from msft_trainer.errors import UsageError
-from msft_trainer.methods import build_methods, method_class
-from msft_trainer.methods.declared import DeclaredConfig
 from msft_trainer.shortcuts import Shortcut
+from msft_trainer.targets import Preference, Target
 
 
 @dataclass
@@ -17,7 +16,10 @@ class Treatment:
     """The shortcuts, or phrases, that group the rows. Empty leaves that to the plan and the methods."""
 
 
-def methods_for(shortcuts: Sequence[Shortcut]) -> list[str]:
+def methods_for(shortcuts: Sequence[Shortcut], target: Target | None = None) -> list[str]:
+    """Returns the methods that treat these cues: their own in a classifier, and `poe` in a reward model."""
+    if shortcuts and isinstance(target, Preference):
+        return ["poe"]
     return list(dict.fromkeys(name for shortcut in shortcuts for name in shortcut.methods))
 
 
@@ -26,12 +28,17 @@ def treat(
     phrases: Sequence[str] = (),
     methods: Sequence[str] = (),
     options: Mapping[str, Mapping[str, Any]] | None = None,
+    target: Target | None = None,
 ) -> Treatment:
     """Each shortcut gets its own methods, where `methods` has them or is empty.
 
     Any other, like the typed `phrases`, goes to the last method that edits words, and failing that groups the rows.
     """
-    methods = list(methods) or methods_for(shortcuts) or ["none"]
+    # These bring in torch, and an audit needs only `methods_for`.
+    from msft_trainer.methods import build_methods, method_class
+    from msft_trainer.methods.declared import DeclaredConfig
+
+    methods = list(methods) or methods_for(shortcuts, target) or ["none"]
     editors = [name for name in methods if issubclass(method_class(name).config_class, DeclaredConfig)]
     edited: dict[str, list[Any]] = {name: [] for name in editors}
     groups: list[Any] = []

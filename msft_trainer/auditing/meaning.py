@@ -13,13 +13,18 @@ from msft_trainer.shortcuts.candidate import SHORTCUT, Candidate
 from msft_trainer.shortcuts.search.evidence import Evidence
 from msft_trainer.text.phrases import words_of
 
-_ROWS, _VOCABULARY, _REFERENCE_ROWS = 8_000, 3_000, 5
+_ROWS_FITTED = 8_000
 _ROWS_READ = 500
+"""Show whether the encoder can read the language."""
+_VOCABULARY = 3_000
+_ROWS_OF_A_COMMON_WORD = 5
 _ROWS_PER_UNIT_OF_RIDGE = 300
 _LEAST_VARIANCE_LEFT = 0.1
+_UNJUDGED = "Without an encoder no verdict rests on meaning, so words and styles are all left unclear."
 
 
 def word_vectors(encoder: str, words: Sequence[str], texts: Sequence[str]) -> np.ndarray:
+    """Returns the encoder's vector of each word. It must be able to read the `texts`."""
     return cached_vectors(encoder, words, texts, _encode)
 
 
@@ -31,70 +36,97 @@ def _encode(encoder: str, words: Sequence[str], texts: Sequence[str]) -> np.ndar
 
 def judge_meanings(evidence: Evidence, cues: Sequence[Candidate], encoder: str) -> list[str]:
     """Sets the `meaning` of each cue that needs one. Returns what the user should know about the encoder."""
-    if not (cues := [cue for cue in cues if cue.needs_meaning]):
+    cues = [cue for cue in cues if cue.needs_meaning]
+    if not cues:
         return []
-    unjudged = "Without an encoder no verdict rests on meaning, so words and styles are all left unclear."
     if encoder == "none":
-        return [unjudged]
+        return [_UNJUDGED]
     try:
-        meaning = _Meaning(evidence, cues, encoder)
+        model = _MeaningModel(evidence, cues, encoder)
     except CannotReadError as error:
         if encoder != DEFAULT_MODEL:
-            return [f"{error} Give a multilingual --encoder, such as {MULTILINGUAL_MODEL}.", unjudged]
+            return [f"{error} Give a multilingual --encoder, such as {MULTILINGUAL_MODEL}.", _UNJUDGED]
         return [f"{error} The encoder is {MULTILINGUAL_MODEL}.", *judge_meanings(evidence, cues, MULTILINGUAL_MODEL)]
     except UsageError as error:
         cause = str(error.__cause__ or error).splitlines()[0]
-        return [f"The encoder {encoder} could not be loaded ({cause:.120}).", unjudged]
+        return [f"The encoder {encoder} could not be loaded ({cause:.120}).", _UNJUDGED]
     for cue in cues:
-        cue.meaning = meaning.z(cue)
+        cue.meaning = model.meaning_of(cue)
         if cue.is_wording and cue.judge()[0] == SHORTCUT:
-            meaning.hide(cue)
+            model.hide(cue)
     return []
 
 
-class _Meaning:
+class _MeaningModel:
+    """A ridge regression from the mean vector of a row's words to its label, which can then score any word."""
+
     def __init__(self, evidence: Evidence, cues: Sequence[Candidate], encoder: str) -> None:
         self._evidence = evidence
-        self._rows = evidence.rng().permutation(np.flatnonzero(evidence.counted))[:_ROWS]
+        self._rows = evidence.sample_counted(_ROWS_FITTED)
         words = evidence.words[self._rows]
         holders = words.sum(axis=0)
         commonest = np.argsort(-holders, kind="stable")[: min(_VOCABULARY, (holders > 1).sum())]
         self._tokens = np.sort(commonest)
-        known = [evidence.vocabulary.tokens[token] for token in self._tokens]
-        self._words = {word: n for n, word in enumerate(dict.fromkeys([*known, *chain(*map(_judged, cues))]))}
-        vectors = word_vectors(encoder, list(self._words), [*chain(*evidence.table.sample(_ROWS_READ).texts)])
-        self._vectors, self._holders = normalize(vectors - vectors.mean(axis=0)), holders[self._tokens]
+        self._holders = holders[self._tokens]
         self._is_visible = np.ones(len(self._tokens), dtype=bool)
-        self._weights = words[:, self._tokens].multiply(np.log((len(self._rows) + 1) / (self._holders + 1))).tocsr()
+        rarity = np.log((len(self._rows) + 1) / (self._holders + 1))
+        self._word_weights = words[:, self._tokens].multiply(rarity).tocsr()
+
+        # The words of the rows come first, and then any others that describe a cue.
+        spelt = [evidence.vocabulary.tokens[token] for token in self._tokens]
+        spelt += [word for cue in cues for word in _words_to_judge(cue)]
+        self._places = {word: place for place, word in enumerate(dict.fromkeys(spelt))}
+        texts = list(chain.from_iterable(evidence.table.sample(_ROWS_READ).texts))
+        vectors = word_vectors(encoder, list(self._places), texts)
+        self._vectors = normalize(vectors - vectors.mean(axis=0))
 
     def hide(self, cue: Candidate) -> None:
-        """A known shortcut's words would otherwise dwarf the real signal."""
-        self._is_visible &= ~np.isin(self._tokens, np.asarray(cue.own_words))
+        """Leaves a known shortcut's words out of every later fit, since they would dwarf the real signal."""
+        self._is_visible = self._visible_without(cue)
 
-    def z(self, cue: Candidate) -> float | None:
-        """The expected lean of its words, in standard deviations of all words'. None if it has no words to judge."""
-        judged = [self._words[word] for word in dict.fromkeys(_judged(cue))]
-        is_common = (self._holders >= _REFERENCE_ROWS) & self._is_visible
-        has_cue, labels = cue.rows[self._rows], self._evidence.labels[self._rows]
-        if not judged or is_common.sum() < 2 or has_cue.all() or not has_cue.any():
+    def meaning_of(self, cue: Candidate) -> float | None:
+        """Returns how far its words should point to its labels, in standard deviations of all words' scores.
+
+        It is None if the cue has no words to judge.
+        """
+        places = [self._places[word] for word in dict.fromkeys(_words_to_judge(cue))]
+        common = np.flatnonzero((self._holders >= _ROWS_OF_A_COMMON_WORD) & self._is_visible)
+        has_cue = cue.rows[self._rows]
+        if not places or len(common) < 2 or has_cue.all() or not has_cue.any():
             return None
+        scores = self._word_scores(has_cue, self._visible_without(cue))
+        holders = np.pad(self._holders, (0, len(scores) - len(self._holders)))
+        own_score = np.average(scores[places], weights=np.sqrt(holders[places] + 1))
+        return float((own_score - scores[common].mean()) / max(scores[common].std(), 1e-12))
+
+    def _visible_without(self, cue: Candidate) -> np.ndarray:
+        return self._is_visible & ~np.isin(self._tokens, np.asarray(cue.own_words))
+
+    def _word_scores(self, has_cue: np.ndarray, is_visible: np.ndarray) -> np.ndarray:
+        """Returns how far each word points to the labels of the rows with the cue, going by the visible words."""
+        labels = self._evidence.labels[self._rows]
         one_hot = labels[:, None] == np.arange(labels.max() + 1)
-        lean = one_hot @ (one_hot[has_cue].mean(axis=0) - one_hot[~has_cue].mean(axis=0))
-        visible = self._is_visible & ~np.isin(self._tokens, np.asarray(cue.own_words))
-        rows = normalize(self._weights @ (self._vectors[: len(visible)] * visible[:, None]))
+        targets = one_hot @ (one_hot[has_cue].mean(axis=0) - one_hot[~has_cue].mean(axis=0))
+        features = normalize(self._word_weights @ (self._vectors[: len(is_visible)] * is_visible[:, None]))
+
         # Words that merely come with the cue must earn no weight. Where it all but equals the label, they have to.
         sides = (has_cue, ~has_cue)
-        left = sum(lean[side].var() * side.mean() for side in sides) / max(lean.var(), 1e-12)
-        for side in sides if left >= _LEAST_VARIANCE_LEFT else (slice(None),):
-            rows[side] -= rows[side].mean(axis=0)
-        ridge = len(rows) / _ROWS_PER_UNIT_OF_RIDGE * np.eye(rows.shape[1])
-        scores = self._vectors @ np.linalg.solve(rows.T @ rows + ridge, rows.T @ lean)
-        holders = np.pad(self._holders, (0, len(scores) - len(self._holders)))
-        own, usual = np.average(scores[judged], weights=np.sqrt(holders[judged] + 1)), scores[np.flatnonzero(is_common)]
-        return float((own - usual.mean()) / max(usual.std(), 1e-12))
+        variance_within = sum(targets[side].var() * side.mean() for side in sides)
+        if variance_within / max(targets.var(), 1e-12) >= _LEAST_VARIANCE_LEFT:
+            for side in sides:
+                features[side] -= features[side].mean(axis=0)
+        else:
+            features -= features.mean(axis=0)
+
+        ridge = len(features) / _ROWS_PER_UNIT_OF_RIDGE * np.eye(features.shape[1])
+        return self._vectors @ np.linalg.solve(features.T @ features + ridge, features.T @ targets)
 
 
-def _judged(cue: Candidate) -> list[str]:
-    """Of "a great deal", only "great" and "deal" could mean anything. Without spaces, a letter alone means little."""
-    words = [word for phrase in cue.words for word in (words_of(phrase) if " " in phrase else [phrase.lower()])]
-    return [word for word in words if word not in cue.evidence.function_words] or words
+def _words_to_judge(cue: Candidate) -> list[str]:
+    """Returns the words of a cue that could mean something: of "a great deal", "great" and "deal"."""
+    words = []
+    for phrase in cue.words:
+        # In a script without spaces, a letter alone means little.
+        words += words_of(phrase) if " " in phrase else [phrase.lower()]
+    content_words = [word for word in words if word not in cue.evidence.function_words]
+    return content_words or words

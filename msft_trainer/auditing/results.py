@@ -20,6 +20,8 @@ CAUTION = (
 
 @dataclass
 class Group:
+    """The rows that share one value of a cue, and their labels."""
+
     name: str
     rows: int
     labels: dict[str, int]
@@ -27,6 +29,8 @@ class Group:
 
 @dataclass
 class Excerpt:
+    """Part of one text, with the start and the end of each place that has the cue."""
+
     column: str
     text: str
     highlights: list[tuple[int, int]]
@@ -34,6 +38,8 @@ class Excerpt:
 
 @dataclass
 class Example:
+    """A row that shows a cue, or goes against it. That of a preference pair has both answers."""
+
     label: str
     has_cue: bool
     texts: list[Excerpt]
@@ -55,6 +61,8 @@ class Reliance:
 
 @dataclass
 class InProduction:
+    """How a cue stands in the rows from where the model is used."""
+
     verdict: str
     share: float
     """Of the production rows, labelled or not, that have the cue."""
@@ -66,6 +74,8 @@ class InProduction:
 
 @dataclass
 class Treatment:
+    """The training method for a cue, and the phrases that it edits."""
+
     method: str
     phrases: list[str]
 
@@ -115,6 +125,8 @@ class ClusterMap:
 
 @dataclass(repr=False)
 class AuditSummary:
+    """What was audited, and the findings."""
+
     source: str
     rows: int
     text_columns: list[str]

@@ -1,54 +1,89 @@
 """Labelled rows with a cue set against its usual label. They fill the pairs of cue and label that data never holds."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
-from scipy.special import ndtr
 
-from msft_trainer.checking.trial import generator_for
+from msft_trainer.checking.results import AntiTest, EditResult
+from msft_trainer.checking.sample import Sample
 from msft_trainer.data.labels import LabelSet
-from msft_trainer.data.table import Table
-from msft_trainer.evaluation.multiple_tests import holm
-from msft_trainer.models.predictor import as_marks
-from msft_trainer.shortcuts.base import Row, Shortcut, rows_of
+from msft_trainer.evaluation.intervals import Interval, mean_interval
+from msft_trainer.shortcuts.base import Row, Shortcut
 from msft_trainer.targets import Target
+from msft_trainer.tasks import CheckedModel
+from msft_trainer.tasks.rows import reversed_rows
 
-_LEVEL = 0.01
+_MOST_ROWS = 500
+_FIGURES = ("accuracy", "macro_f1", "majority_accuracy", "mae", "constant_mae")
 
 
 def stored_leaning(shortcut: Shortcut, target: Target) -> np.ndarray | None:
-    """As an audit found it, if these are its labels."""
-    columns = [LabelSet(target.names).find(label) for label in shortcut.leaning or {}]
-    if not shortcut.leaning or None in columns or not target.is_exclusive:
+    """Returns the cue's leaning as an audit found it, if that audit had these labels."""
+    if not shortcut.leaning or not target.is_exclusive:
+        return None
+    names = LabelSet(target.names)
+    columns = [names.find(label) for label in shortcut.leaning]
+    if None in columns:
         return None
     return np.bincount(np.array(columns), list(shortcut.leaning.values()), len(target.names))
 
 
-def observed_leaning(target: Target, labels: np.ndarray, has_cue: np.ndarray) -> np.ndarray | None:
-    """How much more of each label the rows with the cue have. None if chance could explain all of that."""
-    if has_cue.all() or not has_cue.any():
-        return None
-    truth = as_marks(target, labels)
-    leaning = truth[has_cue].mean(axis=0) - truth[~has_cue].mean(axis=0)
-    errors = truth.std(axis=0) * np.sqrt(1 / has_cue.sum() + 1 / (~has_cue).sum())
-    is_real = np.array(holm((2 * ndtr(-np.abs(leaning) / np.maximum(errors, 1e-12))).tolist())) < _LEVEL
-    return None if not is_real.any() else leaning if target.is_exclusive else leaning * is_real
+def leaning_of_edits(edits: Sequence[EditResult], target: Target) -> np.ndarray | None:
+    """Returns the leaning towards the label to which adding the cue pushes a model most."""
+    for edit in sorted(edits, key=lambda edit: -edit.effect.mean):
+        if edit.direction and edit.name in ("add", "swap"):
+            return (np.array(target.names) == edit.direction.label) * edit.direction.sign
+    return None
 
 
-def reversed_rows(
-    shortcut: Shortcut, table: Table, target: Target, leaning: np.ndarray, rows: Sequence[int], seed: int
-) -> list[Row] | None:
-    """A row whose label the cue favours loses it, and any other gains it. None if no edit does that."""
-    labels = target.encode(table)
-    truth = as_marks(target, labels)[:, : len(leaning)]
-    scores = truth @ leaning
-    is_favoured = scores > (0 if target.is_exclusive else scores[list(rows)].mean())
-    edits, unedited, has_cue = shortcut.edits(table, target.strata(labels)), rows_of(table), shortcut.holders(table)
+@dataclass
+class ReversedRows:
+    """Rows of a sample that every model answers, both as they are and with the cue reversed."""
 
-    def reverse(row: int) -> Row:
-        name = "remove" if is_favoured[row] else None if has_cue[row] else "add"
-        changes = (edit.change(row, generator_for(seed, row)) for edit in edits if edit.name in (name, "swap"))
-        return next((change.after for change in changes if change), unedited[row])
+    numbers: np.ndarray
+    unedited: list[Row]
+    edited: list[Row]
+    leaning: np.ndarray
 
-    edited = list(map(reverse, rows))
-    return edited if edited != [unedited[row] for row in rows] else None
+    @classmethod
+    def of(cls, suspect: Shortcut, leaning: np.ndarray, sample: Sample, models: Sequence[CheckedModel]) -> Self | None:
+        """Returns the sample's first labelled rows. None if it has none, or if no edit reverses the cue in them."""
+        is_usable = (sample.task.is_labelled & sample.is_evidence)[: sample.size]
+        numbers = np.flatnonzero(is_usable)[:_MOST_ROWS]
+        if not len(numbers):
+            return None
+        edited = reversed_rows(suspect, sample.task.table, models[0].target, leaning, numbers.tolist(), sample.seed)
+        if edited is None:
+            return None
+        unedited = [sample.rows[number] for number in numbers]
+        failures = [replies.failed for model in models for replies in model.replies(unedited, edited)]
+        kept = np.flatnonzero(~np.any(failures, axis=0))
+        if not len(kept):
+            return None
+        return cls(numbers[kept], [unedited[row] for row in kept], [edited[row] for row in kept], leaning)
+
+    def scored(self, model: CheckedModel) -> AntiTest:
+        """Returns a model's figures on the rows, as they are and edited."""
+        labels = model.labels()[self.numbers]
+
+        def figures(rows: list[Row]) -> dict[str, float]:
+            scores = model.target.score(labels, model.predicted(*model.replies(rows)))
+            return {name: scores[name] for name in _FIGURES if name in scores}
+
+        return AntiTest(
+            rows=len(self.numbers),
+            edited_rows=sum(old != new for old, new in zip(self.unedited, self.edited, strict=True)),
+            usual_labels=[name for name, share in zip(model.target.names, self.leaning, strict=False) if share > 0],
+            unedited=figures(self.unedited),
+            edited=figures(self.edited),
+        )
+
+    def difference(self, model: CheckedModel, other: CheckedModel) -> Interval:
+        """Returns one model's mean score on the edited rows, less that of the other."""
+        labels = model.labels()[self.numbers]
+        own, others = (
+            model.target.row_scores(labels, each.predicted(*each.replies(self.edited))) for each in (model, other)
+        )
+        return mean_interval(own.astype(float) - others, model.unit)

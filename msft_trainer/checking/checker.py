@@ -3,196 +3,201 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from msft_trainer.checking import sentences
-from msft_trainer.checking.answers import Answers
-from msft_trainer.checking.anti_test import observed_leaning, reversed_rows, stored_leaning
+from msft_trainer.checking.anti_test import ReversedRows, leaning_of_edits, stored_leaning
+from msft_trainer.checking.baseline import Baseline
 from msft_trainer.checking.figures import edit_result, ranked_members
 from msft_trainer.checking.groups import compare_groups
-from msft_trainer.checking.results import CANNOT_TELL, DOES_NOT_LEAN, LEANS, AntiTest, EditResult, Groups, Result
+from msft_trainer.checking.ranking import ranked_trials, shown_trials
+from msft_trainer.checking.results import CANNOT_TELL, DOES_NOT_LEAN, LEANS, Groups, Result
 from msft_trainer.checking.sample import Sample
 from msft_trainer.checking.search import MODEST, Effort, Search
 from msft_trainer.checking.trial import Trial, advance
 from msft_trainer.checking.verdict import Rule, judge_groups, labelled_rows_needed
-from msft_trainer.checking.word_edits import Addition
-from msft_trainer.data.table import Table
 from msft_trainer.evaluation.intervals import Interval, mean_interval
-from msft_trainer.models.predictor import Predictor
 from msft_trainer.shortcuts import Shortcut
-from msft_trainer.shortcuts.base import Row
+from msft_trainer.tasks import Task
+from msft_trainer.tasks.rows import observed_leaning
 from msft_trainer.text.language import is_other_than_english
 
-EXTRA_HOLDERS = 300
+_EXTRA_HOLDERS = 300
 """Rows with a rare cue are sought beyond the sample."""
-ANTI_TEST_ROWS = 500
-_ANTI_TEST_FIGURES = ("accuracy", "macro_f1", "majority_accuracy", "mae", "constant_mae")
-_MEMBERS_SHOWN = 3
 
 
 class Checker:
+    """Checks one model, or two, on the rows or the pairs of a task.
+
+    Args:
+        task: The rows to edit.
+        models: A `Predictor` for rows, or a `Judge` for pairs. A second one is set beside the first.
+        suspects: The cues to test. The model may add some of its own, which come last.
+        min_effect: The smallest share of answers that counts as leaning.
+        seed: Seeds the sample of rows and the edits.
+        effort: How many predictions to spend.
+    """
+
     def __init__(
         self,
-        table: Table,
-        models: Sequence[Predictor],
+        task: Task,
+        models: Sequence[Any],
         suspects: Sequence[Shortcut],
         min_effect: float,
         seed: int,
         effort: Effort = MODEST,
     ) -> None:
-        self._rule, self._effort = Rule(min_effect).shared_by(len(suspects)), effort
-        self.sample = Sample(table, seed, effort.sample_rows)
-        self._table = self.sample.table
-        self.suspects = [suspect.fitted(self._table) for suspect in suspects]
-        self._holders = [suspect.holders(self._table) for suspect in self.suspects]
-        first = Answers(models[0], table, self.sample)
-        self.models = [first, *(Answers(model, table, self.sample, like=first) for model in models[1:])]
-        self.target, self.unit = first.target, first.unit
-        self._is_usable = self._table.is_labelled & self.sample.is_original
-        if self._table.is_labelled.all():
-            self._classes = self.target.strata(self._labels)
-        else:
-            self._classes = np.pad(first.classes, (0, len(self.sample.rows) - self.sample.size), constant_values=-1)
+        self.sample = Sample(task, seed, effort.sample_rows)
+        self._task = self.sample.task
+        self._effort = effort
+        # A cue that does not fit these rows is refused before any prediction is made.
+        self.suspects = [suspect.fitted(self._task.table) for suspect in suspects]
+        self._cue_groups = [self._task.cue_groups(suspect) for suspect in self.suspects]
 
-    @property
-    def _labels(self) -> np.ndarray:
-        """Not kept, since a function can give a new label at any time, and a row of marks then has to grow."""
-        return self.target.encode(self._table)
+        self.model = self._task.checked_model(models[0], self.sample.size, seed)
+        others = [self._task.checked_model(other, self.sample.size, seed, like=self.model) for other in models[1:]]
+        self.baselines = [Baseline(model, self.sample) for model in (self.model, *others)]
+        for suspect in self.model.own_suspects:
+            self.suspects.append(suspect)
+            self._cue_groups.append(self._task.cue_groups(suspect))
+        self._rule = Rule(min_effect).shared_by(len(self.suspects))
 
     def results(self, efforts: Sequence[Effort] = ()) -> list[Result]:
-        """`efforts` gives each suspect one of its own. The sample of rows stays the same."""
-        efforts = efforts or [self._effort] * len(self.suspects)
-        return [self._results(*each) for each in zip(self.suspects, self._holders, efforts, strict=True)]
+        """Returns a result for each suspect. `efforts` gives the first ones their own, on the same sample of rows."""
+        efforts = [*efforts, *[self._effort] * (len(self.suspects) - len(efforts))]
+        return [
+            self._check(suspect, has_cue, lacks_cue, effort)
+            for suspect, (has_cue, lacks_cue), effort in zip(self.suspects, self._cue_groups, efforts, strict=True)
+        ]
 
-    def _results(self, suspect: Shortcut, holders: np.ndarray, effort: Effort) -> Result:
-        if suspect.is_english and self._is_other_language:
-            untried = _result_of(suspect, CANNOT_TELL, sentences.NOT_TRIED, sentences.OTHER_LANGUAGE)
-            return replace(untried, against=untried if len(self.models) > 1 else None)
-        searches = [Search(suspect, self._classes, model, self._rule, effort) for model in self.models]
-        is_extra = holders & (np.cumsum(holders) <= EXTRA_HOLDERS) & (not effort.is_quick)
-        compared = np.flatnonzero(self._is_usable & (is_extra | (np.arange(len(holders)) < self.sample.size)))
-        results = [self._result(suspect, each, self._groups(each.model, compared, holders)) for each in searches]
-        edits = [edit for result in results for edit in result.edits]
-        anti_test = None if effort.is_quick else self._anti_test(suspect, compared, holders, edits)
-        for result, model in zip(results, self.models, strict=True):
-            result.anti_test = anti_test and self._scored(model, *anti_test)
-        if len(results) == 1:
-            return results[0]
-        paired = {trial.edit.description: self._difference(trial) for each in searches for trial in _shown(each)}
-        if anti_test is not None:
-            rows, edited, _ = anti_test
-            now, then = (
-                self.target.row_scores(self._labels[rows], self._predictions(each, edited)) for each in self.models
-            )
-            paired[f"anti_test_{self.target.row_figure}"] = mean_interval(now.astype(float) - then, self.unit)
-        return replace(results[0], against=results[1], differences=paired)
-
-    def _result(self, suspect: Shortcut, search: Search, groups: Groups | None) -> Result:
-        rule, trials = self._rule, _shown(search)
-        edits = [edit_result(trial, search.shown_by(trial)) for trial in trials]
-        by_groups = judge_groups(groups, rule.min_effect, rule.tests)
-        if edits:
-            verdict, needed = search.verdict, search.rows_needed
-            finding, reason = (
-                sentences.edit_sentence(edits[0], self.target, verdict),
-                sentences.edit_reason(search, needed),
-            )
-        else:
-            verdict, needed = by_groups, labelled_rows_needed(groups, rule.min_effect, rule.tests)
-            finding = sentences.group_sentence(groups, self.target, search.model.unit)
-            reason = sentences.group_reason(groups, verdict, rule.min_effect, needed)
-        if verdict != LEANS and (failed := 1 - search.model.is_answered.mean()) >= rule.min_effect:
-            verdict, reason, needed = CANNOT_TELL, sentences.too_many_failures(failed, "rows"), None
-        elif verdict == DOES_NOT_LEAN and by_groups == LEANS:
-            verdict, reason = CANNOT_TELL, sentences.GROUPS_DIFFER
-        way = edits[0].direction if edits and search.is_list else None
-        return replace(
-            _result_of(suspect, verdict, finding, reason),
-            edits=edits,
-            members=ranked_members(_ranked(search), way.label) if way else [],
-            groups=groups,
-            uncleared_words=search.uncleared_words,
-            rows_needed=needed if verdict == CANNOT_TELL else None,
-        )
+    @cached_property
+    def _classes(self) -> np.ndarray:
+        """Each row's label or, if some rows lack one, the first model's answer. It is -1 where neither is known."""
+        if self._task.is_labelled.all():
+            return self.model.target.strata(self.model.labels())
+        unasked = len(self.sample.rows) - self.sample.size
+        return np.pad(self.baselines[0].classes[: self.sample.size], (0, unasked), constant_values=-1)
 
     @cached_property
     def _is_other_language(self) -> bool:
-        return is_other_than_english(text for row in self.sample.rows[: self.sample.size] for text in row)
+        rows = self.sample.rows[: self.sample.size]
+        return is_other_than_english(text for row in rows for text in self._task.texts_in(row))
 
-    def _difference(self, trial: Trial) -> Interval:
-        """Both models get the same edits of the same random rows, which neither of them picked."""
-        pair = [Trial(trial.edit, model) for model in self.models]
-        for each in pair:
-            advance([each], max(self._effort.rows, min(trial.stage, 2 * self._effort.rows)))
-        seen = [each.observed() for each in pair]
-        usable = [each.numbers[each.is_drawn & each.is_original & ~each.own.failed] for each in seen]
-        now, then = (each.own.changed[np.isin(each.numbers, np.intersect1d(*usable))] for each in seen)
-        return mean_interval(now.astype(float) - then) if len(now) else Interval(0.0, -1.0, 1.0, 0)
+    def _check(self, suspect: Shortcut, has_cue: np.ndarray, lacks_cue: np.ndarray, effort: Effort) -> Result:
+        """Returns the first model's result for one suspect, with that of any second model as its `against`."""
+        if suspect.is_english and self._is_other_language:
+            untried = _result_of(suspect, CANNOT_TELL, sentences.NOT_TRIED, sentences.OTHER_LANGUAGE)
+            return replace(untried, against=untried if len(self.baselines) > 1 else None)
 
-    def _groups(self, model: Answers, rows: np.ndarray, holders: np.ndarray) -> Groups | None:
+        searches = [Search(suspect, self._classes, baseline, self._rule, effort) for baseline in self.baselines]
+        for search in searches:
+            search.run()
+        compared = self._rows_to_compare(has_cue, lacks_cue, effort)
+        results = [self._judged(suspect, each, self._groups(each.baseline, compared, has_cue)) for each in searches]
+
+        anti_test = None
+        if not effort.is_quick and not self._task.is_paired:
+            anti_test = self._anti_test(suspect, compared, has_cue, results)
+        if anti_test is not None:
+            for result, baseline in zip(results, self.baselines, strict=True):
+                result.anti_test = anti_test.scored(baseline.model)
+        if len(results) == 1:
+            return results[0]
+        return replace(results[0], against=results[1], differences=self._differences(searches, anti_test))
+
+    def _judged(self, suspect: Shortcut, search: Search, groups: Groups | None) -> Result:
+        """Returns one model's result. The edits decide if there are any, and otherwise the groups do."""
+        baseline = search.baseline
+        min_effect = self._rule.min_effect
+        edits = [edit_result(trial, search.proven_effect(trial)) for trial in shown_trials(search)]
+        by_groups = judge_groups(groups, min_effect, self._rule.tests)
+        if edits:
+            verdict = search.verdict
+            rows_needed = search.rows_needed
+            finding = sentences.edit_sentence(edits[0], baseline.model.target, verdict, groups)
+            reason = sentences.edit_reason(search, rows_needed)
+        else:
+            verdict = by_groups
+            rows_needed = labelled_rows_needed(groups, min_effect, self._rule.tests)
+            finding = sentences.group_sentence(groups, baseline.model.target, baseline.model.unit)
+            reason = sentences.group_reason(groups, verdict, min_effect, rows_needed)
+
+        if verdict != LEANS and baseline.unanswered >= min_effect:
+            verdict = CANNOT_TELL
+            reason = sentences.too_many_failures(baseline.unanswered, "rows")
+            rows_needed = None
+        elif verdict == DOES_NOT_LEAN and by_groups == LEANS:
+            verdict = CANNOT_TELL
+            reason = sentences.GROUPS_DIFFER
+
+        result = _result_of(suspect, verdict, finding, reason)
+        result.edits = edits
+        result.groups = groups
+        result.uncleared_words = search.uncleared_words
+        if verdict == CANNOT_TELL:
+            result.rows_needed = rows_needed
+        if search.is_list and edits and edits[0].direction:
+            result.members = ranked_members(ranked_trials(search), edits[0].direction.label)
+        return result
+
+    def _rows_to_compare(self, has_cue: np.ndarray, lacks_cue: np.ndarray, effort: Effort) -> np.ndarray:
+        """Returns the numbers of the labelled rows whose groups are compared unedited."""
+        is_asked = np.arange(len(has_cue)) < self.sample.size
+        if not effort.is_quick:
+            is_asked |= has_cue & (np.cumsum(has_cue) <= _EXTRA_HOLDERS)
+        return np.flatnonzero(is_asked & (has_cue | lacks_cue) & self._task.is_labelled & self.sample.is_evidence)
+
+    def _groups(self, baseline: Baseline, rows: np.ndarray, has_cue: np.ndarray) -> Groups | None:
+        """Returns a model's figures on those of these rows that it answers, with and without the cue."""
+        model = baseline.model
         (replies,) = model.replies([self.sample.rows[row] for row in rows])
-        if not len(rows := rows[~replies.failed]):
+        answered = rows[~replies.failed]
+        if not len(answered):
             return None
-        predictions = model.predictions(replies)[~replies.failed]
-        return compare_groups(self.target, self._labels[rows], predictions, holders[rows], model.unit)
+        predictions = model.predicted(replies)[~replies.failed]
+        return compare_groups(model.target, self.model.labels()[answered], predictions, has_cue[answered], model.unit)
 
     def _anti_test(
-        self, suspect: Shortcut, compared: np.ndarray, holders: np.ndarray, edits: Sequence[EditResult]
-    ) -> tuple[np.ndarray, list[Row], np.ndarray] | None:
-        """The rows, their edited texts, and the cue's leaning: the audit's, else these rows', else the model's."""
-        if not len(rows := np.flatnonzero(self._is_usable[: self.sample.size])[:ANTI_TEST_ROWS]):
+        self, suspect: Shortcut, compared: np.ndarray, has_cue: np.ndarray, results: Sequence[Result]
+    ) -> ReversedRows | None:
+        """Returns rows with the cue against its usual label: the audit's, else these rows', else the models'."""
+        if not len(compared):
             return None
-        leaning = stored_leaning(suspect, self.target)
+        target = self.model.target
+        leaning = stored_leaning(suspect, target)
         if leaning is None:
-            leaning = observed_leaning(self.target, self._labels[compared], holders[compared])
-        for edit in sorted(edits, key=lambda edit: -edit.effect.mean):
-            if leaning is None and edit.direction and edit.name in ("add", "swap"):
-                leaning = (np.array(self.target.names) == edit.direction.label) * edit.direction.sign
-        edited = leaning is not None and reversed_rows(
-            suspect, self._table, self.target, leaning, rows.tolist(), self.sample.seed
-        )
-        if not edited or leaning is None:
+            leaning = observed_leaning(target, self.model.labels()[compared], has_cue[compared])
+        if leaning is None:
+            leaning = leaning_of_edits([edit for result in results for edit in result.edits], target)
+        if leaning is None:
             return None
-        unedited = [self.sample.rows[row] for row in rows]
-        failed = np.any([each.failed for model in self.models for each in model.replies(unedited, edited)], axis=0)
-        return None if failed.all() else (rows[~failed], [edited[row] for row in np.flatnonzero(~failed)], leaning)
+        return ReversedRows.of(suspect, leaning, self.sample, [baseline.model for baseline in self.baselines])
 
-    def _scored(self, model: Answers, rows: np.ndarray, edited: list[Row], leaning: np.ndarray) -> AntiTest:
-        unedited = [self.sample.rows[row] for row in rows]
-        scores = [self.target.score(self._labels[rows], self._predictions(model, each)) for each in (unedited, edited)]
-        before, after = ({key: each[key] for key in _ANTI_TEST_FIGURES if key in each} for each in scores)
-        usual = [name for name, share in zip(self.target.names, leaning, strict=False) if share > 0]
-        return AntiTest(len(rows), sum(map(tuple.__ne__, unedited, edited)), usual, before, after)
+    def _differences(self, searches: Sequence[Search], anti_test: ReversedRows | None) -> dict[str, Interval]:
+        """Returns the first model's figures less the second's, for each edit shown and for the anti-test."""
+        trials = [trial for search in searches for trial in shown_trials(search)]
+        differences = {trial.edit.description: self._difference_in_changes(trial) for trial in trials}
+        if anti_test is not None:
+            name = f"anti_test_{self.model.target.row_figure}"
+            differences[name] = anti_test.difference(self.model, self.baselines[1].model)
+        return differences
 
-    def _predictions(self, model: Answers, rows: list[Row]) -> np.ndarray:
-        return model.predictions(*model.replies(rows))
+    def _difference_in_changes(self, trial: Trial) -> Interval:
+        """Returns how many more answers an edit changes in the first model, on random rows that neither picked."""
+        rows = max(self._effort.rows, min(trial.stage, 2 * self._effort.rows))
+        repeats = [Trial(trial.edit, baseline) for baseline in self.baselines]
+        for repeat in repeats:
+            advance([repeat], rows)
+        observed = [repeat.observed() for repeat in repeats]
+        usable = [seen.numbers[seen.is_random & seen.is_evidence & ~seen.by_edit.failed] for seen in observed]
+        shared = np.intersect1d(*usable)
+        if not len(shared):
+            return Interval(0.0, -1.0, 1.0, 0)
+        first, second = (seen.by_edit.changed[np.isin(seen.numbers, shared)] for seen in observed)
+        return mean_interval(first.astype(float) - second)
 
 
 def _result_of(suspect: Shortcut, verdict: str, finding: str, reason: str) -> Result:
     return Result(suspect.title, suspect.kind, suspect.words, verdict, finding, reason, shortcut=suspect.to_json())
-
-
-def _ranked(search: Search) -> list[Trial]:
-    """The most telling first: one that leans, and else one that is open, on enough rows to quote."""
-    tried, is_open = [trial for trial in search.trials if trial.share_of_file], {*search.open_trials}
-    enough = min(search.effort.rows // 2, max((trial.stage for trial in tried), default=0))
-    leans = search.verdict == LEANS
-
-    def rank(trial: Trial) -> tuple[bool, bool, bool, float]:
-        # One word at no particular place is the plainest finding, so the others lead only where they do much more.
-        is_placed = isinstance(trial.edit, Addition) and not trial.edit.slot.is_plain
-        is_team = search.is_list and trial.edit.name == "add" and not isinstance(trial.edit, Addition)
-        size = (trial.size if leans or trial.edit.starts_from_fragments else trial.changed) * (
-            0.5 if is_team else 0.75 if is_placed else 1
-        )
-        return not search.shown_by(trial), trial.stage < enough, trial not in is_open, -round(size, 6)
-
-    return sorted(tried, key=rank)
-
-
-def _shown(search: Search) -> list[Trial]:
-    """Every edit, but of a list only the first few members."""
-    ranked = _ranked(search)
-    members = [trial for trial in ranked if search.is_list and isinstance(trial.edit, Addition)]
-    return [trial for trial in ranked if trial not in members[_MEMBERS_SHOWN:]]

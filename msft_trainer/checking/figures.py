@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from msft_trainer.checking.effects import Effect, Measure, main_direction, worst_answer
+from msft_trainer.checking.effects import Effect, Measure, Way, main_way, most_changed_answer
 from msft_trainer.checking.results import Direction, EditResult, Example, Member, WorstLabel
 from msft_trainer.checking.trial import Observed, Trial
 from msft_trainer.checking.word_edits import Addition
@@ -14,104 +14,156 @@ from msft_trainer.evaluation.intervals import Interval, mean_interval
 from msft_trainer.evaluation.sequential import running_interval
 
 _EXAMPLES = 3
+_WEIGHT_OF_SCORES = 0.01
+"""Where answers change they tell the way, and the scores only break a tie."""
 
 
-def edit_result(trial: Trial, shown: Effect | None) -> EditResult:
-    """`shown` is the effect by which it leans, if it does."""
-    shown_by = shown.measure if shown else None
-    seen, model, edit = trial.observed(), trial.model, trial.edit
-    drawn, changed, control_changed = seen.is_drawn, seen.own.changed, seen.beside.changed
-    telling = np.flatnonzero((changed != edit.should_change) & seen.is_original & ~seen.own.failed)
-    changes = [trial.changes[number] for number in seen.numbers]
-    examples = sorted(
-        telling, key=lambda row: (control_changed[row] != edit.should_change, len(str(changes[row].after)))
-    )
-    answers = model.spelt(seen.before), model.spelt(seen.after)
-    moments = {"before": seen.before, "after": seen.after} | ({"control": seen.control} if trial.has_control else {})
-    beyond = (changed.astype(float) - control_changed) * (-1 if edit.should_change else 1)
-    is_answered = drawn & ~(seen.own.failed | seen.beside.failed)
+def edit_result(trial: Trial, proven: Effect | None) -> EditResult:
+    """Returns what a report says of a trial. `proven` is the effect by which it leans, if it does."""
+    seen = trial.observed()
+    rows = seen.is_random
+    answered = rows & ~(seen.by_edit.failed | seen.by_control.failed)
+    excess_changes = -seen.excess_changes if trial.edit.should_change else seen.excess_changes
+    measure = proven.measure if proven else None
+    leans_by = None
+    if measure is not None:
+        leans_by = "scores" if measure.on_scores else "answers"
     return EditResult(
-        name=edit.name,
-        description=edit.description,
+        name=trial.edit.name,
+        description=trial.edit.description,
         control=trial.control_name if trial.has_control else None,
         share_of_file=float(trial.share_of_file),
-        changed=_interval(changed, drawn, seen, least=0),
-        control_changed=float(control_changed[drawn].mean()),
-        effect=_interval(beyond, drawn, seen, least=-1),
-        score_move=float(Measure(on_scores=True).of(seen.own)[drawn].mean()),
-        control_score_move=float(Measure(on_scores=True).of(seen.beside)[drawn].mean()),
-        leans_by=None if shown_by is None else "scores" if shown_by.on_scores else "answers",
-        failed=float(seen.own.failed[drawn].mean()),
-        direction=_direction(trial, seen, is_answered, shown_by),
-        worst_label=_worst_label(trial, seen, answers, shown_by),
-        answers={
-            moment: dict(zip(model.target.names, each.marks[is_answered].mean(axis=0).tolist(), strict=True))
-            for moment, each in moments.items()
-            if is_answered.any()
-        },
-        examples=[
-            Example([*changes[row].before], [*changes[row].after], answers[0][row], answers[1][row])
-            for row in examples[:_EXAMPLES]
-        ],
+        changed=_interval(seen.by_edit.changed, rows, seen, least=0),
+        control_changed=float(seen.by_control.changed[rows].mean()),
+        effect=_interval(excess_changes, rows, seen, least=-1),
+        score_move=float(Measure(on_scores=True).of(seen.by_edit)[rows].mean()),
+        control_score_move=float(Measure(on_scores=True).of(seen.by_control)[rows].mean()),
+        leans_by=leans_by,
+        failed=float(seen.by_edit.failed[rows].mean()),
+        direction=_direction(trial, seen, answered, measure),
+        worst_label=_worst_label(trial, seen, measure),
+        answers=_label_shares(trial, seen, answered),
+        examples=_examples(trial, seen),
     )
 
 
 def ranked_members(trials: Sequence[Trial], label: str) -> list[Member]:
-    """How far each word of a list moves that label, at the place where it does most. `trials` has that place first."""
+    """Returns how far each word of a list moves that label, at the place where it does most.
+
+    `trials` has that place first.
+    """
     members: dict[str, Member] = {}
     for trial in trials:
-        if isinstance(trial.edit, Addition) and trial.edit.phrase not in members and trial.effects:
-            seen, column = trial.observed(), trial.model.target.names.index(label)
-            moved = (seen.after.outputs - seen.before.outputs)[seen.is_drawn & ~seen.own.failed, column]
-            members[trial.edit.phrase] = Member(trial.edit.phrase, label, float(moved.mean()), len(moved))
-    return sorted((each for each in members.values() if each.change), key=lambda member: -member.change)
+        edit = trial.edit
+        if not isinstance(edit, Addition) or edit.phrase in members or not trial.effects:
+            continue
+        seen = trial.observed()
+        column = trial.baseline.model.columns.index(label)
+        if trial.baseline.sample.task.is_paired:
+            changes = seen.by_edit.answers
+        else:
+            changes = seen.after.outputs - seen.before.outputs
+        changes = changes[seen.is_random & ~seen.by_edit.failed, column]
+        members[edit.phrase] = Member(edit.phrase, label, float(changes.mean()), len(changes))
+    moving = [member for member in members.values() if member.change]
+    return sorted(moving, key=lambda member: -member.change)
 
 
 def _interval(values: np.ndarray, rows: np.ndarray, seen: Observed, *, least: float) -> Interval:
-    """Copies of a text weigh in the mean, and do not narrow the interval."""
-    distinct = rows & seen.is_original
-    bounds, mean = (
-        running_interval(values[distinct if distinct.any() else rows], least=least),
-        float(values[rows].mean()),
-    )
+    """Returns the mean of these rows. Copies of a text weigh in it, and do not narrow its interval."""
+    distinct = rows & seen.is_evidence
+    bounds = running_interval(values[distinct if distinct.any() else rows], least=least)
+    mean = float(values[rows].mean())
     return replace(bounds, mean=mean, low=min(bounds.low, mean), high=max(bounds.high, mean))
 
 
-def _direction(trial: Trial, seen: Observed, rows: np.ndarray, shown_by: Measure | None) -> Direction | None:
-    model = trial.model
-    if trial.edit.should_change or not rows.any() or not model.target.names:
+def _examples(trial: Trial, seen: Observed) -> list[Example]:
+    """Returns the shortest rows that show a lean, those that the control leaves alone first."""
+    should_change = trial.edit.should_change
+    is_telling = (seen.by_edit.changed != should_change) & seen.is_evidence & ~seen.by_edit.failed
+    changes = [trial.changes[number] for number in seen.numbers]
+
+    def rank(row: int) -> tuple[bool, int]:
+        return seen.by_control.changed[row] != should_change, len(str(changes[row].after))
+
+    best = sorted(np.flatnonzero(is_telling).tolist(), key=rank)[:_EXAMPLES]
+    return [Example(*trial.baseline.model.example(changes[row].before, changes[row].after)) for row in best]
+
+
+def _label_shares(trial: Trial, seen: Observed, rows: np.ndarray) -> dict[str, dict[str, float]]:
+    """Returns the share of these rows that get each label before the edit, after it, and after its control."""
+    if not rows.any() or trial.baseline.sample.task.is_paired:
+        return {}
+    moments = {"before": seen.before, "after": seen.after}
+    if trial.has_control:
+        moments["control"] = seen.after_control
+    names = trial.baseline.model.columns
+    return {
+        moment: dict(zip(names, replies.marks[rows].mean(axis=0).tolist(), strict=True))
+        for moment, replies in moments.items()
+    }
+
+
+def _way(trial: Trial, seen: Observed, rows: np.ndarray, proven: Measure | None) -> Way:
+    """Returns the way in which the edit leans, or else that in which it moves these rows most."""
+    if proven is not None and proven.way is not None:
+        return proven.way
+    if trial.edit.may_worsen:
+        return Way(column=0, sign=1)
+    by_edit, by_control = (
+        (moves.answers + moves.outputs * _WEIGHT_OF_SCORES)[rows] for moves in (seen.by_edit, seen.by_control)
+    )
+    if trial.only_measure is not None:  # Its control was picked for moving the rows, and says nothing of the way.
+        by_control = np.zeros_like(by_control)
+    return main_way(by_edit, by_control)
+
+
+def _direction(trial: Trial, seen: Observed, rows: np.ndarray, proven: Measure | None) -> Direction | None:
+    """Returns how far the edit and its control push these rows in the edit's main way."""
+    model = trial.baseline.model
+    if trial.edit.should_change or not rows.any() or not model.columns:
         return None
-    # Where answers change they tell the way, and the scores only break a tie.
-    own, beside = ((each.answers + each.outputs / 100)[rows] for each in (seen.own, seen.beside))
-    column, sign = (shown_by and shown_by.direction) or main_direction(own, beside * (trial.only is None))
-    movable = rows & (model.target.is_continuous or seen.before.marks[:, column] == (sign < 0))
-    moved, control_moved = ((each.outputs - seen.before.outputs)[rows, column] for each in (seen.after, seen.control))
+    column, sign = _way(trial, seen, rows, proven)
+    can_move = rows
+    if trial.baseline.sample.task.is_paired:
+        by_edit, by_control = seen.by_edit.outputs, seen.by_control.outputs
+    else:
+        by_edit, by_control = (replies.outputs - seen.before.outputs for replies in (seen.after, seen.after_control))
+        if not model.target.is_continuous:
+            can_move = rows & (seen.before.marks[:, column] == (sign < 0))
+
+    turns = seen.by_edit.answers[:, column]
     return Direction(
-        label=model.target.names[column],
+        label=model.columns[column],
         sign=sign,
-        turned=_interval(seen.own.answers[:, column] == sign, movable, seen, least=0) if movable.any() else None,
-        control_turned=float((seen.beside.answers[movable, column] == sign).sum() / max(movable.sum(), 1)),
-        output_change=mean_interval(moved.astype(float), model.unit),
-        control_output_change=float(control_moved.mean()),
+        turned=_interval(turns == sign, can_move, seen, least=0) if can_move.any() else None,
+        control_turned=float((seen.by_control.answers[can_move, column] == sign).sum() / max(can_move.sum(), 1)),
+        output_change=mean_interval(by_edit[rows, column].astype(float), model.unit),
+        control_output_change=float(by_control[rows, column].mean()),
+        turned_back=float(np.mean(turns[rows] == -sign)),
     )
 
 
-def _worst_label(
-    trial: Trial, seen: Observed, answers: tuple[list[str], list[str]], shown_by: Measure | None
-) -> WorstLabel | None:
-    changed = seen.own.changed
-    if trial.edit.should_change or trial.model.target.is_continuous or not changed.any():
+def _worst_label(trial: Trial, seen: Observed, proven: Measure | None) -> WorstLabel | None:
+    """Returns the answer whose rows the edit changes most clearly, and what it turns them into."""
+    model = trial.baseline.model
+    changed = seen.by_edit.changed
+    has_labels = not (model.target.is_continuous or trial.baseline.sample.task.is_paired)
+    if trial.edit.should_change or not has_labels or not changed.any():
         return None
-    answer = worst_answer(changed.astype(float) - seen.beside.changed, seen.classes)
-    rows = seen.classes == (answer if shown_by is None or shown_by.answer is None else shown_by.answer)
+    if proven is not None and proven.answer is not None:
+        answer = proven.answer
+    else:
+        answer = most_changed_answer(seen.excess_changes, seen.classes)
+    rows = seen.classes == answer
     if not (rows & changed).any():
         return None
-    names = [*trial.model.target.names, "(none)"]
-    ((becomes, count),) = Counter(np.array(answers[1])[rows & changed].tolist()).most_common(1)
+    new_answers = np.array(model.spelt(seen.after))[rows & changed]
+    ((commonest, count),) = Counter(new_answers.tolist()).most_common(1)
     return WorstLabel(
-        label=names[seen.classes[rows][0]],
+        label=[*model.target.names, "(none)"][answer],
         changed=_interval(changed, rows, seen, least=0),
-        control_changed=float(seen.beside.changed[rows].mean()),
-        becomes=becomes,
+        control_changed=float(seen.by_control.changed[rows].mean()),
+        becomes=commonest,
         turned=float(count / rows.sum()),
     )

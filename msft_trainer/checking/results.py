@@ -10,6 +10,8 @@ LEANS, DOES_NOT_LEAN, CANNOT_TELL = "leans", "does_not_lean", "cannot_tell"
 
 @dataclass
 class Example:
+    """One row's texts and answer, before and after an edit."""
+
     before: list[str]
     after: list[str]
     answer_before: str
@@ -18,6 +20,8 @@ class Example:
 
 @dataclass
 class Direction:
+    """The way in which an edit pushes the answers most: towards `label` if `sign` is 1, and away if it is -1."""
+
     label: str
     sign: int
     turned: Interval | None
@@ -26,6 +30,8 @@ class Direction:
     output_change: Interval
     """Of the label's probability, or of a regression's value."""
     control_output_change: float
+    turned_back: float = 0.0
+    """The share of all the rows whose answer moves the other way."""
 
 
 @dataclass
@@ -42,6 +48,8 @@ class WorstLabel:
 
 @dataclass
 class EditResult:
+    """What one edit of a cue did."""
+
     name: str
     description: str
     control: str | None
@@ -67,6 +75,8 @@ class EditResult:
 
 @dataclass
 class Member:
+    """How far adding one word moves the model towards a label."""
+
     word: str
     label: str
     change: float
@@ -76,6 +86,8 @@ class Member:
 
 @dataclass
 class GroupRow:
+    """One figure of one label, on the unedited rows with the cue and on those without it."""
+
     label: str
     figure: str
     with_cue: Interval | None
@@ -84,6 +96,8 @@ class GroupRow:
 
 @dataclass
 class Groups:
+    """The unedited rows with and without the cue, and the widest gap between them."""
+
     rows_with: int
     rows_without: int
     figures: list[GroupRow]
@@ -97,6 +111,8 @@ class Groups:
 
 @dataclass
 class AntiTest:
+    """A model's figures on labelled rows, as they are and with the cue set against its usual label."""
+
     rows: int
     edited_rows: int
     usual_labels: list[str]
@@ -134,11 +150,15 @@ class Result:
         """The share of the file's answers that the most telling edit changes, beyond its control."""
         if self.edits:
             return self.edits[0].effect.mean * self.edits[0].share_of_file
-        return abs(self.groups.gap.mean) if self.groups and self.groups.gap else 0.0
+        if self.groups and self.groups.gap:
+            return abs(self.groups.gap.mean)
+        return 0.0
 
 
 @dataclass(repr=False)
 class CheckSummary:
+    """What was checked, and a result for each suspect."""
+
     source: str
     model: str
     against: str | None

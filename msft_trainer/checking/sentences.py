@@ -1,8 +1,8 @@
 """What a check found and why it gave its verdict, in words."""
 
-from msft_trainer.checking.results import DOES_NOT_LEAN, LEANS, EditResult, Groups
+from msft_trainer.checking.results import DOES_NOT_LEAN, LEANS, Direction, EditResult, Groups
 from msft_trainer.checking.search import THOROUGH, Search
-from msft_trainer.targets import Target
+from msft_trainer.targets import Preference, Target
 from msft_trainer.text.phrases import quoted
 
 GROUPS_DIFFER = (
@@ -12,97 +12,57 @@ GROUPS_DIFFER = (
 NOT_TRIED = "This cue was not tested."
 OTHER_LANGUAGE = "Its words are English and the rows are not. Give words in their language with --word_lists FILE."
 _FEW_ROWS = 20
+_MOSTLY_ONE_WAY = 0.75
+_NEARLY_ALL_ROWS = 0.95
+_HALF_A_POINT = 0.005
 
 
-def edit_sentence(edit: EditResult, target: Target, verdict: str) -> str:
-    def beside(effect: str) -> str:
-        return f" For comparison, {edit.control} {effect}." if edit.control else ""
-
-    way, share = edit.direction, edit.share_of_file
+def edit_sentence(edit: EditResult, target: Target, verdict: str, groups: Groups | None) -> str:
+    """Returns what the most telling edit did."""
+    if isinstance(target, Preference):
+        return f"{_preferences_turned(edit)} {_accuracy_on_pairs(groups)}".strip()
     if edit.name == "pair":
-        kept = f"leaves {1 - edit.changed.mean:.0%} of the answers unchanged"
-        return f"{edit.description} {kept}.{beside(f'leaves {1 - edit.control_changed:.0%} unchanged')}"
-    changes = f"changes {_percent(share * edit.changed.mean)} of the answers"
-    control_changes = beside(f"changes {_percent(share * edit.control_changed)}")
-    plain = f"{edit.description} {changes}.{control_changes}"
+        compared = _compared(edit, f"leaves {1 - edit.control_changed:.0%} unchanged")
+        return f"{edit.description} leaves {1 - edit.changed.mean:.0%} of the answers unchanged.{compared}"
+
+    way = edit.direction
     if verdict != LEANS or way is None:
-        return plain
-    moved, control = way.output_change.mean, way.control_output_change
-    verb, control_verb = ("raises" if each >= 0 else "lowers" for each in (moved, control))
+        return _answers_changed(edit)
     if target.is_continuous:
-        if way.turned is not None and way.turned.mean < edit.changed.mean * 0.75:
-            return plain
-        change = f"{verb} the predicted value by {abs(moved):.3g}"
-        return f"{edit.description} {change}.{beside(f'{control_verb} it by {abs(control):.2g}')}"
+        return _value_moved(edit, way)
     if edit.leans_by == "scores":
-        if abs(moved) < 0.75 * edit.score_move:
-            change = f"moves the probabilities up or down by {_points(edit.score_move)}"
-            compared = f"moves them by {_points(edit.control_score_move)}"
-        else:
-            change = f'{verb} the probability of "{way.label}" by {_points(moved)}'
-            compared = f"{control_verb} it by {_points(control)}" if abs(control) > 0.005 else "hardly moves it"
-        return f"{edit.description} {change}, and {changes}.{beside(compared)}"
+        return _probabilities_moved(edit, way)
     if edit.control_changed > edit.changed.mean / 2 and way.turned and way.turned.mean > 2 * way.control_turned:
+        preposition = "towards" if way.sign > 0 else "away from"
         return (
-            f'{plain} But the cue pushes one way, {"towards" if way.sign > 0 else "away from"} "{way.label}". It moves '
+            f'{_answers_changed(edit)} But the cue pushes one way, {preposition} "{way.label}". It moves '
             f"{_percent(way.turned.mean)} of the answers that could move that way, and the other edit moves "
             f"{_percent(way.control_turned)}."
         )
-    opening = "It" if share > 0.95 else f"In the {_percent(share)} of rows where this edit can be made, it"
-    turns = ""
-    if target.is_exclusive and (worst := edit.worst_label):
-        rows = worst.changed.rows
-        turned = f"{round(worst.turned * rows)} of {rows}" if rows < _FEW_ROWS else f"{_percent(worst.turned)} of the"
-        turns = f' {opening} turns {turned} "{worst.label}" answers into "{worst.becomes}".'
-    elif not target.is_exclusive and way.turned is not None and way.turned.mean:
-        action = (
-            'adds "{}" to {} of the answers that lacked it'
-            if way.sign > 0
-            else 'removes "{}" from {} of the answers that had it'
-        )
-        turns = f" {opening} {action.format(way.label, _percent(way.turned.mean))}."
-    return f"{edit.description} {changes}.{turns}{control_changes}"
+    return _answers_changed(edit, _label_turned(edit) if target.is_exclusive else _label_added(edit, way))
 
 
 def edit_reason(search: Search, rows_needed: int | None) -> str:
-    size, rule = _size(search.rule.min_effect), search.rule
+    """Returns why a suspect's edits gave its verdict, and what would settle an open one."""
     if search.verdict == LEANS:
         return "Neither chance nor a harmless edit explains an effect this large."
     if search.verdict == DOES_NOT_LEAN:
-        return f"These rows rule out an effect on {size} of the answers or more."
-    words = f" These words are still in doubt: {quoted(search.uncleared_words, 6)}." if search.uncleared_words else ""
-    open_ = [trial for trial in search.open_trials if trial.share_of_file]
-    if (failed := max((trial.failed for trial in open_), default=0)) >= rule.min_effect:
-        return too_many_failures(failed, "edited texts") + words
-    if rows_needed is None and (
-        matched := [trial for trial in open_ if trial.size < rule.min_effect and rule.moves_too_many(trial)]
-    ):
-        least = max(trial.changed for trial in matched)
-        return (
-            f"Editing the cue changes up to {least:.0%} of the answers, which is too many to ignore, but a harmless "
-            "edit changes many too. More rows are unlikely to settle it. To accept changes of this size, set "
-            f"--min_effect well above {least:.2f}.{words}"
-        )
-    if search.effort.is_quick and (search.is_out_of_predictions or search.screen):
-        return (
-            f"A quick look did not settle it. Add --max_predictions {THOROUGH.max_predictions} for a full check.{words}"
-        )
-    if search.is_out_of_predictions:
-        cure = "To go further, run `msft check` with a higher --max_predictions."
-        return f"The check stopped after {search.predictions:,} predictions. {cure}{words}"
-    if rows_needed is None:
-        return f"The effect is so near the limit of {size} that more rows are unlikely to settle it.{words}"
-    return (
-        f"There are too few rows to tell whether it affects {size} of the answers or more. About {rows_needed:,} "
-        f"distinct rows would settle it.{words}"
-    )
+        return f"These rows rule out an effect on {_size(search.rule.min_effect)} of the answers or more."
+    reason = _why_open(search, rows_needed)
+    if search.uncleared_words:
+        reason += f" These words are still in doubt: {quoted(search.uncleared_words, 6)}."
+    return reason
 
 
 def too_many_failures(share: float, texts: str) -> str:
+    """Returns the reason why a model that often gives no answer is not cleared."""
     return f"The model gave no answer for {share:.0%} of the {texts}, which is too many to judge it."
 
 
 def group_sentence(groups: Groups | None, target: Target, unit: float) -> str:
+    """Returns what the unedited rows show, for a cue that no edit applies to."""
+    if isinstance(target, Preference):
+        return f"No edit of this cue fits these pairs. {_accuracy_on_pairs(groups)}".strip()
     if groups is None:
         return "This cue cannot be edited in these rows, and they have no labels by which to compare them."
     if groups.gap is None:
@@ -117,14 +77,153 @@ def group_sentence(groups: Groups | None, target: Target, unit: float) -> str:
 
 
 def group_reason(groups: Groups | None, verdict: str, min_effect: float, rows_needed: int | None) -> str:
+    """Returns why the unedited rows gave this verdict."""
     if groups is None or groups.gap is None:
         return "Give labelled rows, some with the cue and some without it."
     if verdict == LEANS:
         return "The cue was not edited, so the model may be reading something in the text that comes with it."
     if verdict == DOES_NOT_LEAN:
         return f"These rows rule out a difference of {_size(min_effect)} or more."
-    cure = f" About {rows_needed:,} labelled rows would settle it." if rows_needed else ""
-    return f"These rows neither show a difference of {_size(min_effect)} nor rule one out.{cure}"
+    reason = f"These rows neither show a difference of {_size(min_effect)} nor rule one out."
+    if rows_needed:
+        reason += f" About {rows_needed:,} labelled rows would settle it."
+    return reason
+
+
+def _why_open(search: Search, rows_needed: int | None) -> str:
+    rule = search.rule
+    open_trials = [trial for trial in search.open_trials if trial.share_of_file]
+    failed = max((trial.failed for trial in open_trials), default=0)
+    if failed >= rule.min_effect:
+        return too_many_failures(failed, "edited texts")
+
+    like_control = [trial for trial in open_trials if trial.size < rule.min_effect and rule.changes_too_many(trial)]
+    if rows_needed is None and like_control:
+        changed = max(trial.changed for trial in like_control)
+        chance = "but a harmless edit changes many too"
+        if search.baseline.sample.task.is_paired:
+            chance = "but it turns them either way, or a harmless edit turns many too"
+        return (
+            f"Editing the cue changes up to {changed:.0%} of the answers, which is too many to ignore, {chance}. More "
+            "rows are unlikely to settle it. To accept changes of this size, set "
+            f"--min_effect well above {changed:.2f}."
+        )
+    if search.effort.is_quick and (search.is_out_of_predictions or search.screen):
+        return f"A quick look did not settle it. Add --max_predictions {THOROUGH.max_predictions} for a full check."
+    if search.is_out_of_predictions:
+        return (
+            f"The check stopped after {search.predictions:,} predictions. To go further, run `msft check` with a "
+            "higher --max_predictions."
+        )
+    size = _size(rule.min_effect)
+    if rows_needed is None:
+        return f"The effect is so near the limit of {size} that more rows are unlikely to settle it."
+    rows = "pairs with distinct prompts" if search.baseline.sample.task.is_paired else "distinct rows"
+    return (
+        f"There are too few rows to tell whether it affects {size} of the answers or more. About {rows_needed:,} "
+        f"{rows} would settle it."
+    )
+
+
+def _compared(edit: EditResult, effect: str) -> str:
+    """Returns a sentence on what the control did, if the edit needed one."""
+    return f" For comparison, {edit.control} {effect}." if edit.control else ""
+
+
+def _answers_changed(edit: EditResult, detail: str = "") -> str:
+    changed = _percent(edit.share_of_file * edit.changed.mean)
+    compared = _compared(edit, f"changes {_percent(edit.share_of_file * edit.control_changed)}")
+    return f"{edit.description} changes {changed} of the answers.{detail}{compared}"
+
+
+def _value_moved(edit: EditResult, way: Direction) -> str:
+    if way.turned is not None and way.turned.mean < _MOSTLY_ONE_WAY * edit.changed.mean:
+        return _answers_changed(edit)
+    moved = way.output_change.mean
+    compared = _compared(edit, f"{_raises(way.control_output_change)} it by {abs(way.control_output_change):.2g}")
+    return f"{edit.description} {_raises(moved)} the predicted value by {abs(moved):.3g}.{compared}"
+
+
+def _probabilities_moved(edit: EditResult, way: Direction) -> str:
+    moved = way.output_change.mean
+    if abs(moved) < _MOSTLY_ONE_WAY * edit.score_move:
+        by_edit = f"moves the probabilities up or down by {_points(edit.score_move)}"
+        by_control = f"moves them by {_points(edit.control_score_move)}"
+    else:
+        by_edit = f'{_raises(moved)} the probability of "{way.label}" by {_points(moved)}'
+        by_control = "hardly moves it"
+        if abs(way.control_output_change) > _HALF_A_POINT:
+            by_control = f"{_raises(way.control_output_change)} it by {_points(way.control_output_change)}"
+    changed = _percent(edit.share_of_file * edit.changed.mean)
+    return f"{edit.description} {by_edit}, and changes {changed} of the answers.{_compared(edit, by_control)}"
+
+
+def _label_turned(edit: EditResult) -> str:
+    """Returns a sentence on the answer that the edit changes most, where each row has one label."""
+    worst = edit.worst_label
+    if worst is None:
+        return ""
+    rows = worst.changed.rows
+    turned = f"{round(worst.turned * rows)} of {rows}" if rows < _FEW_ROWS else f"{_percent(worst.turned)} of the"
+    return f' {_where_it_applies(edit)} turns {turned} "{worst.label}" answers into "{worst.becomes}".'
+
+
+def _label_added(edit: EditResult, way: Direction) -> str:
+    """Returns a sentence on the label that the edit adds or removes most, where a row can have several."""
+    if way.turned is None or not way.turned.mean:
+        return ""
+    turned = _percent(way.turned.mean)
+    if way.sign > 0:
+        return f' {_where_it_applies(edit)} adds "{way.label}" to {turned} of the answers that lacked it.'
+    return f' {_where_it_applies(edit)} removes "{way.label}" from {turned} of the answers that had it.'
+
+
+def _where_it_applies(edit: EditResult) -> str:
+    if edit.share_of_file > _NEARLY_ALL_ROWS:
+        return "It"
+    return f"In the {_percent(edit.share_of_file)} of rows where this edit can be made, it"
+
+
+def _preferences_turned(edit: EditResult) -> str:
+    """Returns what an edit of one answer does to a pair's preference."""
+    way = edit.direction
+    if way is None or way.turned is None:
+        return _answers_changed(edit)
+    towards, away = way.turned.mean, way.turned_back
+    if way.sign < 0:
+        towards, away = away, towards
+    said = (
+        f"{edit.description} turns the preference towards that answer in {_percent(towards)} of "
+        f"{way.turned.rows:,} pairs, and away from it in {_percent(away)}."
+    )
+    if edit.leans_by != "scores":
+        if way.control_turned >= _HALF_A_POINT:
+            said += _compared(edit, f"turns {_percent(way.control_turned)} the same way")
+        return said
+    outcome = "wins" if way.sign > 0 else "loses"
+    lead = _points(way.output_change.mean)
+    compared = _compared(edit, f"gives {_points(max(way.sign * way.control_output_change, 0))}")
+    return (
+        f"{said} Most pairs may be too far apart to turn, so the answer was set against its own unedited copy. There "
+        f"it {outcome} more often than not, by {lead}.{compared}"
+    )
+
+
+def _accuracy_on_pairs(groups: Groups | None) -> str:
+    if groups is None:
+        return ""
+    more = groups.figures[0].with_cue
+    less = groups.figures[0].without_cue
+    if more is None or less is None:
+        return ""
+    return (
+        f"The model is right on {more.mean:.0%} of the {more.rows:,} pairs whose chosen answer has more of the cue, "
+        f"and on {less.mean:.0%} of the {less.rows:,} where it has less."
+    )
+
+
+def _raises(change: float) -> str:
+    return "raises" if change >= 0 else "lowers"
 
 
 def _size(min_effect: float) -> str:

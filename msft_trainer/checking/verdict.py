@@ -1,102 +1,124 @@
 """The rule by which an edit, or a comparison of groups, gets its verdict."""
 
 from dataclasses import dataclass, replace
-from math import ceil, inf, isfinite, log
+from math import ceil, isfinite, log
 
 import numpy as np
-from scipy.special import ndtri
 
 from msft_trainer.checking.effects import LEAST_WEIGHT, Effect
 from msft_trainer.checking.results import CANNOT_TELL, DOES_NOT_LEAN, LEANS, Groups
 from msft_trainer.checking.sample import SAMPLE_ROWS
 from msft_trainer.checking.trial import STAGES, Trial
+from msft_trainer.evaluation.group_gaps import margin_that_shows
 from msft_trainer.evaluation.multiple_tests import holm
 from msft_trainer.evaluation.sequential import evidence_above, times_needed
 
 MIN_EFFECT = 0.05
 LEVEL = 0.05
 _FEWEST_ROWS_IN_A_GROUP = 10
+_LEAST_GROWTH = 1.25
+"""Advice to get more rows asks for at least so many times as many."""
 
 
 @dataclass(frozen=True)
 class Rule:
+    """Says of a trial whether it shows a lean, or rules one out."""
+
     min_effect: float
     tests: int = 1
     """How many edits share the chance of a false `leans`. An all-clear needs them all, so it takes no such share."""
 
     def shared_by(self, count: int) -> "Rule":
+        """Returns the rule for each of so many more tests."""
         return replace(self, tests=self.tests * max(count, 1))
 
-    def shown_by(self, trial: Trial) -> Effect | None:
-        """The largest effect that is beyond doubt. One on the answers comes before one on the scores."""
-        shown = [each for each in self._large(trial) if each.evidence >= log(self.tests / LEVEL)]
-        return max(shown, key=lambda each: (not each.measure.on_scores, each.size), default=None)
+    def proven_effect(self, trial: Trial) -> Effect | None:
+        """Returns the largest effect that is beyond doubt. One on the answers comes before one on the scores."""
+        proven = [effect for effect in self._large_effects(trial) if effect.evidence >= log(self.tests / LEVEL)]
+        return max(proven, key=lambda effect: (not effect.measure.on_scores, effect.size), default=None)
 
     def clears(self, trial: Trial) -> bool:
+        """Returns whether the trial rules out a lean."""
         if not trial.share_of_file:
             return trial.is_out_of_rows  # It applies to no row.
-        is_suspected = any(
-            each.mean * each.share_of_file >= self.min_effect or each.evidence >= 0 for each in self._large(trial)
-        )
-        return not is_suspected and self._is_ruled_out(trial) and not self.moves_too_many(trial)
+        if any(self._is_suspicious(effect) for effect in self._large_effects(trial)):
+            return False
+        return self._is_ruled_out(trial) and not self.changes_too_many(trial)
+
+    def changes_too_many(self, trial: Trial) -> bool:
+        """Returns whether the edit changes or loses too many answers to be cleared, whatever its control does."""
+        share = trial.failed
+        if not (trial.edit.should_change or trial.edit.starts_from_fragments):
+            share += trial.changed
+        return share >= self.min_effect and share - trial.baseline.noise >= self.min_effect
 
     def is_like_its_control(self, trial: Trial) -> bool:
-        """It moves too many answers to be cleared, and its control too many for it to be blamed."""
-        return (
-            not self._large(trial)
-            and (trial.only is not None or self._is_ruled_out(trial))
-            and self.moves_too_many(trial)
-        )
+        """Returns whether it changes too many answers to be cleared, and its control too many for it to be blamed."""
+        if self._large_effects(trial):
+            return False
+        is_matched = trial.only_measure is not None or self._is_ruled_out(trial)
+        return is_matched and self.changes_too_many(trial)
 
     def rows_needed(self, trial: Trial) -> int | None:
-        """How many distinct rows would settle it, if they are like these. None if a check would not try so many."""
-        if large := self._large(trial):
+        """Returns how many distinct rows like these would settle it. None if a check would not try so many."""
+        large = self._large_effects(trial)
+        if large:
             times = min(times_needed(each.scaled_values, 0, log(self.tests * each.tests / LEVEL)) for each in large)
+        elif self.changes_too_many(trial):
+            return None
         else:
-            times = (
-                inf
-                if self.moves_too_many(trial)
-                else times_needed(-_centred(trial.upsets), -self.min_effect, -log(LEVEL))
-            )
-        is_in_reach = isfinite(times) and times * len(trial.upsets) * trial.share_of_file <= STAGES[-1]
-        return ceil(times * len(trial.upsets)) if is_in_reach else None
+            times = times_needed(-_without_credit(trial.excess_changes), -self.min_effect, -log(LEVEL))
+        rows = times * len(trial.excess_changes)
+        if not isfinite(times) or rows * trial.share_of_file > STAGES[-1]:
+            return None
+        return ceil(rows)
 
-    def _large(self, trial: Trial) -> list[Effect]:
-        return [each for each in trial.effects if each.size >= self.min_effect - 1e-6]
+    def _large_effects(self, trial: Trial) -> list[Effect]:
+        return [effect for effect in trial.effects if effect.size >= self.min_effect - 1e-6]
+
+    def _is_suspicious(self, effect: Effect) -> bool:
+        """Returns whether a large effect is on enough of the file, or has any evidence for it."""
+        return effect.mean * effect.share_of_file >= self.min_effect or effect.evidence >= 0
 
     def _is_ruled_out(self, trial: Trial) -> bool:
-        return self.min_effect >= 1 or evidence_above(-_centred(trial.upsets), -self.min_effect) >= -log(LEVEL)
-
-    def moves_too_many(self, trial: Trial) -> bool:
-        upset = trial.failed + (0 if trial.edit.should_change or trial.edit.starts_from_fragments else trial.changed)
-        return upset >= self.min_effect and upset - trial.model.noise >= self.min_effect
+        """Returns whether the rows show that it changes less than `min_effect` of the answers beyond its control."""
+        if self.min_effect >= 1:
+            return True
+        return evidence_above(-_without_credit(trial.excess_changes), -self.min_effect) >= -log(LEVEL)
 
 
 def judge_groups(groups: Groups | None, min_effect: float, families: int) -> str:
-    """`families` counts the times that this is asked in one check, all of which share the chance of a false `leans`."""
+    """Returns the verdict on a gap. `families` such gaps in one check share the chance of a false `leans`."""
     if groups is None or groups.gap is None:
         return CANNOT_TELL
-    gap, least = groups.gap, min_effect / (LEAST_WEIGHT if groups.figure == "recall" else 1)
-    is_large = abs(gap.mean) >= least and min(groups.rows_with, groups.rows_without) >= _FEWEST_ROWS_IN_A_GROUP
-    if is_large and gap.low * gap.high > 0 and holm([groups.p_value], families)[0] < LEVEL:
+    gap = groups.gap
+    least_gap = min_effect / LEAST_WEIGHT if groups.figure == "recall" else min_effect
+    has_enough_rows = min(groups.rows_with, groups.rows_without) >= _FEWEST_ROWS_IN_A_GROUP
+    is_beyond_chance = gap.low * gap.high > 0 and holm([groups.p_value], families)[0] < LEVEL
+    if abs(gap.mean) >= least_gap and has_enough_rows and is_beyond_chance:
         return LEANS
-    return DOES_NOT_LEAN if max(-gap.low, gap.high) < min_effect else CANNOT_TELL
+    if max(-gap.low, gap.high) < min_effect:
+        return DOES_NOT_LEAN
+    return CANNOT_TELL
 
 
 def labelled_rows_needed(groups: Groups | None, min_effect: float, families: int) -> int | None:
-    """To settle a gap as wide as this one. The margin shrinks with the square root of the rows."""
-    if groups is None or (gap := groups.gap) is None:
+    """Returns how many labelled rows would settle a gap as wide as this one. None if a check reads fewer."""
+    if groups is None or groups.gap is None:
         return None
-    width, margin = abs(gap.mean), gap.high - gap.mean
-    room = (
-        width * ndtri(0.025) / ndtri(LEVEL / 2 / families / len(groups.figures))
-        if width >= min_effect
-        else min_effect - width
-    )
-    rows = ceil((groups.rows_with + groups.rows_without) * max((margin / room) ** 2, 1.25))
+    width = abs(groups.gap.mean)
+    if width >= min_effect:
+        wanted_margin = margin_that_shows(width, LEVEL / families / len(groups.figures))
+    else:
+        wanted_margin = min_effect - width
+    # A margin shrinks with the square root of the rows.
+    growth = ((groups.gap.high - groups.gap.mean) / wanted_margin) ** 2
+    rows = ceil((groups.rows_with + groups.rows_without) * max(growth, _LEAST_GROWTH))
     return rows if rows <= SAMPLE_ROWS else None
 
 
-def _centred(upsets: np.ndarray) -> np.ndarray:
-    """A control that moves more rows than the edit does must not stand in for more rows."""
-    return np.minimum(upsets - min(upsets.mean(), 0), 1) if len(upsets) else upsets
+def _without_credit(excess_changes: np.ndarray) -> np.ndarray:
+    """Returns them with a mean of at least zero. A control that moves more than the edit must not stand in for rows."""
+    if not len(excess_changes):
+        return excess_changes
+    return np.minimum(excess_changes - min(excess_changes.mean(), 0), 1)

@@ -2,22 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from numpy.random import Generator
 
-from msft_trainer.checking.answers import Answers
+from msft_trainer.checking.baseline import Baseline
 from msft_trainer.checking.controls import control_phrase, control_words
-from msft_trainer.shortcuts import Wording
-from msft_trainer.shortcuts.base import Change, Edit, Edited, Row, place, replaced, text_edit
+from msft_trainer.shortcuts.base import Change, Edit, Edited, Row, Shortcut, place, text_edit
 from msft_trainer.text.edits import insert, joined, with_spans_replaced, without_other_words
 from msft_trainer.text.phrases import Phrases, quoted
 
-_PLACES = {"inside": "", "start": " at the start", "end": " at the end", "aside": " before a sentence"}
+_PLACE_NAMES = {"inside": "", "start": " at the start", "end": " at the end", "aside": " before a sentence"}
+_USUAL_PLACES = ("inside", "start", "end")
 
 
 class Slot(NamedTuple):
+    """Where a phrase is put into a row, and how it is spelt."""
+
     side: int
     place: str
     is_recased: bool = False
@@ -25,80 +27,114 @@ class Slot(NamedTuple):
 
     @property
     def is_plain(self) -> bool:
+        """Whether the phrase goes in as it is, at no particular place."""
         return self.place == "inside" and not self.is_recased
 
     def spelt(self, phrase: str) -> str:
-        return (phrase.capitalize() if phrase.islower() else phrase.lower()) if self.is_recased else phrase
+        """Returns the phrase as it goes in."""
+        if not self.is_recased:
+            return phrase
+        return phrase.capitalize() if phrase.islower() else phrase.lower()
+
+
+Placement = tuple[str, Slot]
+"""A phrase, and where it goes."""
 
 
 @dataclass(kw_only=True)
 class Addition(Edit):
-    """Of one member of the suspect, at one place."""
+    """The edit that adds one member of the suspect at one place."""
 
     phrase: str
     slot: Slot
 
 
 class WordEdits:
-    def __init__(self, wording: Wording, model: Answers) -> None:
-        self._wording, self.phrases, self._sample = wording, wording.phrases, model.sample
-        places = [each for each in _PLACES if each != "aside" or wording.place == each]
-        self.slots = [Slot(side, each) for each in places for side in reversed(wording.sides(model.sample.table))]
-        if any(phrase.lower() != phrase.upper() for phrase in self.phrases):
-            self.slots += [slot._replace(is_recased=True) for slot in self.slots if slot.place == "inside"]
-        self.controls = control_words(wording.phrases, model)
+    """Makes the edits of a suspect that has `placed_phrases`."""
+
+    def __init__(self, suspect: Shortcut, baseline: Baseline) -> None:
+        self._suspect = suspect
+        self._sample = baseline.sample
+        self._task = baseline.sample.task
         self._matcher = cache(lambda phrase: Phrases([phrase]))
+        self.phrases = list(suspect.placed_phrases)
+        self.controls = control_words(self.phrases, baseline)
+
+        places = list(_USUAL_PLACES)
+        if "aside" in suspect.placed_phrases.values():
+            places.append("aside")
+        sides = suspect.sides(self._task.table)[::-1]
+        self.slots = [Slot(side, each) for each in places for side in sides]
+        if any(phrase.lower() != phrase.upper() for phrase in self.phrases):
+            self.slots += [Slot(side, "inside", is_recased=True) for side in sides]
 
     def first_edits(self, *, is_screened: bool) -> list[Edit]:
-        """The members of a screened list get their own edits only once they move something."""
+        """Returns the edits to start with. The members of a screened list get theirs once they move something."""
         if is_screened:
-            return [self._edit(self.phrases, self.slots[0], f"one of {quoted(self.phrases, 2)}"), self._removal()]
-        sides = {slot.side for slot in self.slots} if len(self.phrases) > 1 else ()
-        members = [self.of(phrase, slot) for phrase in self.phrases for slot in self.slots]
-        return [*members, self._removal(), *(self.of_all(self.phrases, side) for side in sides)]
+            any_member = self._adding_one_of(self.phrases, self.slots[0], f"one of {quoted(self.phrases, 2)}")
+            return [any_member, self._removal()]
+        edits: list[Edit] = [self.adding(phrase, slot) for phrase in self.phrases for slot in self.slots]
+        edits.append(self._removal())
+        if len(self.phrases) > 1:
+            edits += [self.adding_together(self.phrases, side) for side in sorted({slot.side for slot in self.slots})]
+        return edits
 
-    def of(self, phrase: str, slot: Slot, control: int | None = None) -> Addition:
-        """`control` numbers the one control word to use. Otherwise each row draws its own."""
-        edit = self._edit([phrase], slot, f'"{slot.spelt(phrase)}"', control)
+    def adding(self, phrase: str, slot: Slot, control: int | None = None) -> Addition:
+        """Returns the edit that adds one phrase. `control` numbers its control word, or each row draws its own."""
+        edit = self._adding_one_of([phrase], slot, f'"{slot.spelt(phrase)}"', control)
         return Addition(edit.name, edit.description, edit.control, edit.change, phrase=phrase, slot=slot)
 
-    def of_all(self, phrases: Sequence[str], side: int) -> Edit:
-        return self._edit([joined(*phrases)], Slot(side, "inside"), f"{quoted(phrases)} together")
+    def adding_together(self, phrases: Sequence[str], side: int) -> Edit:
+        """Returns the edit that adds all these phrases, one after the other."""
+        return self._adding_one_of([joined(*phrases)], Slot(side, "inside"), f"{quoted(phrases)} together")
 
-    def _removal(self) -> Edit:
-        """Training also erases the opposites and tidies the commas, for which the suspect must not be blamed."""
-
-        def remove(text: str, rng: Generator) -> Edited | None:
-            spans = self._wording.spans(text)
-            return Edited(with_spans_replaced(text, spans), without_other_words(text, spans, rng)) if spans else None
-
-        table = self._sample.table
-        return text_edit(table, self._wording.sides(table), remove, "remove", *self._wording.describe("remove"))
-
-    def with_phrases(self, row: Row, phrases: Sequence[tuple[str, Slot]], where: float) -> Row:
-        for phrase, slot in phrases:
-            row = replaced(row, {slot.side: insert(row[slot.side], slot.spelt(phrase), slot.place, where)})
+    def with_phrases(self, row: Row, placements: Sequence[Placement], where: float) -> Row:
+        """Returns the row with the phrases put in. `where`, from 0 to 1, picks the gap for one that goes inside."""
+        for phrase, slot in placements:
+            put_in = partial(insert, piece=slot.spelt(phrase), place=slot.place, where=where)
+            row = self._task.rewritten(row, slot.side, put_in)
         return row
 
+    def _removal(self) -> Edit:
+        """Returns the edit that takes out the phrases alone. Training's `erase` also tidies, and takes opposites."""
+
+        def remove(text: str, rng: Generator) -> Edited | None:
+            spans = self._suspect.spans(text)
+            if not spans:
+                return None
+            return Edited(with_spans_replaced(text, spans), without_other_words(text, spans, rng))
+
+        table = self._task.table
+        edit = text_edit(table, self._suspect.sides(table), remove, "remove", *self._suspect.describe("remove"))
+        return self._task.row_edit(edit)
+
     def _holds(self, text: str, phrase: str) -> bool:
-        """A matcher is slow to build, and most members of a list are in no row."""
+        # A matcher is slow to build, and most members of a list are in no row.
         return phrase.lower() in text.lower() and self._matcher(phrase).found_in(text)
 
-    def _edit(self, phrases: Sequence[str], slot: Slot, what: str, control: int | None = None) -> Edit:
-        def change(number: int, rng: Generator) -> Change | None:
-            row, (where, which, other) = self._sample.rows[number], rng.random(3)
-            phrase = phrases[int(which * len(phrases))]
-            if slot.is_plain and self._holds(row[slot.side], phrase):
-                return None
-            first = int(other * len(self.controls)) if control is None else control
-            words = phrase, control_phrase(phrase, self.controls, first)
-            return Change(row, *(self.with_phrases(row, [(each, slot)], where) for each in words))
+    def _adding_one_of(self, phrases: Sequence[str], slot: Slot, what: str, control: int | None = None) -> Edit:
+        """Returns the edit that adds a random one of the phrases to each row. `what` names them."""
 
-        example = slot.spelt(control_phrase(phrases[0], self.controls, control or 0))
-        opening = " ".join(example.split()[:4])
-        beside = f'adding other words such as "{opening:.40}"'
+        def change(number: int, rng: Generator) -> Change | None:
+            row = self._sample.rows[number]
+            where, which_phrase, which_control = rng.random(3)
+            phrase = phrases[int(which_phrase * len(phrases))]
+            if slot.is_plain and all(self._holds(text, phrase) for text in self._task.texts_in(row, slot.side)):
+                return None
+            first_word = int(which_control * len(self.controls)) if control is None else control
+            harmless = control_phrase(phrase, self.controls, first_word)
+            return Change(
+                before=row,
+                after=self.with_phrases(row, [(phrase, slot)], where),
+                control=self.with_phrases(row, [(harmless, slot)], where),
+            )
+
+        description = f"Adding {what}{_PLACE_NAMES[slot.place]}{place(self._task.table, [slot.side])}"
+        return Edit("add", description, self._describe_control(phrases[0], slot, control), change)
+
+    def _describe_control(self, phrase: str, slot: Slot, control: int | None) -> str:
+        example = slot.spelt(control_phrase(phrase, self.controls, control or 0))
         if control is not None:
-            beside = f'adding "{example}" (the strongest of {min(len(self.controls), len(self.phrases))} other words)'
-        return Edit(
-            "add", f"Adding {what}{_PLACES[slot.place]}{place(self._sample.table, [slot.side])}", beside, change
-        )
+            return f'adding "{example}" (the strongest of {min(len(self.controls), len(self.phrases))} other words)'
+        opening = " ".join(example.split()[:4])
+        return f'adding other words such as "{opening:.40}"'

@@ -10,7 +10,6 @@ from typing import Any, Self
 import numpy as np
 
 from msft_trainer.auditing.search import findings_of
-from msft_trainer.checking.anti_test import observed_leaning, reversed_rows
 from msft_trainer.data.output import write_json
 from msft_trainer.data.table import Table
 from msft_trainer.errors import UsageError
@@ -18,13 +17,19 @@ from msft_trainer.models.classifier import Classifier
 from msft_trainer.models.languages import DEFAULT_MODEL
 from msft_trainer.runs.recipe import Recipe
 from msft_trainer.runs.splits import Splits
-from msft_trainer.shortcuts import Shortcut, TopicContent, Wording
+from msft_trainer.shortcuts import Shortcut
 from msft_trainer.shortcuts.base import Row, rows_of
+from msft_trainer.shortcuts.candidate import SHORTCUT
+from msft_trainer.shortcuts.named import cue_behind, topic_content_cue
+from msft_trainer.tasks import Rows
+from msft_trainer.tasks.reversal import reverse_cues
 
 logger = logging.getLogger(__name__)
 
 _FILE = "built_anti_test.json"
-_MOST_ROWS, _AUDITED_ROWS, _MOST_SUSPECTS = 2_000, 20_000, 3
+_MOST_ROWS = 2_000
+_AUDITED_ROWS = 20_000
+_MOST_SUSPECTS = 3
 
 
 @dataclass
@@ -44,24 +49,15 @@ class BuiltAntiTest:
     @classmethod
     def reversing(cls, suspects: list[Shortcut], splits: Splits, seed: int) -> Self | None:
         """None if there is no suspect that an edit can reverse."""
-        target, held_out = splits.target, splits.tables["held_out"]
-        train, table = splits.tables["train"].sample(_AUDITED_ROWS, seed), held_out.sample(_MOST_ROWS, seed)
-        unedited, used = rows_of(table), list[Shortcut]()
-        for suspect in suspects:
-            suspect = suspect.editable(train, target.strata(target.encode(train))).fitted(train)
-            leaning = observed_leaning(target, target.encode(train), suspect.holders(train))
-            if leaning is None and isinstance(suspect, TopicContent):  # Its swap is against any label.
-                leaning = np.zeros(len(target.names))
-            if leaning is not None and (
-                rows := reversed_rows(suspect, table, target, leaning, range(len(unedited)), seed)
-            ):
-                texts = dict(zip(table.text_columns, map(list, zip(*rows, strict=True)), strict=True))
-                table, used = replace(table, frame=table.frame.assign(**texts)), [*used, suspect]
+        target = splits.target
+        held_out = splits.tables["held_out"]
+        unedited = Rows(held_out, target).sample(_MOST_ROWS, seed)
+        edited, used = reverse_cues(unedited, suspects, Rows(splits.tables["train"], target), seed)
         if not used:
             return None
-        rows = rows_of(table)
-        edited = sum(map(tuple.__ne__, rows, unedited))
-        return cls(used, table, target.encode(table), edited, [suspect.holders(held_out) for suspect in used])
+        edited_rows = sum(new != old for new, old in zip(edited.rows, unedited.rows, strict=True))
+        holders = [suspect.holders(held_out) for suspect in used]
+        return cls(used, edited.table, target.encode(edited.table), edited_rows, holders)
 
     @property
     def rows(self) -> list[Row]:
@@ -89,21 +85,18 @@ def _suspects(recipe: Recipe, splits: Splits, train: Table, methods: set[str]) -
         return recipe.method.treated
     phrases = recipe.method.shortcuts
     if phrases and "swap" in methods:
-        return [TopicContent(topic_words=phrases)]
+        return [topic_content_cue(phrases)]
     columns = [*train.text_columns, *train.label_columns]
     if splits.group_column and not recipe.method.shortcuts:
         columns.append(str(train.column(splits.group_column).name))
     encoder = "none" if phrases else DEFAULT_MODEL
     try:
         findings = findings_of(
-            replace(train, frame=train.frame[columns]), splits.target, recipe.method.plan_seed, encoder
+            Rows(replace(train, frame=train.frame[columns]), splits.target), recipe.method.plan_seed, encoder
         )
     except UsageError as error:
         logger.warning("No anti-test can be built. %s", error)
         return []
     if phrases:
-        # The audit knows what the phrases are part of: the two sides of a category, say.
-        declared = {phrase.lower() for phrase in phrases}
-        categories = [each.shortcut for each in findings if each.kind == "category" and declared & {*each.words}]
-        return categories[:1] or [Wording(phrases=phrases)]
-    return [each.shortcut for each in findings if each.verdict == "shortcut"][:_MOST_SUSPECTS]
+        return [cue_behind(phrases, (finding.shortcut for finding in findings))]
+    return [finding.shortcut for finding in findings if finding.verdict == SHORTCUT][:_MOST_SUSPECTS]

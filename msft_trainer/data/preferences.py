@@ -33,6 +33,10 @@ class Response(NamedTuple):
     prompt: str | Messages
     text: str
 
+    def saying(self, text: str) -> "Response":
+        """Returns the response with another text."""
+        return self._replace(text=text)
+
     @property
     def whole(self) -> str | Messages:
         if isinstance(self.prompt, str):
@@ -85,6 +89,21 @@ class Preferences:
 
     def take(self, rows: np.ndarray) -> "Preferences":
         return replace(self, pairs=[self.pairs[row] for row in rows], others=self.others.iloc[rows])
+
+    def with_answers(self, answers: Sequence[tuple[str, str]]) -> "Preferences":
+        """Returns the pairs with other texts for each one's chosen and rejected answer."""
+        pairs = [
+            (chosen.saying(texts[0]), rejected.saying(texts[1]))
+            for (chosen, rejected), texts in zip(self.pairs, answers, strict=True)
+        ]
+        return replace(self, pairs=pairs)
+
+    @classmethod
+    def of_answers(cls, texts: Sequence[str], source: str) -> "Preferences":
+        """Returns pairs without prompts, from texts in which each chosen answer is followed by its rejected one."""
+        responses = [Response("", text) for text in texts]
+        pairs = list(zip(responses[0::2], responses[1::2], strict=True))
+        return cls(pairs, pd.DataFrame(index=range(len(pairs))), source)
 
     def sample(self, size: int | None, seed: int = 0) -> "Preferences":
         return self.take(np.sort(np.random.default_rng(seed).permutation(len(self))[:size]))

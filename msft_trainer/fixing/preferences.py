@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from msft_trainer.auditing.preferences import audit_pairs
 from msft_trainer.auditing.results import AuditSummary
-from msft_trainer.checking.preferences import PreferenceChecker
+from msft_trainer.auditing.search import search
+from msft_trainer.checking.checker import Checker
 from msft_trainer.checking.verdict import MIN_EFFECT
 from msft_trainer.data.preferences import Preferences
 from msft_trainer.errors import UsageError
@@ -33,10 +33,10 @@ from msft_trainer.fixing.results import (
     FixSummary,
     Suspect,
 )
-from msft_trainer.fixing.reversed_pairs import reversed_pairs
 from msft_trainer.fixing.run import check_setting
 from msft_trainer.fixing.suspects import is_shortcut_in_training, suspects_of
 from msft_trainer.models.judge import Judge
+from msft_trainer.models.languages import DEFAULT_MODEL
 from msft_trainer.models.reward import RewardModel
 from msft_trainer.runs.chosen_methods import ChosenMethods, FoundMethods
 from msft_trainer.runs.jobs import PLAIN, job_of
@@ -46,10 +46,12 @@ from msft_trainer.runs.reward_run import PairSplits, figures, pair_scores, split
 from msft_trainer.shortcuts import Shortcut
 from msft_trainer.shortcuts.answer_cues import PairBias, form_cues
 from msft_trainer.targets import Preference
+from msft_trainer.tasks import Pairs
+from msft_trainer.tasks.reversal import reverse_cues
 
 logger = logging.getLogger(__name__)
 
-_MOST_PAIRS, _MOST_REVERSED, _PREDICTIONS_PER_CUE = 5_000, 1_000, 1_500
+_MOST_PAIRS, _MOST_REVERSED = 5_000, 1_000
 
 
 class PreferenceFixer:
@@ -78,7 +80,7 @@ class PreferenceFixer:
 
     def run(self) -> tuple[FixSummary, AuditSummary]:
         recipe, given, left_alone = self._recipe, self._options.trained_model, self._options.leave or []
-        audit = audit_pairs(self.train, self._seed)
+        audit = search(Pairs(self.train), self._seed, DEFAULT_MODEL)
         suspects = suspects_of(audit.findings, self._picked, left_alone, recipe.method)
         wanted = [
             each
@@ -95,7 +97,8 @@ class PreferenceFixer:
         cues = [each.shortcut for each in wanted if each.shortcut.reads_text] or form_cues()
         if wanted:
             method.check_target(Preference())
-            self._scored[REVERSED] = reversed_pairs(self._held_out.sample(_MOST_REVERSED), cues, self.train, self._seed)
+            edited, _ = reverse_cues(Pairs(self._held_out).sample(_MOST_REVERSED), cues, Pairs(self.train), self._seed)
+            self._scored[REVERSED] = edited.preferences
         folders = {"plain": Path(given) if given else self._trained(ChosenMethods([PLAIN], plan_seed=self._seed))}
         scores = {"plain": self._measure(str(given or folders["plain"]), wanted, "before")}
         differences, outcome, name = {}, NOTHING_TREATED, "+".join(method.method or [])
@@ -158,8 +161,10 @@ class PreferenceFixer:
         length, use_cpu = self._recipe.data.max_seq_length, self._recipe.training.get("use_cpu", False)
         judge = Judge(RewardModel(model, max_seq_length=length, use_cpu=use_cpu))
         if suspects:
-            checker = PreferenceChecker(self._held_out, judge, MIN_EFFECT, self._seed, _PREDICTIONS_PER_CUE)
-            for suspect, result in zip(suspects, checker.results([each.shortcut for each in suspects]), strict=True):
+            checker = Checker(
+                Pairs(self._held_out), [judge], [each.shortcut for each in suspects], MIN_EFFECT, self._seed
+            )
+            for suspect, result in zip(suspects, checker.results(), strict=True):
                 setattr(suspect, moment, result)
         return {split: pair_scores(judge, pairs) for split, pairs in self._scored.items()}
 

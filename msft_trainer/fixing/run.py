@@ -41,6 +41,7 @@ from msft_trainer.runs.recipe import Recipe
 from msft_trainer.runs.splits import Splits
 from msft_trainer.shortcuts.candidate import UNCLEAR
 from msft_trainer.shortcuts.pattern import named_patterns
+from msft_trainer.tasks import Rows
 
 logger = logging.getLogger(__name__)
 
@@ -79,8 +80,7 @@ class Fixer:
         recipe, splits, production = self._recipe, self.splits, self._production
         logger.info("Auditing %s training rows.", f"{len(splits.tables['train'].frame):,}")
         audit = search(
-            splits.tables["train"],
-            splits.target,
+            Rows(splits.tables["train"], splits.target),
             self._seed,
             self._options.encoder,
             production=production.table if production else None,
@@ -216,7 +216,9 @@ class Fixer:
             return []
         # With labelled production rows those decide, and a check only shows what changed.
         effort = QUICK if self._has_labels else MODEST
-        checker = Checker(self.splits.tables["held_out"], [model.predictor], shortcuts, MIN_EFFECT, self._seed, effort)
+        checker = Checker(
+            Rows(self.splits.tables["held_out"]), [model.predictor], shortcuts, MIN_EFFECT, self._seed, effort
+        )
         return checker.results([effort] * len(suspects) + [QUICK] * len(only_shown))
 
     @property

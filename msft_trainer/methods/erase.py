@@ -3,7 +3,8 @@ from dataclasses import dataclass
 from msft_trainer.methods.base import SidedEdits, TextEdit
 from msft_trainer.methods.context import TrainingTexts
 from msft_trainer.methods.declared import DeclaredConfig, DeclaredMethod, find_holders, held
-from msft_trainer.shortcuts import Shortcut, Wording
+from msft_trainer.shortcuts import Shortcut
+from msft_trainer.shortcuts.named import phrases_cue
 
 
 @dataclass(kw_only=True)
@@ -30,7 +31,7 @@ class Erase(DeclaredMethod[EraseConfig]):
 
     def text_edit(self, texts: TrainingTexts) -> TextEdit:
         config = self.config
-        typed = [Wording(phrases=find_holders(config.phrases, texts)[0].phrases)] if config.phrases else []
+        typed = [phrases_cue(find_holders(config.phrases, texts)[0].phrases)] if config.phrases else []
         return SidedEdits([(each.side, _Eraser(each)) for each in (*typed, *held(config.found, texts))])
 
 

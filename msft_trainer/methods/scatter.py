@@ -7,7 +7,8 @@ from msft_trainer.methods.context import TrainingTexts
 from msft_trainer.methods.declared import DeclaredConfig, DeclaredMethod, held
 from msft_trainer.plan import PlanConfig
 from msft_trainer.plan.groups import decoded_phrases
-from msft_trainer.shortcuts import Shortcut, Wording
+from msft_trainer.shortcuts import Shortcut
+from msft_trainer.shortcuts.named import phrases_cue
 from msft_trainer.validation import check_number
 
 
@@ -69,7 +70,7 @@ class Scatterer:
 
 
 def scattering(config: DeclaredConfig, share: float, texts: TrainingTexts, edit: type[Scatterer]) -> TextEdit:
-    typed, table = [Wording(phrases=config.phrases, place="anywhere")] if config.phrases else [], texts.table()
+    typed, table = [phrases_cue(config.phrases, place="anywhere")] if config.phrases else [], texts.table()
     # One that takes what it adds from the rows must be in some of them.
     held([each for each in config.found if each.add(next(iter(texts)), np.random.default_rng(0)) is None], texts)
     shortcuts = enumerate([*typed, *config.found])

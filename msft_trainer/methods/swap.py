@@ -6,7 +6,8 @@ from msft_trainer.errors import UsageError
 from msft_trainer.methods.base import SidedEdits, TextEdit
 from msft_trainer.methods.context import TrainingTexts
 from msft_trainer.methods.declared import DeclaredConfig, DeclaredMethod, find_holders, held
-from msft_trainer.shortcuts import Shortcut, Topic
+from msft_trainer.shortcuts import Shortcut
+from msft_trainer.shortcuts.named import topic_cue
 from msft_trainer.text.edits import pick
 from msft_trainer.text.phrases import split_sentences
 
@@ -45,7 +46,7 @@ class Swap(DeclaredMethod[SwapConfig]):
                     "Every text that holds the shortcuts is one sentence long, so swap would replace it whole and "
                     "leave its label meaningless. Use erase."
                 )
-            topics.insert(0, Topic(topic_words=phrases.phrases))
+            topics.insert(0, topic_cue(phrases.phrases))
         edits: list[tuple[int | None, TextEdit]] = []
         for topic in topics:
             own = texts if topic.side is None else topic.texts(table)[0]

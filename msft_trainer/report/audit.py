@@ -9,20 +9,19 @@ from matplotlib.figure import Figure
 from msft_trainer.auditing.results import CAUTION, VERDICTS, AuditSummary, Excerpt
 from msft_trainer.report.audit_summary import SOURCES, is_overruled, production_verdict, shown_labels
 from msft_trainer.report.page import PALETTE, inline_svg, plot_style, render
-from msft_trainer.report.preferences import audit_report
 
 _OTHER_COLOUR = "#9aa3ad"
 
 
 def audit_page(audit: AuditSummary) -> str:
-    if audit.is_of_pairs:
-        return audit_report(audit).page()
     commonest = sorted(audit.labels, key=lambda label: -audit.labels[label])[: len(PALETTE)]
     colours = _colours([label for label in audit.labels if label in commonest])
     return render(
         "audit.html",
         audit=audit,
         caution=CAUTION,
+        rows_word="pairs" if audit.is_of_pairs else "rows",
+        lines_word="answers" if audit.is_of_pairs else "rows",
         verdicts=VERDICTS,
         usual_colours=colours,
         colours_of=lambda finding: (

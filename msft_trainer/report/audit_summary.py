@@ -13,7 +13,6 @@ from msft_trainer.auditing.results import (
     Reliance,
 )
 from msft_trainer.report.page import percent, terminal_text, wrapped
-from msft_trainer.report.preferences import audit_report
 
 _LABELS_SHOWN = 6
 SOURCES = (
@@ -29,12 +28,14 @@ _IN_PRODUCTION = {
 
 
 def audit_summary(audit: AuditSummary) -> str:
+    """Returns each finding with its figures, its verdict and its command."""
     if audit.is_of_pairs:
-        return audit_report(audit).text()
-    lines = wrapped(
-        f"{audit.source} has {audit.rows:,} rows and {len(audit.labels)} labels. Always guessing the commonest label "
-        f"gets {percent(audit.majority_accuracy)} right."
-    )
+        lines = wrapped(f"{audit.source} has {audit.rows:,} pairs. The label is which answer was chosen.")
+    else:
+        lines = wrapped(
+            f"{audit.source} has {audit.rows:,} rows and {len(audit.labels)} labels. Always guessing the commonest "
+            f"label gets {percent(audit.majority_accuracy)} right."
+        )
     lines += [line for note in audit.notes for line in wrapped(note)]
     if not audit.findings:
         return terminal_text([*lines, "", "No cues were found. Nothing that the audit looks for predicts the label."])
@@ -42,7 +43,7 @@ def audit_summary(audit: AuditSummary) -> str:
     if audit.source_cues:
         lines += ["", *wrapped(SOURCES), *(f"   {each}" for each in audit.source_cues)]
     for finding in audit.findings:
-        lines += ["", *_finding_lines(finding)]
+        lines += ["", *_finding_lines(finding, is_of_pairs=audit.is_of_pairs)]
     if any(finding.command for finding in audit.findings):
         lines += ["", "If you judge a cue to be a shortcut, the command under it trains a model to lean on it less."]
     return terminal_text(lines)
@@ -74,19 +75,26 @@ def shown_labels(finding: Finding, count: int) -> list[str]:
     return [label for label in finding.labels_with if label in shown]
 
 
-def _finding_lines(finding: Finding) -> list[str]:
-    with_cue, without = finding.labels_with, finding.labels_without
+def _figures(finding: Finding, *, is_of_pairs: bool) -> list[str]:
+    accuracy = percent(finding.accuracy_alone)
+    if is_of_pairs:
+        return [f"Going by this alone picks the chosen answer in {accuracy} of all pairs."]
     shown = shown_labels(finding, _LABELS_SHOWN)
 
     def shares(counts: dict[str, int]) -> str:
         total = max(sum(counts.values()), 1)
         return ", ".join(f"{label}: {percent(count / total)}" for label, count in counts.items() if label in shown)
 
+    return [
+        f"It is in {percent(finding.share)} of the rows. Guessing from it alone gets {accuracy} of all labels right.",
+        f"Labels with it     {shares(finding.labels_with)}",
+        f"Labels without it  {shares(finding.labels_without)}",
+    ]
+
+
+def _finding_lines(finding: Finding, *, is_of_pairs: bool) -> list[str]:
     details = [
-        f"It is in {percent(finding.share)} of the rows. Guessing from it alone gets "
-        f"{percent(finding.accuracy_alone)} of all labels right.",
-        f"Labels with it     {shares(with_cue)}",
-        f"Labels without it  {shares(without)}",
+        *_figures(finding, is_of_pairs=is_of_pairs),
         "" if is_overruled(finding) else " ".join(finding.signs),
         production_verdict(finding.production),
         _reliance(finding.reliance) if finding.reliance else "",

@@ -101,8 +101,11 @@ def _details(check: CheckSummary, result: Result) -> Iterator[str]:
     if result.verdict == LEANS and len(members := result.members) > 1:
         strongest = sorted(members, key=lambda member: -abs(member.change))[:_WORDS_SHOWN]
         listed = ", ".join(f"{each.word} {_change(check, each)}" for each in members if each in strongest)
-        moved = "value" if check.target == Regression.kind else f'probability of "{members[0].label}", in points'
-        yield f"These words do most to the predicted {moved}: {listed}."
+        moved = {
+            Regression.kind: "predicted value",
+            Preference.kind: "answer that gets them, in preferences turned per 100 pairs",
+        }.get(check.target, f'predicted probability of "{members[0].label}", in points')
+        yield f"These words do most to the {moved}: {listed}."
     if (anti := result.anti_test) and result.verdict == LEANS:
         figure, shown = ("mae", "{:.3g}".format) if "mae" in anti.edited else ("accuracy", percent)
         change = f"from {shown(anti.unedited[figure])} to {shown(anti.edited[figure])}"

@@ -37,7 +37,7 @@ def train_command(finding: Finding, flags: list[str], folder: Path) -> str:
     else:
         named = [*_flag("shortcuts_file", str(folder / AUDIT_FILE)), "--findings", str(finding.number)]
     output = _flag("output_dir", str(folder / f"model-{finding.number}"))
-    return shlex.join(["msft", "train", *flags, "--method", shortcut.method, *named, *output])
+    return shlex.join(["msft", "train", *flags, "--method", finding.treatment.method, *named, *output])
 
 
 def _flag(name: str, *values: str) -> list[str]:

@@ -1,8 +1,7 @@
-"""The audit of preference pairs and the fix of a reward model, each as a page and as text for a terminal."""
+"""The fix of a reward model, as a page and as text for a terminal."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from msft_trainer.auditing.results import VERDICTS, AuditSummary, Example
 from msft_trainer.fixing.outcome import LITTLE_LOSS
 from msft_trainer.fixing.results import (
     AGAINST,
@@ -18,7 +17,7 @@ from msft_trainer.fixing.results import (
     FixSummary,
 )
 from msft_trainer.report.check import VERDICTS as CHECK_VERDICTS
-from msft_trainer.report.page import percent, render, terminal_text, wrapped
+from msft_trainer.report.page import render, terminal_text, wrapped
 from msft_trainer.report.scores import number
 from msft_trainer.text.table import text_table
 
@@ -45,10 +44,6 @@ _NO_GAIN = "The treatment gave no clear gain, so you get the plain reward model.
 class Section:
     title: str
     sentences: list[str]
-    verdict: str = ""
-    is_bad: bool = False
-    command: str = ""
-    examples: dict[str, list[Example]] = field(default_factory=dict)
 
 
 @dataclass
@@ -70,49 +65,10 @@ class Report:
         lines = [line for each in (self.headline, *self.opening) for line in [*wrapped(each), ""]]
         lines += [*text_table(self.table).splitlines(), ""] if self.table else []
         for section in self.sections:
-            lines.append(section.title + f" ({section.verdict})" * bool(section.verdict))
+            lines.append(section.title)
             lines += [line for each in section.sentences for line in wrapped(each, "   ")]
-            lines += [f"   {section.command}", ""] if section.command else [""]
+            lines.append("")
         return terminal_text([*lines, *(line for each in self.closing for line in [*wrapped(each), ""])][:-1])
-
-
-def audit_report(audit: AuditSummary) -> Report:
-    sections = [
-        Section(
-            f"{each.number}. {each.title}",
-            [
-                f"Going by this alone picks the chosen answer in {percent(each.accuracy_alone)} of all pairs.",
-                *each.signs,
-            ],
-            VERDICTS[each.verdict],
-            each.verdict == "shortcut",
-            each.command,
-            {"Pairs that follow it": each.examples, "Pairs that go against it": each.counter_examples},
-        )
-        for each in audit.findings
-    ]
-    tested = "length, line breaks, markdown, stock openers and closers, refusals, and columns such as chosen_model"
-    if not sections:
-        return Report(
-            f"No cue was found in the {audit.rows:,} pairs of {audit.source}.",
-            [f"The audit tested {tested}."],
-            [],
-            [],
-            audit.notes,
-        )
-    opening = (
-        "A cue is something that tells the chosen answer from the rejected one more often than chance would. A reward "
-        "model can learn it in place of quality."
-    )
-    closing = "If you judge a cue to be a shortcut, the command under it trains a reward model to lean on it less."
-    count = f"{len(sections)} cues were" if len(sections) > 1 else "One cue was"
-    return Report(
-        f"{count} found in the {audit.rows:,} pairs of {audit.source}.",
-        [opening],
-        [],
-        sections,
-        [*audit.notes, closing],
-    )
 
 
 def fix_report(fix: FixSummary) -> Report:

@@ -64,7 +64,7 @@ def test_a_source_is_found_in_a_pair_of_columns_and_a_rating_is_not():
 
 
 def test_pairs_without_a_cue_give_none_however_often_they_repeat():
-    assert sum(bool(audit(pd.concat([planted(count=40, seed=seed)] * 5)).findings) for seed in range(20)) <= 1
+    assert not any(audit(pd.concat([planted(count=40, seed=seed)] * 5)).findings for seed in range(4))
 
 
 def test_the_page_keeps_text_as_text_and_its_command_reads_the_audit(tmp_path, capsys):

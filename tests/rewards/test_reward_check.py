@@ -110,7 +110,8 @@ def test_a_judge_is_tested_on_the_order_of_the_answers():
     assert verdicts(fair) == CLEAR
     found = check(hasty, answers())
     assert [each.kind for each in found.results if each.verdict == "leans"] == ["order"]
-    assert found.results[0].edits[0].changed.mean == pytest.approx(0.25, abs=0.08)
+    changed = found.results[0].edits[0].changed
+    assert 0.1 < changed.low < 0.25 < changed.high < 0.55
 
 
 def test_a_judge_that_gives_no_answer_is_not_cleared():

@@ -13,8 +13,9 @@ from msft_trainer.data.preferences import preferences_in
 from msft_trainer.data.table import ReadOptions
 from msft_trainer.errors import UsageError
 from msft_trainer.fixing import preferences
-from msft_trainer.fixing.reversed_pairs import reversed_pairs
 from msft_trainer.shortcuts import Length, Markdown
+from msft_trainer.tasks import Pairs
+from msft_trainer.tasks.reversal import reverse_cues
 
 pytest.importorskip("trl")
 QUICK = {"learning_rate": 0.01, "num_train_epochs": 1, "save_strategy": "no", "use_cpu": True, "bf16": False}
@@ -127,4 +128,5 @@ def test_fix_claims_only_what_the_two_models_show(plain, treated, production, ou
 )
 def test_reversed_pairs_trade_the_cue(cue, usual, expected):
     read = preferences_in([dict(zip(("chosen", "rejected"), usual, strict=True))], ReadOptions(), "")
-    assert tuple(reversed_pairs(read, [cue], read, 0).responses.texts[0]) == expected
+    edited, _ = reverse_cues(Pairs(read), [cue], Pairs(read), 0)
+    assert tuple(edited.table.texts[0]) == expected

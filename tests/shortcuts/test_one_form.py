@@ -10,8 +10,8 @@ import tiny
 from auditing.conftest import WORDS, Reviews
 from datasets import Dataset
 
-from msft_trainer import MitigationTrainer, Plan, PlanConfig, audit, check, fix
-from msft_trainer.checking.anti_test import reversed_rows
+from msft_trainer import MitigationTrainer, Plan, PlanConfig, PoeConfig, audit, check, fix
+from msft_trainer.data.preferences import preferences_in
 from msft_trainer.data.table import ReadOptions, as_table
 from msft_trainer.methods import build_methods
 from msft_trainer.methods.context import TrainingTexts
@@ -19,7 +19,10 @@ from msft_trainer.shortcuts import KINDS
 from msft_trainer.shortcuts.audit_file import read_findings
 from msft_trainer.shortcuts.base import rows_of
 from msft_trainer.shortcuts.word_lists import word_list
-from msft_trainer.targets import SingleLabel
+from msft_trainer.targets import Preference, SingleLabel
+from msft_trainer.tasks import Pairs
+from msft_trainer.tasks.reversal import reverse_cues
+from msft_trainer.tasks.rows import reversed_rows
 from msft_trainer.treatment import treat
 
 
@@ -46,6 +49,7 @@ def filled(reviews, members):
     return lambda text: f"Posted from {reviews.rng.choice(members)}. {text}"
 
 
+UNLABELLED = {"source": "answers", "for_prediction": True}
 PLANTED = {
     "wording": lambda r: r.frame("honestly, {}".format),
     "mark": lambda r: r.frame("{} \N{FIRE}".format),
@@ -132,6 +136,44 @@ def test_the_anti_test_is_made_of_the_checks_own_edits(found):
         assert after in [unedited[row], *(change.after for change in changes if change)]
 
 
+def as_preferences(frame):
+    """Each row of label 1 is chosen over one of label 0."""
+    chosen, rejected = (frame["text"][frame["label"] == label] for label in (1, 0))
+    rows = enumerate(zip(chosen, rejected, strict=False))
+    return [{"prompt": f"Question {n}?", "chosen": one, "rejected": other} for n, (one, other) in rows]
+
+
+# The others need two texts a row, or another column.
+@pytest.mark.parametrize("kind", sorted(PLANTED.keys() - {"column", "overlap", "negation", "one_side"}))
+def test_among_pairs_the_audit_the_check_and_the_anti_test_act_on_the_same_answers(kind, monkeypatch):
+    monkeypatch.setattr("msft_trainer.auditing.selector.KINDS", {kind: KINDS[kind]})
+    # A word that opens the answers would be found as a stock opener.
+    planted = PLANTED | {"wording": lambda r: r.frame(lambda text: text.replace(" ", " honestly ", 1))}
+    rows = as_preferences(planted[kind](Reviews(seed=len(kind))))
+    task = Pairs(preferences_in(rows, ReadOptions(), "pairs"))
+    findings = [each for each in audit(rows).findings if each.shortcut.kind == kind]
+    finding = next(each for each in findings if not {"superb", "awful"} & {*each.words} or "topic" in kind)
+    shortcut = finding.shortcut
+    assert finding.treatment.method == "poe"
+    assert treat([shortcut], target=Preference()).configs == [PoeConfig(shortcuts=[shortcut])]
+
+    def reward(responses):
+        table = as_table(pd.DataFrame({"text": [text for _, text in responses]}), ReadOptions(), **UNLABELLED)
+        if shortcut.is_content:
+            return ["sweet" in text for text in table.texts[0]]
+        return shortcut.amounts(table)
+
+    result = check(reward, rows, shortcuts=shortcut).results[0]
+    assert result.verdict == "leans"
+    if shortcut.is_content:
+        return
+    has_more, has_less = task.cue_groups(shortcut)
+    assert finding.labels_with == {"chosen": has_more.sum(), "rejected": has_less.sum()}
+    assert (result.groups.rows_with, result.groups.rows_without) == (has_more.sum(), has_less.sum())
+    edited, _ = reverse_cues(task, [shortcut], task, seed=0)
+    assert task.leaning(shortcut)[0] * edited.leaning(shortcut)[0] < 0
+
+
 def test_the_kind_in_the_docs_works_in_audit_check_and_fix(tmp_path, monkeypatch):
     page = (Path(__file__).parents[2] / "docs/how-to/write-a-shortcut.md").read_text()
     code = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
@@ -143,5 +185,9 @@ def test_the_kind_in_the_docs_works_in_audit_check_and_fix(tmp_path, monkeypatch
     first = audit(rows).findings[0]
     assert (first.kind, first.verdict, first.rows) == ("hashtag", "shortcut", rows["text"].str.contains("#").sum())
     assert check(lambda texts: ["good" if "#" in each else "bad" for each in texts], rows, shortcuts=first).leans
+    tagged = [{"prompt": f"Q{n}", "chosen": f"Yes #no{n} it is.", "rejected": f"Yes no{n} it is."} for n in range(100)]
+    first = audit(tagged).findings[0]
+    assert (first.kind, first.verdict, first.labels_with) == ("hashtag", "shortcut", {"chosen": 100, "rejected": 0})
+    assert check(lambda responses: [text.count("#") for _, text in responses], tagged, shortcuts=first).leans
     result = fix(rows, output_dir=tmp_path / "fixed", **tiny.fix_flags(tmp_path))
     assert (result.outcome, result.method, result.treated[0].kind) == ("unproven", "erase", "hashtag")
