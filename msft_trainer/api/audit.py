@@ -150,7 +150,8 @@ def audit(
         model_name_or_path: A trained classifier, to measure how much it leans on each cue.
         max_findings: The most cues to return.
         seed: Seeds the clusters, the folds and the choice of examples.
-        encoding: For a file only, as is `encoding_errors`.
+        encoding: The encoding of text files, such as cp1252 or utf-16.
+        encoding_errors: `strict` stops at a byte that cannot be decoded, and `replace` reads past it.
         encoder: The pretrained model that judges what the words mean. Give a multilingual one for other languages.
         **target_options: `column_names`, `label_column_names`, `label_delimiter`, `problem_type` or `do_regression`.
 

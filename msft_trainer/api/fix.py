@@ -78,6 +78,9 @@ def fix(train: Any = None, *, production: Any = None, output_dir: str | PathLike
         output_dir: For the model, the report and the rows to label. Finished runs there are reused.
         **flags: Those of `msft fix`, as in `trained_model="my-org/model"`. `validation_file`, `test_file` and
             `anti_test_file` take rows from memory too.
+
+    Returns:
+        A `Fix`, with the outcome and the folder of the model to use.
     """
     given = {"train_file": train, "production_file": production, "output_dir": str(output_dir)}
     settings = {name: value for name, value in (flags | given).items() if value is not None or name == "encoder"}

@@ -24,6 +24,10 @@ class StretchConfig(MethodConfig):
     ```python
     trainer = StretchTrainer(model, args, train_dataset=ds, processing_class=tok, stretch=StretchConfig(alpha=2.0))
     ```
+
+    Args:
+        alpha: Below 1 pulls excess rows to the centroid, and above 1 pushes them away. 1 is plain training.
+        layer: `word` stretches the word embeddings, and `output` their sum with the positions, after LayerNorm.
     """
 
     alpha: float = field(

@@ -22,6 +22,16 @@ class PlanConfig:
     PlanConfig(groups="source")         # a column of the data set
     PlanConfig(shortcuts=["honestly"])  # rows with and without a phrase
     ```
+
+    Args:
+        num_clusters: The number of k-means clusters. By default it is the elbow over 1 to 12.
+        groups: A column name, or one value per training row, in place of clusters.
+        shortcuts: Phrases, or the cues of an audit, to group the rows by in place of clusters.
+        embedder: What is clustered: `word_embeddings`, `tfidf` or `encoder`.
+        missing_label: What to do when a cluster lacks a label. `excess` marks the whole cluster, as the paper does, and
+            `ignore` balances the labels that are present.
+        seed: Seeds the clusters and the choice of excess rows.
+        word_lists: Lists whose words count as `shortcuts`: `identity`, `countries`, `names`, or files of phrases.
     """
 
     num_clusters: int | None = field(
