@@ -24,7 +24,7 @@ def measure(case: str) -> dict[str, Any]:
     measured: dict[str, Any] = {"shortcuts": [each.title for each in shortcuts], "has_sources": bool(found.source_cues)}
     if not shortcuts:
         return measured | {"outcome": "nothing_treated"}
-    settings = trial.settings | {"plan_seed": trial.seed, "validation_file": rows.get("validation")}
+    settings: dict[str, Any] = trial.settings | {"plan_seed": trial.seed, "validation_file": rows.get("validation")}
     result = fix(rows["train"], output_dir=folder, **settings)
     models = {"plain": next(folder.glob("runs/none-*")), "fix": folder / "model"}
     if trial.name in SHIFTED and not all(each.shortcut.is_partly_evidence for each in shortcuts):

@@ -6,6 +6,7 @@ One small model is trained on each corpus. Each trial then labels 100 other rows
 import shutil
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 from benchmarks.common import load, record_cases
 from msft_trainer import fix
@@ -23,7 +24,12 @@ def measure(corpus: str) -> dict[str, int]:
     )
     folder = Path("runs/production_false_claims") / corpus
     shutil.rmtree(folder, ignore_errors=True)
-    flags = {"model_name_or_path": MODEL, "max_seq_length": 48, "learning_rate": 2e-4, "disable_tqdm": True}
+    flags: dict[str, Any] = {
+        "model_name_or_path": MODEL,
+        "max_seq_length": 48,
+        "learning_rate": 2e-4,
+        "disable_tqdm": True,
+    }
     results = (
         fix(
             train,

@@ -71,7 +71,7 @@ def _scores(folder: Path, sets: dict[str, pd.DataFrame], fitted_on: Preferences 
 def measure(case: str) -> dict[str, Any]:
     name, number, *lora = case.split("/")
     seed, folder = int(number), Path("runs/rewards") / case.replace("/", "-")
-    settings = (LORA if lora else MINI_LM) | {
+    settings: dict[str, Any] = (LORA if lora else MINI_LM) | {
         "seed": seed,
         "max_seq_length": 256,
         "save_strategy": "no",

@@ -205,4 +205,5 @@ def planted(with_cue="honestly , {}".format, count=600, agreement=0.95, seed=0, 
 def fix_flags(folder):
     forget_earlier_arguments()
     base = save_pretrained(folder / "base")
-    return {"model_name_or_path": base, "learning_rate": 0.01, "disable_tqdm": True, "bf16": False, "use_cpu": True}
+    training = {"learning_rate": 0.01, "disable_tqdm": True, "bf16": False, "use_cpu": True}
+    return {"model_name_or_path": base, "teacher": "none", **training}

@@ -52,12 +52,11 @@ COMMANDS = {
         description="Find a file's shortcuts, train past them, and check that it worked. The model and the report go "
         "to fixed/, or to --output_dir. Run it again to resume.",
         example="""\
-msft fix train.csv --production_file logs.csv   # writes fixed/to_label.csv
-# Fill in its labels, and then:
-msft fix train.csv --production_file fixed/to_label.csv""",
+msft fix train.csv --production_file logs.csv --trained_model my-model
+# Label the rows in fixed/to_label.csv, and then run the same command again.""",
         arguments=(FixArguments,),
-        shown=f"file production_file rows_to_label trained_model output_dir test_file {_COLUMNS} label_column_names "
-        f"do_regression shortcuts patterns leave {_TRAINING} config",
+        shown="file production_file trained_model rows_to_label metric min_recall min_precision new_labels output_dir "
+        f"test_file {_COLUMNS} shortcuts leave {_TRAINING} config",
         file_flag="train_file",
         trains=True,
         takes_config=True,

@@ -43,12 +43,9 @@ class BuiltAntiTest:
 
     @classmethod
     def of(cls, recipe: Recipe, splits: Splits, methods: set[str]) -> Self | None:
-        train = splits.tables["train"].sample(_AUDITED_ROWS, recipe.method.plan_seed)
-        return cls.reversing(_suspects(recipe, splits, train, methods), splits, recipe.method.plan_seed)
-
-    @classmethod
-    def reversing(cls, suspects: list[Shortcut], splits: Splits, seed: int) -> Self | None:
         """None if there is no suspect that an edit can reverse."""
+        seed = recipe.method.plan_seed
+        suspects = _suspects(recipe, splits, splits.tables["train"].sample(_AUDITED_ROWS, seed), methods)
         target = splits.target
         held_out = splits.tables["held_out"]
         unedited = Rows(held_out, target).sample(_MOST_ROWS, seed)

@@ -8,8 +8,8 @@ from msft_trainer.comparing.arguments import SweepArguments
 from msft_trainer.errors import UsageError
 from msft_trainer.runs.jobs import PLAIN, Job, job_of
 from msft_trainer.runs.recipe import Recipe
-from msft_trainer.runs.recipe_trainer import saved_columns
 from msft_trainer.runs.splits import Splits
+from msft_trainer.runs.training import saved_columns
 
 logger = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ def lay_out(recipe: Recipe, sweep: SweepArguments, splits: Splits, output_dir: P
     for variant in variants.values():
         variant.method.check_target(splits.target)
     fingerprint = splits.fingerprint()
-    columns = saved_columns(splits)
+    columns = saved_columns(splits.target, splits.tables["train"])
     return [
         job_of(variant, name, seed, fingerprint, columns, output_dir)
         for seed in _seeds(recipe, sweep)

@@ -15,6 +15,10 @@ from msft_trainer.text.phrases import words_of
 
 _BANDS, _HASHES_PER_BAND = 8, 10
 """MinHash joins 97% of the texts that share 90% of their word pairs, and under 1% of those that share half."""
+_VARYING = re.compile(r"[!-~]*[0-9@][!-~]*|(?<=[a-z,] )[A-Z][a-z]+(?: [A-Z][a-z]+)*")
+"""A word with a digit or an @ in it, or a name within a sentence."""
+_FEWEST_WORDS, _MOST_WORDS = 6, 100
+"""Of the rows that may differ in any one word. Longer ones are near-copies anyway."""
 _PRIME = 2**31 - 1
 _LARGEST_SHARE, _ALWAYS_SMALL = 0.05, 20
 
@@ -46,6 +50,24 @@ def near_copy_ids(texts: Sequence[Sequence[str]]) -> np.ndarray:
     # Rows from one template chain into a family that no split could set aside.
     is_template = np.bincount(families)[families] > max(_LARGEST_SHARE * len(keys), _ALWAYS_SMALL)
     return pd.factorize(np.where(is_template, -1 - np.arange(len(keys)), families)[ids])[0]
+
+
+def family_ids(texts: Sequence[Sequence[str]]) -> np.ndarray:
+    """Numbers the rows, with one number for near-copies and for rows that differ only in numbers, ids or a name.
+
+    A name in small letters looks like any word, so two rows of some length may differ in any one word.
+    """
+    masked = [[_VARYING.sub("0", text) for text in column] for column in texts]
+    first_with: dict[object, int] = {}
+    edges = []
+    for row, (near_copy, key) in enumerate(zip(near_copy_ids(masked).tolist(), text_keys(masked), strict=True)):
+        words = key.split()
+        marks: list[object] = [near_copy]
+        if _FEWEST_WORDS <= len(words) <= _MOST_WORDS:
+            marks += [" ".join([*words[:place], "*", *words[place + 1 :]]) for place in range(len(words))]
+        edges += [(row, first_with.setdefault(mark, row)) for mark in marks]
+    links = sparse.coo_array((np.ones(len(edges)), tuple(zip(*edges, strict=True))), (len(masked[0]),) * 2)
+    return connected_components(links, directed=False)[1]
 
 
 def copies_of(known: Sequence[Sequence[str]], texts: Sequence[Sequence[str]]) -> np.ndarray:

@@ -46,3 +46,12 @@ class TargetOptions(ReadOptions):
         if self.label_column_names and self.label_column_name:
             raise UsageError("Give the labels once: as --label_column_name or as --label_column_names.")
         self.problem_type = next(iter(asked), None)
+
+
+@dataclass
+class ProductionOptions(TargetOptions):
+    """The same, for commands that also read rows from production, whose file may be unlike the training file."""
+
+    production_text_column_names: list[str] | None = flag("The production file's text column, or two for pairs.")
+    production_label_column_name: str | None = flag("The column in which people have labelled production rows.")
+    production_encoding: str | None = flag("The encoding of the production file, if it is not UTF-8.")

@@ -19,6 +19,8 @@ class Metric:
     name: str
     sign = 1
     """1 if a higher figure is better, and -1 if a lower one is."""
+    averages_labels = False
+    """Whether it is a share in which a label with few rows weighs as much as any other."""
 
     def parts(self, labels: np.ndarray, answers: np.ndarray) -> np.ndarray:
         """Returns what each row adds to each sum."""
@@ -58,6 +60,7 @@ class BalancedAccuracy(Metric):
     """Those of the labels that occur, since the others have no recall."""
     is_exclusive: bool = True
     name = "balanced_accuracy"
+    averages_labels = True
 
     def parts(self, labels: np.ndarray, answers: np.ndarray) -> np.ndarray:
         labels = labels[:, self.columns]
@@ -79,6 +82,7 @@ class MacroF1(Metric):
     columns: np.ndarray
     """Those of the labels that occur."""
     name = "macro_f1"
+    averages_labels = True
 
     def parts(self, labels: np.ndarray, answers: np.ndarray) -> np.ndarray:
         labels = labels[:, self.columns]

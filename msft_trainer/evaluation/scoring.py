@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import ndtri
 
 from msft_trainer.evaluation.estimator import LEVEL, estimate
 from msft_trainer.evaluation.intervals import Interval
@@ -22,8 +23,6 @@ class LabelledRows:
     """Rows with one number are near-copies, and count as one."""
     chances: np.ndarray | None = None
     """With which each was drawn. None if the rows are all that there are."""
-    is_exclusive: bool = True
-    """Whether each row has exactly one label."""
 
 
 @dataclass
@@ -39,7 +38,10 @@ def score(metric: Metric, rows: LabelledRows, answers: np.ndarray, others: Other
     parts = rows.weights[:, None] * metric.parts(rows.labels, answers)
     labels, (their_answers,), weights = _possible_rows(rows, others or OtherRows([answers], rows.weights))
     missed = weights[:, None] * metric.parts(labels, their_answers)
-    return estimate(metric.of_sums, parts, clusters=rows.clusters, chances=rows.chances, missed=missed)
+    found = estimate(metric.of_sums, parts, clusters=rows.clusters, chances=rows.chances, missed=missed)
+    if not metric.averages_labels:
+        return found
+    return _widened(found, _hidden_variance(rows, _is_right(rows, answers), rows.weights), LEVEL, least=0)
 
 
 def gain(
@@ -79,7 +81,45 @@ def gain(
         missed=parts_of(labels, answers, weights, weights),
         level=level,
     )
+    if metric.averages_labels:
+        changes = _is_right(rows, new) - _is_right(rows, old)
+        found = _widened(found, _hidden_variance(rows, changes, change_weights), level, least=-1)
     return replace(found, rows=int(np.count_nonzero(change_weights)))
+
+
+def gain_on_fresh_rows(
+    metric: Metric, rows: LabelledRows, old: np.ndarray, new: np.ndarray, fresh_weights: np.ndarray, level: float
+) -> Interval:
+    """Returns the gain as the rows with a fresh weight show it. The models must differ on at least one of those."""
+    differs = (fresh_weights > 0) & (old != new).any(axis=1)
+    others = OtherRows([old[differs], new[differs]], fresh_weights[differs])
+    found = gain(metric, rows, old, new, others, change_weights=fresh_weights * differs, level=level)
+    return replace(found, rows=int(np.count_nonzero(fresh_weights)))
+
+
+def _is_right(rows: LabelledRows, answers: np.ndarray) -> np.ndarray:
+    return 1 - np.abs(rows.labels - answers).max(axis=1)
+
+
+def _hidden_variance(rows: LabelledRows, values: np.ndarray, weights: np.ndarray) -> float:
+    """Returns the variance that labels with very few rows cannot show, were they as noisy as the others.
+
+    A bootstrap of m rows finds (m - 1) / (m + 1) of their variance. The missed row makes up for the worst label.
+    """
+    if (rows.labels.sum(axis=1) != 1).any():
+        return 0.0
+    label_of = rows.labels.argmax(axis=1)
+    shares = np.minimum(weights / np.bincount(label_of, rows.weights)[label_of], 1)
+    by_label = np.bincount(label_of, 2 * shares**3 / (1 + shares)) / len(np.unique(label_of)) ** 2
+    noise = np.average((values - np.average(values, weights=weights)) ** 2, weights=weights)
+    return float(noise * (by_label.sum() - by_label.max()))
+
+
+def _widened(found: Interval, variance: float, level: float, *, least: float) -> Interval:
+    margin = ndtri((1 + level) / 2) * np.sqrt(variance)
+    low = found.mean - np.hypot(found.mean - found.low, margin)
+    high = found.mean + np.hypot(found.high - found.mean, margin)
+    return replace(found, low=float(max(low, least)), high=float(min(high, 1)))
 
 
 def _with_any_change(rows: LabelledRows, old: np.ndarray, new: np.ndarray) -> OtherRows:

@@ -1,91 +1,64 @@
-"""Scores the plain model and the treated one on each set of rows."""
+"""Sets the plain model and the treated one side by side on each set of rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from msft_trainer.comparing.built_anti_test import BuiltAntiTest
-from msft_trainer.data.near_copies import near_copy_ids
-from msft_trainer.data.table import Table
-from msft_trainer.evaluation.contingency import crosstab, expected_counts
+from msft_trainer.evaluation.estimator import LEVEL
+from msft_trainer.evaluation.metrics import Metric
+from msft_trainer.evaluation.scoring import LabelledRows, gain, score
 from msft_trainer.fixing.models import Model
-from msft_trainer.fixing.outcome import balancing_weights, difference
-from msft_trainer.fixing.results import AGAINST, HELD_OUT, PRODUCTION, REVERSED, ChangedRow, Difference
-from msft_trainer.labelling.production import Production
-from msft_trainer.runs.splits import Splits
-from msft_trainer.shortcuts.base import Shortcut, joint_groups, rows_of
-
-_TEST_FILES: tuple[str, ...] = ("test", "anti")
-_MOST_ROWS = 5_000
-_CHANGED_SHOWN = 4
+from msft_trainer.fixing.results import Difference
 
 
+@dataclass
+class Answered:
+    """One model on one set of rows."""
+
+    answers: np.ndarray
+    """As marks."""
+    figures: dict[str, float]
+
+
+@dataclass
+class ScoredRows:
+    """Labelled rows or pairs, and how to ask a model about them."""
+
+    rows: LabelledRows
+    metric: Metric
+    ask: Callable[[Model], Answered]
+
+
+@dataclass
 class Figures:
-    def __init__(self, splits: Splits, plain: Model, real_rows: str, seed: int) -> None:
-        """`real_rows` is the name under which the held-out rows are reported."""
-        self._splits, self._target, self._plain, self._real_rows, self._seed = (
-            splits,
-            splits.target,
-            plain,
-            real_rows,
-            seed,
-        )
-        self._tables = {name: table for name, table in splits.tables.items() if name in _TEST_FILES}
-        self._tables[real_rows] = splits.tables[HELD_OUT].sample(_MOST_ROWS, seed)
-        self.scores: dict[str, dict[str, float]] = {"plain": {}}
-        self.differences: dict[str, Difference] = {}
-        self.changed_rows: list[ChangedRow] = []
-        for name, table in self._tables.items():
-            self._score("plain", name, table, plain.outputs(table))
+    """The figures of the models, under names such as `test_accuracy`, and their differences by the set's name."""
 
-    def compare(self, treated: Model, shortcuts: Sequence[Shortcut]) -> None:
-        for name, table in (self._tables | self._misleading_rows(shortcuts)).items():
-            self._add(name, table, treated.outputs(table))
+    scores: dict[str, dict[str, float]] = field(default_factory=dict)
+    differences: dict[str, Difference] = field(default_factory=dict)
 
-    def add_production(self, production: Production, outputs: np.ndarray) -> None:
-        table, target = production.labelled, self._target
-        self._add(PRODUCTION, table, outputs, production.weights)
-        labels, rows = target.encode(table), rows_of(table)
-        plain, treated = target.from_outputs(self._plain.outputs(table)), target.from_outputs(outputs)
-        gains = target.sign * (target.row_scores(labels, treated).astype(float) - target.row_scores(labels, plain))
-        spelt = [[str(each) for each in target.spelt(answers, ", ")] for answers in (labels, plain, treated)]
-        for sign in (1, -1):
-            for row in np.argsort(-sign * gains, kind="stable")[: min(_CHANGED_SHOWN, int((sign * gains > 0).sum()))]:
-                self.changed_rows.append(
-                    ChangedRow(list(rows[row]), spelt[0][row], spelt[1][row], spelt[2][row], sign > 0)
-                )
+    def add(self, name: str, scored: ScoredRows, plain: Model, treated: Model | None) -> None:
+        """Scores the plain model on a set of rows, and the treated one if there is one."""
+        before = scored.ask(plain)
+        self.note("plain", name, before.figures)
+        if treated is not None:
+            after = scored.ask(treated)
+            self.note("treated", name, after.figures)
+            self.differences[name] = difference(scored.metric, scored.rows, before.answers, after.answers)
 
-    def has_learnt(self, model: str) -> bool:
-        prefix = f"{self._real_rows}_"
-        own = {key.removeprefix(prefix): value for key, value in self.scores[model].items() if key.startswith(prefix)}
-        return not self._target.is_no_better_than_constant(own)
+    def note(self, model: str, name: str, figures: dict[str, float]) -> None:
+        self.scores.setdefault(model, {}).update({f"{name}_{key}": value for key, value in figures.items()})
 
-    def _misleading_rows(self, shortcuts: Sequence[Shortcut]) -> dict[str, Table]:
-        """The held-out rows with the cues reversed or, if no edit does that, those that go against them as written."""
-        if not shortcuts:
-            return {}
-        table, target = self._tables[self._real_rows], self._target
-        if built := BuiltAntiTest.reversing(list(shortcuts), self._splits, self._seed):
-            return {REVERSED: built.table}
-        groups = np.unique(joint_groups([each.fitted(table) for each in shortcuts], table), return_inverse=True)[1]
-        counts = crosstab(groups, strata := target.strata(target.encode(table)))
-        against = np.flatnonzero((counts < expected_counts(counts))[groups, strata])
-        return {AGAINST: table.take(against)} if len(against) else {}
+    def of(self, model: str, name: str) -> dict[str, float]:
+        """Returns one model's figures on one set of rows."""
+        prefix = f"{name}_"
+        return {key.removeprefix(prefix): value for key, value in self.scores[model].items() if key.startswith(prefix)}
 
-    def _add(self, name: str, table: Table, outputs: np.ndarray, weights: np.ndarray | None = None) -> None:
-        plain, target = self._plain.outputs(table), self._target
-        self._score("plain", name, table, plain, weights)
-        self._score("treated", name, table, outputs, weights)
-        answers = target.from_outputs(plain), target.from_outputs(outputs)
-        self.differences[name] = difference(target, target.encode(table), answers, near_copy_ids(table.texts), weights)
 
-    def _score(
-        self, model: str, name: str, table: Table, outputs: np.ndarray, weights: np.ndarray | None = None
-    ) -> None:
-        target, labels = self._target, self._target.encode(table)
-        answers = target.from_outputs(outputs)
-        scores = target.score(labels, answers, outputs=outputs)
-        scores[f"balanced_{target.row_figure}"] = float(
-            balancing_weights(target.strata(labels), weights) @ target.row_scores(labels, answers)
-        )
-        self.scores.setdefault(model, {}).update({f"{name}_{key}": value for key, value in scores.items()})
+def difference(
+    metric: Metric, rows: LabelledRows, plain: np.ndarray, treated: np.ndarray, level: float = LEVEL
+) -> Difference:
+    """Returns the figures of two models' answers, and the gain of the second with its interval."""
+    before = score(metric, rows, plain).mean
+    after = score(metric, rows, treated).mean
+    return Difference(before, after, gain(metric, rows, plain, treated, level=level), level)

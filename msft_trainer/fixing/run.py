@@ -1,236 +1,181 @@
-"""Audit, train, check, treat, and compare."""
+"""The steps of a fix, for a classifier and for a reward model alike."""
 
 import logging
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from msft_trainer.auditing.results import AuditSummary
-from msft_trainer.auditing.search import search
-from msft_trainer.checking.checker import Checker
-from msft_trainer.checking.results import DOES_NOT_LEAN, Result
-from msft_trainer.checking.search import MODEST, QUICK
-from msft_trainer.checking.verdict import MIN_EFFECT
+from msft_trainer.checking.results import DOES_NOT_LEAN
+from msft_trainer.checking.search import MODEST, QUICK, Effort
 from msft_trainer.errors import UsageError
-from msft_trainer.fixing.arguments import ROWS_TO_LABEL, FixArguments
-from msft_trainer.fixing.delivery import MODEL_FOLDER, check_replaceable, deliver
+from msft_trainer.fixing.arguments import FixArguments
+from msft_trainer.fixing.delivery import MODEL_FOLDER, check_replaceable, deliver, is_a_run_of
 from msft_trainer.fixing.figures import Figures
-from msft_trainer.fixing.models import Model, mending, treating
-from msft_trainer.fixing.outcome import labels_to_settle, outcome_of, unit_of
-from msft_trainer.fixing.proof import Cure, prove
-from msft_trainer.fixing.results import (
-    BETTER,
-    HELD_OUT,
-    NOTHING_TREATED,
-    PRODUCTION,
-    SEEN,
-    UNPROVEN,
-    FixSummary,
-    Suspect,
-)
-from msft_trainer.fixing.suspects import breaking, is_shortcut_in_training, suspects_of
-from msft_trainer.labelling import FEWEST_LABELS
-from msft_trainer.labelling.production import Production
+from msft_trainer.fixing.models import Model
+from msft_trainer.fixing.outcome import labels_to_settle, outcome_of
+from msft_trainer.fixing.results import BETTER, NOTHING_TREATED, PRODUCTION, UNPROVEN, FixSummary, Suspect
+from msft_trainer.fixing.subject import Attempt, Subject
+from msft_trainer.fixing.suspects import is_shortcut_in_training, suspects_of
 from msft_trainer.models.languages import DEFAULT_MODEL
-from msft_trainer.runs.chosen_methods import ChosenMethods
-from msft_trainer.runs.jobs import PLAIN
 from msft_trainer.runs.recipe import Recipe
-from msft_trainer.runs.splits import Splits
 from msft_trainer.shortcuts.candidate import UNCLEAR
-from msft_trainer.shortcuts.pattern import named_patterns
-from msft_trainer.tasks import Rows
 
 logger = logging.getLogger(__name__)
 
 _UNCLEAR_CHECKED = 2
+_METHODS_OF_CUES = ("erase", "scatter", "vary", "swap", "prior", "poe")
 
 
 class Fixer:
-    """Building it reads and checks every input. Finished runs in the output folder are reused."""
+    """Runs a fix. Finished runs in the output folder are reused."""
 
-    def __init__(self, recipe: Recipe, options: FixArguments, findings: Sequence[int]) -> None:
-        check_setting(recipe, options, usual=["erase", "scatter", "vary", "swap", "prior"])
-        self._options, self._picked, self._seed = options, findings, recipe.method.plan_seed
-        rows, recipe = recipe.data.production_file, replace(recipe, data=replace(recipe.data, production_file=None))
-        if options.trained_model:
-            recipe.model = replace(recipe.model, model_name_or_path=options.trained_model, dropout=None)
-        recipe.training_arguments()
-        self._given = Model.load(options.trained_model, PLAIN, recipe) if options.trained_model else None
-        splits = Splits.of(replace(recipe, method=ChosenMethods([PLAIN])))
-        self._recipe = recipe.able_to_read(splits.tables["train"])
-        for pattern in named_patterns(recipe.method.patterns):
-            if not pattern.holders(splits.tables["train"]).any():
-                raise UsageError(f"No training row matches the pattern {pattern.expression!r}. Correct it.")
-        if self._given is not None:
-            _check_labels(self._given, splits)
-        self._production = (
-            None if rows is None else Production(rows, splits, recipe.data, recipe.output_dir, self._seed)
-        )
-        if self._production is not None:
-            self._production.check_request(options.rows_to_label)
-        self.splits = splits.with_held_out(self._seed, any_validation=True)
-        self.train = self.splits.tables["train"]
-        is_from_training = len(self.train.frame) < len(splits.tables["train"].frame)
-        self._real_rows = SEEN if self._given and is_from_training else HELD_OUT
+    def __init__(self, subject: Subject, options: FixArguments, findings: Sequence[int]) -> None:
+        """`findings` are the numbers of the audit's cues that the user wants treated."""
+        self._subject = subject
+        self._options = options
+        self._picked = findings
+        self._left_alone = options.leave or []
+        self._figures = Figures()
 
-    def run(self) -> tuple[FixSummary, AuditSummary]:
-        recipe, splits, production = self._recipe, self.splits, self._production
-        logger.info("Auditing %s training rows.", f"{len(splits.tables['train'].frame):,}")
-        audit = search(
-            Rows(splits.tables["train"], splits.target),
-            self._seed,
-            self._options.encoder,
-            production=production.table if production else None,
-        )
-        suspects = suspects_of(audit.findings, self._picked, self._options.leave or [], recipe.method)
-        open_ = [each for each in suspects if each.finding not in (self._options.leave or [])]
+    def run(self) -> tuple[FixSummary, AuditSummary | None]:
+        """Returns what the fix did, and the audit that it made."""
+        subject = self._subject
+        subject.ask_for_labels()
+        audit = subject.audit()
+        suspects = suspects_of(audit.findings if audit else [], self._picked, self._left_alone, subject.recipe.method)
+        plain = subject.plain_model()
+        attempt = self._attempt(plain, suspects)
+        outcome = self._judge(plain, attempt)
+        kept = attempt.model if attempt and outcome in (BETTER, UNPROVEN) else plain
+        model_dir = self._deliver(kept, plain)
+        subject.prepare_next_round(plain, attempt if outcome == UNPROVEN else None)
+        return self._summary(plain, attempt, kept, model_dir, outcome, suspects, audit), audit
 
-        plain = self._given or self._train_plain()
-        sheet = production.sheet(self._options.rows_to_label or ROWS_TO_LABEL, plain.predictor) if production else None
-        figures = Figures(splits, plain, self._real_rows, self._seed)
-        wanted, treated = self._leant_on(plain, suspects, open_), None
-        if production is not None and production.is_enough:
-            treated, wanted = self._adapt(plain, wanted, open_, audit, production, figures)
-        else:
-            if production is not None and len(production.labelled.frame):
-                logger.warning(
-                    "Training on production rows takes %d with a label, and two labels among them.", FEWEST_LABELS
-                )
-            treated = self._treat(plain, wanted) if wanted else None
+    def _attempt(self, plain: Model, suspects: list[Suspect]) -> Attempt | None:
+        """Returns a treated model. None if there is no shortcut to treat, and there are no labels to learn from."""
+        wanted = self._leant_on(plain, suspects)
+        if self._subject.has_labels:
+            others = [each for each in suspects if each not in wanted and each.finding not in self._left_alone]
+            return self._subject.mend(plain, wanted, others, self._figures)
+        if wanted:
+            return Attempt(self._subject.treat(plain, wanted), wanted)
+        return None
 
-        outcome = NOTHING_TREATED
-        if treated is not None:
+    def _leant_on(self, plain: Model, suspects: list[Suspect]) -> list[Suspect]:
+        """Returns the cues that the user named, and the shortcuts that the plain model is not cleared of."""
+        shortcuts = [each for each in suspects if each.is_named or is_shortcut_in_training(each)]
+        unclear = []
+        if not self._subject.has_labels:  # The report shows these, but nothing hangs on their verdicts.
+            unclear = [each for each in suspects if each.verdict == UNCLEAR and each not in shortcuts]
+        unclear = unclear[:_UNCLEAR_CHECKED]
+        if shortcuts or unclear:
+            logger.info("Checking what the plain model leans on.")
+        self._check("before", plain, [*shortcuts, *unclear], [self._effort] * len(shortcuts) + [QUICK] * len(unclear))
+
+        wanted = []
+        for suspect in shortcuts:
+            is_cleared = suspect.before is not None and suspect.before.verdict == DOES_NOT_LEAN
+            if suspect.finding not in self._left_alone and (suspect.is_named or not is_cleared):
+                wanted.append(suspect)
+        return wanted
+
+    def _judge(self, plain: Model, attempt: Attempt | None) -> str:
+        """Checks and scores the models, and returns the outcome."""
+        subject, figures = self._subject, self._figures
+        cues = [] if attempt is None else [each.shortcut for each in attempt.suspects]
+        for name, rows in subject.scored_rows(cues).items():
+            figures.add(name, rows, plain, attempt.model if attempt else None)
+        if attempt is None:
+            return NOTHING_TREATED
+
+        checked = [*attempt.suspects, *attempt.watched]
+        unchecked = [each for each in checked if each.before is None]
+        if checked:
             logger.info("Checking the treated model.")
-            self._check_both(plain, treated, wanted)
-            figures.compare(treated, [each.shortcut for each in wanted])
-            unit = unit_of(splits.target, splits.labels("held_out"))
-            outcome = outcome_of(figures.differences, unit, has_learnt=figures.has_learnt("treated"))
-        is_kept, folder = outcome in (BETTER, UNPROVEN), recipe.output_dir / MODEL_FOLDER
-        kept = treated if treated and is_kept else plain
-        deliver(None if kept is self._given else Path(kept.path), folder)
-        gain = figures.differences.get(PRODUCTION)
-        rows = {self._real_rows if name == HELD_OUT else name: len(each.frame) for name, each in splits.tables.items()}
-        summary = FixSummary(
-            data=recipe.data_name,
-            model=recipe.model.model_name_or_path,
-            target=splits.target.kind,
-            labels=splits.target.names,
-            text_columns=splits.tables["train"].text_columns,
-            rows=rows | ({PRODUCTION: len(production.labelled.frame)} if production else {}),
-            outcome=outcome,
-            method=kept.method,
-            tried_method=treated.method if treated else None,
-            kept="treated" if is_kept else "plain",
-            model_dir=kept.path if kept is self._given else str(folder),
-            treated=wanted if is_kept else [],
-            tried=[] if is_kept else wanted,
-            left=[each for each in suspects if each not in wanted],
-            figures=figures.scores,
-            differences=figures.differences,
-            source_cues=audit.source_cues,
-            sheet=sheet,
-            labels_to_settle=labels_to_settle(gain.gain) if gain else None,
-            changed_rows=figures.changed_rows,
-            notes=audit.notes,
-        )
-        return summary, audit
+        self._check("before", plain, unchecked, [self._effort] * len(unchecked))
+        self._check("after", attempt.model, checked, [self._effort] * len(checked))
+        is_sound = subject.is_sound(figures) and not attempt.ranks_worse
+        is_favoured = subject.is_favoured(attempt, figures)
+        return outcome_of(figures.differences, subject.unit, is_favoured=is_favoured, is_sound=is_sound)
 
-    def _train_plain(self) -> Model:
-        logger.info("Training a plain model.")
-        return Model.train(replace(self._recipe, method=ChosenMethods([PLAIN], plan_seed=self._seed)), self.splits)
-
-    def _leant_on(self, plain: Model, suspects: list[Suspect], open_: list[Suspect]) -> list[Suspect]:
-        """Those that the user named, and the shortcuts that the plain model is not cleared of."""
-        unclear = [each for each in suspects if each.verdict == UNCLEAR and not each.is_named and not self._has_labels]
-        wanted = [each for each in suspects if each.is_named or is_shortcut_in_training(each)]
-        shown = [each for each in unclear[:_UNCLEAR_CHECKED] if each not in wanted]
-        logger.info("Checking what the plain model leans on.")
-        for suspect, before in zip([*wanted, *shown], self._check(plain, wanted, shown), strict=True):
-            suspect.before = before
-        return [
-            each
-            for each in wanted
-            if each in open_ and (each.is_named or (each.before and each.before.verdict != DOES_NOT_LEAN))
-        ]
-
-    def _treat(self, plain: Model, wanted: list[Suspect]) -> Model:
-        shortcuts = [each.shortcut for each in wanted]
-        recipe, splits = (
-            mending(plain, self._recipe, self.splits, shortcuts, None)
-            if self._given
-            else (treating(self._recipe, shortcuts), self.splits)
-        )
-        logger.info("Training with %s.", "+".join(recipe.method.method or []))
-        self._note_methods(wanted, recipe)
-        return Model.train(recipe, splits)
-
-    def _adapt(
-        self,
-        plain: Model,
-        wanted: list[Suspect],
-        open_: list[Suspect],
-        audit: AuditSummary,
-        production: Production,
-        figures: Figures,
-    ) -> tuple[Model, list[Suspect]]:
-        """With the production rows alone, or with the treatments too: the folds decide."""
-        broken = breaking(open_, audit.findings, self.splits, production.labelled)
-        named = [each for each in wanted if each.is_named]
-        start = self._treat(plain, wanted) if wanted and not self._given else plain
-
-        def all_suspects(rows: np.ndarray) -> list[Suspect]:
-            # Separate sources differ in so many ways that treating a few cues adds nothing to the rows themselves.
-            return list(dict.fromkeys([*wanted, *([] if audit.source_cues else broken(rows))]))
-
-        logger.info("Training on the %d labelled production rows.", len(production.labelled.frame))
-        cures = [Cure(plain, lambda _: named), Cure(start, all_suspects)]
-        proof = prove(cures[::-1] if wanted else cures, production, self._recipe, self.splits)
-        figures.add_production(production, proof.outputs)
-        treated = proof.suspects
-        self._note_methods([each for each in treated if each not in wanted or start is plain], proof.recipe)
-        # The report shows how far the model gave up a cue that broke, treated or not.
-        self._check_both(
-            plain, proof.model, [each for each in broken(np.arange(len(proof.outputs))) if each not in treated]
-        )
-        return proof.model, treated
-
-    def _note_methods(self, suspects: list[Suspect], recipe: Recipe) -> None:
-        used = [name for name in recipe.method.method or [] if name != "adapt"]
-        for suspect in suspects:
-            own = next(each.method for each in recipe.method.treated if each.title == suspect.title)
-            suspect.method = "+".join(used) if self._recipe.method.method else own
-
-    def _check_both(self, plain: Model, treated: Model, suspects: list[Suspect]) -> None:
-        unchecked = [each for each in suspects if each.before is None]
-        for suspect, before in zip(unchecked, self._check(plain, unchecked), strict=True):
-            suspect.before = before
-        for suspect, after in zip(suspects, self._check(treated, suspects), strict=True):
-            suspect.after = after
-
-    def _check(self, model: Model, suspects: list[Suspect], only_shown: Sequence[Suspect] = ()) -> list[Result]:
-        """Nothing hangs on the verdicts of those that are `only_shown`, so a quick check serves for them."""
-        if not (shortcuts := [each.shortcut for each in (*suspects, *only_shown)]):
-            return []
-        # With labelled production rows those decide, and a check only shows what changed.
-        effort = QUICK if self._has_labels else MODEST
-        checker = Checker(
-            Rows(self.splits.tables["held_out"]), [model.predictor], shortcuts, MIN_EFFECT, self._seed, effort
-        )
-        return checker.results([effort] * len(suspects) + [QUICK] * len(only_shown))
+    def _check(self, moment: str, model: Model, suspects: list[Suspect], efforts: list[Effort]) -> None:
+        """Checks the model, and sets each suspect's `before` or `after`."""
+        if not suspects:
+            return
+        results = self._subject.check(model, [each.shortcut for each in suspects], efforts)
+        for suspect, result in zip(suspects, results, strict=True):
+            setattr(suspect, moment, result)
 
     @property
-    def _has_labels(self) -> bool:
-        return self._production is not None and self._production.is_enough
+    def _effort(self) -> Effort:
+        """With labelled production rows those decide, and a check only shows what changed."""
+        return QUICK if self._subject.has_labels else MODEST
+
+    def _deliver(self, kept: Model, plain: Model) -> str:
+        """Puts the kept model in the output folder, and returns where the user finds it."""
+        subject = self._subject
+        folder = subject.recipe.output_dir / MODEL_FOLDER
+        if subject.has_earlier_labels and not subject.has_labels and folder.exists():
+            logger.warning("%s stays as the last fix left it, until the new rows are labelled.", folder)
+            return kept.path
+        if kept is plain and not is_a_run_of(subject.recipe.output_dir, Path(plain.path)):
+            deliver(None, folder)  # The user's own model is not copied.
+            return kept.path
+        deliver(Path(kept.path), folder)
+        return str(folder)
+
+    def _summary(
+        self,
+        plain: Model,
+        attempt: Attempt | None,
+        kept: Model,
+        model_dir: str,
+        outcome: str,
+        suspects: list[Suspect],
+        audit: AuditSummary | None,
+    ) -> FixSummary:
+        subject, figures = self._subject, self._figures
+        is_treated = kept is not plain
+        treated = attempt.suspects if attempt else []
+        other = None
+        if attempt is not None:
+            other = plain if is_treated else attempt.model
+        in_production = figures.differences.get(PRODUCTION)
+        return FixSummary(
+            data=subject.recipe.data_name,
+            model=subject.recipe.model.model_name_or_path,
+            target=subject.target.kind,
+            labels=subject.target.names,
+            text_columns=subject.text_columns,
+            rows=subject.row_counts(),
+            metric=subject.metric_name,
+            outcome=outcome,
+            method=kept.method,
+            tried_method=attempt.model.method if attempt else None,
+            kept="treated" if is_treated else "plain",
+            model_dir=model_dir,
+            other_model_dir=other.path if other else None,
+            treated=treated if is_treated else [],
+            tried=[] if is_treated else treated,
+            left=[each for each in suspects if each not in treated],
+            figures=figures.scores or {"plain": {}},
+            differences=figures.differences,
+            source_cues=audit.source_cues if audit else [],
+            production=subject.production_figures,
+            sheet=subject.sheet,
+            labels_to_settle=labels_to_settle(in_production.gain) if in_production else None,
+            changed_rows=attempt.changed_rows if attempt else [],
+            notes=audit.notes if audit else [],
+        )
 
 
-def check_setting(recipe: Recipe, options: FixArguments, usual: list[str]) -> None:
-    """`usual` are the methods that it may choose."""
+def check_settings(recipe: Recipe, options: FixArguments, findings: Sequence[int]) -> None:
+    """Refuses flags that cannot work together, before anything is read."""
+    method = recipe.method
     if int(os.environ.get("WORLD_SIZE", "1")) > 1:
         raise UsageError("msft fix runs on one process. For several, launch `msft train --method auto`.")
-    if recipe.method.shortcuts_file:
+    if method.shortcuts_file:
         raise UsageError("msft fix makes its own audit. Leave out --shortcuts_file, and pick from it with --findings.")
     if recipe.training.get("push_to_hub"):
         raise UsageError(
@@ -238,18 +183,18 @@ def check_setting(recipe: Recipe, options: FixArguments, usual: list[str]) -> No
         )
     if options.trained_model and recipe.model.model_name_or_path != DEFAULT_MODEL:
         raise UsageError("--trained_model is the model to start from. Leave out --model_name_or_path.")
+
     has_production = recipe.data.production_file is not None
-    if options.rows_to_label and not has_production:
-        raise UsageError("--rows_to_label picks from the rows of a --production_file. Give that too.")
-    if "adapt" in (recipe.method.method or []) and not has_production:
+    if not recipe.data.has_training_rows:
+        if not (options.trained_model and has_production):
+            raise UsageError("Give the training data as a file, or else both --trained_model and --production_file.")
+        if findings or options.leave or method.shortcuts or method.patterns:
+            raise UsageError("Cues are found and treated in the training rows. Give those too, or name no cues.")
+    for flag in ("rows_to_label", "min_recall", "min_precision", "new_labels"):
+        if getattr(options, flag) and not has_production:
+            raise UsageError(f"--{flag} needs rows from where the model is used. Give a --production_file too.")
+    if "adapt" in (method.method or []) and not has_production:
         raise UsageError("adapt needs labelled rows from where the model is used. Give them as --production_file.")
-    recipe.method.check_options_apply([*(recipe.method.method or []), *usual, *["adapt"] * has_production])
+    possible = [*(method.method or []), *_METHODS_OF_CUES]
+    method.check_options_apply([*possible, "adapt"] if has_production else possible)
     check_replaceable(recipe.output_dir / MODEL_FOLDER)
-
-
-def _check_labels(model: Model, splits: Splits) -> None:
-    """Its answers are set beside the labels, so no output may change its meaning."""
-    own, table = model.predictor.target, splits.tables["train"]
-    if own.kind != splits.target.kind:
-        raise UsageError(f"{model.path} is a {own.title} model, and {table.source} is {splits.target.title} data.")
-    own.as_named_in(table).encode(table)

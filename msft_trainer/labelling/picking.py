@@ -1,4 +1,4 @@
-"""Chooses the production rows to label, each with a known chance, so that they can stand for the rest."""
+"""Chooses the production rows to label. Each has a known chance above zero, so that they can stand for the rest."""
 
 import numpy as np
 from sklearn.cluster import KMeans
@@ -7,38 +7,60 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 from threadpoolctl import threadpool_limits
 
+from msft_trainer.evaluation.sampling import inclusion_chances, systematic_sample
 from msft_trainer.text.phrases import words_of
 
 _DIRECTIONS = 48
 _PICKS_PER_CLUSTER = 2
+_EVEN_SHARE = 1 / 3
+"""So much of a sheet is drawn as the traffic has it. That bounds the weights, however wrong the model is."""
+_DISAGREEING_SHARE = 0.9
+_FEWEST_EXPECTED_ROWS = 0.005
 
 
-def pick(texts: list[str], answers: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """The rows in a random order, and their weights, whose mean is 1. `answers` number the model's labels."""
-    rng, vectors, rows, weights = np.random.default_rng(seed), _vectors(texts), list[int](), list[float]()
-    for answer, picks in enumerate(_shares(np.bincount(answers), min(count, len(texts)))):
-        if picks:
-            own = rng.permutation(np.flatnonzero(answers == answer))
-            # Even steps through the clusters reach each of them, and give every row one chance.
-            own = own[np.argsort(_clusters(vectors[own], picks // _PICKS_PER_CLUSTER, seed), kind="stable")]
-            rows += own[((np.arange(picks) + rng.random()) * len(own) / picks).astype(int)].tolist()
-            weights += [len(own) / picks] * picks
-    order = rng.permutation(len(rows))
-    return np.array(rows)[order], np.array(weights)[order] / np.mean(weights)
+def pick(
+    weights: np.ndarray, interest: np.ndarray, order: np.ndarray, count: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the drawn rows in a random order, and the chance that each had.
+
+    A row's chance goes with its weight times its interest. The rows are spread evenly along `order`.
+    """
+    chances = inclusion_chances(weights * interest, count)
+    rows = rng.permutation(order[systematic_sample(chances[order], rng)])
+    return rows, chances[rows]
 
 
-def _shares(sizes: np.ndarray, count: int) -> np.ndarray:
-    """One row for each answer, and the rest by the root of its size, which favours the rare ones."""
-    picks = np.zeros(len(sizes), dtype=int)
-    for _ in range(count):
-        picks[np.argmax(np.where(picks < sizes, np.sqrt(sizes) / (picks + 1e-9), -1))] += 1
-    return picks
+def interest_for_learning(probabilities: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Returns more for a row that is likely to have a rare label, as suits a figure in which labels weigh the same."""
+    shares = np.maximum(np.average(probabilities, axis=0, weights=weights), _FEWEST_EXPECTED_ROWS)
+    tilted = np.sqrt((probabilities / shares**2).sum(axis=1)) + 1e-9
+    return _EVEN_SHARE + (1 - _EVEN_SHARE) * tilted / np.average(tilted, weights=weights)
+
+
+def interest_for_proof(disagree: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Returns much more for a row on which two models disagree, since only there can one of them gain."""
+    share = np.average(disagree, weights=weights)
+    if share == 0 or share >= _DISAGREEING_SHARE:
+        return np.ones(len(disagree))
+    return np.where(disagree, _DISAGREEING_SHARE / share, (1 - _DISAGREEING_SHARE) / (1 - share))
+
+
+def spread_order(texts: list[str], answers: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """Returns the rows by a model's answer, then by clusters of like texts, so that even steps reach them all."""
+    rng = np.random.default_rng(seed)
+    vectors = _vectors(texts)
+    parts = []
+    for answer in np.unique(answers):
+        rows = rng.permutation(np.flatnonzero(answers == answer))
+        clusters = _clusters(vectors[rows], count * len(rows) // len(texts) // _PICKS_PER_CLUSTER, seed)
+        parts.append(rows[np.argsort(clusters, kind="stable")])
+    return np.concatenate(parts)
 
 
 def _vectors(texts: list[str]) -> np.ndarray:
-    uses = HashingVectorizer(analyzer=lambda text: ["", *words_of(text)], alternate_sign=False, norm=None).transform(
-        texts
-    )
+    """Returns the leading directions of the texts' TF-IDF vectors."""
+    vectorizer = HashingVectorizer(analyzer=lambda text: ["", *words_of(text)], alternate_sign=False, norm=None)
+    uses = vectorizer.transform(texts)
     weighted = TfidfTransformer(sublinear_tf=True).fit_transform(uses[:, np.unique(uses.indices)])
     with threadpool_limits(1):
         left, sizes, _ = randomized_svd(weighted, min(_DIRECTIONS, *weighted.shape), random_state=0)
@@ -46,6 +68,6 @@ def _vectors(texts: list[str]) -> np.ndarray:
 
 
 def _clusters(vectors: np.ndarray, count: int, seed: int) -> np.ndarray:
-    count = max(min(count, len(np.unique(vectors.round(4) + 0.0, axis=0))), 1)
+    distinct = len(np.unique(vectors.round(4) + 0.0, axis=0))
     with threadpool_limits(1):
-        return KMeans(count, n_init=1, random_state=seed).fit_predict(vectors)
+        return KMeans(max(min(count, distinct), 1), n_init=1, random_state=seed).fit_predict(vectors)

@@ -1,205 +1,279 @@
-"""The production rows of a fix: those that have a label, and the sheet on which a person labels more."""
+"""The production rows of a fix: the log that it is about, every label so far, and the rows to label next."""
 
-import json
 import logging
-from codecs import BOM_UTF8
-from dataclasses import dataclass, replace
-from itertools import count
+import shutil
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from msft_trainer.data.columns import has_columns
-from msft_trainer.data.formats import SUFFIXES
-from msft_trainer.data.label_lists import LabelLists
-from msft_trainer.data.near_copies import copies_of, near_copy_ids, text_keys
-from msft_trainer.data.output import write_json, written_whole
+from msft_trainer.data.label_names import some
+from msft_trainer.data.options import ProductionOptions
+from msft_trainer.data.production import CANNOT_TELL, SOURCE, Label, label_columns_of, read_log
 from msft_trainer.data.table import Table
-from msft_trainer.data.table_writer import write_table
 from msft_trainer.errors import UsageError
-from msft_trainer.labelling import FEWEST_LABELS
-from msft_trainer.labelling.picking import pick
+from msft_trainer.labelling import logged_answers, pool
+from msft_trainer.labelling.pool import POOL_ROWS, Pool
+from msft_trainer.labelling.record import FILE, MODEL, RECORD_FILE, Draw, Record
+from msft_trainer.labelling.release_picks import PICKS_FILE, adopt_picks
+from msft_trainer.labelling.sheets import SHEET, FilledSheet, cells_of, sheets_in
+from msft_trainer.labelling.task import Task, Texts
 from msft_trainer.models.predictor import Predictor
-from msft_trainer.runs.arguments import DataArguments
-from msft_trainer.runs.splits import Splits
 
 logger = logging.getLogger(__name__)
 
-SHEET, PICKS_FILE = "to_label", "picked.json"
-POOL_ROWS = 5_000
+_WHOLE_SHARE = 0.95
+"""A file with labels in so many of its rows is labelled whole. The few others count as skipped."""
+_SAME_LOG, _SAME_LOG_WITH_NEW_LABELS = 0.8, 0.1
+"""The share of a log's texts that an earlier one must have had to stand for it. A log may move on while one labels."""
 
 
 @dataclass
-class Sheet:
-    path: str
+class _Log:
+    """What is kept of a log once it has been read."""
+
+    source: str
     rows: int
-    labelled_rows: int
-    drawn_from: int
+    pool: Pool
+    labels: dict[Texts, list[Label]]
+    """Those that the file itself holds. A text has several if its copies are evenly divided."""
+    labelled_share: float
+    sign_of_a_model: str | None
 
 
 class Production:
-    """`table` has the file's rows, with any label that a sheet in the output folder gives them."""
+    """Building it reads the production file and the sheets of the output folder, and records the labels on those.
 
-    def __init__(self, rows: Any, splits: Splits, data: DataArguments, folder: Path, seed: int) -> None:
-        self._splits, self._data, self._folder, self._seed = splits, data, folder, seed
-        self.table, self._path = (
-            splits.read_production(rows, data),
-            Path(rows) if isinstance(rows, str | Path) else None,
-        )
-        self._picks = _read_picks(folder) | (_read_picks(self._path.expanduser().parent) if self._path else {})
-        is_small = len(self.table.frame) <= len(self._picks)
-        keys = text_keys(self.table.texts) if is_small else []
-        self.is_sheet = is_small and np.mean([key in self._picks for key in keys]) > 0.5 and self._has_label_column()
-        self._sheets: dict[Path, Table] = {}
-        if self.is_sheet:
-            self._restore_texts(keys)
-        else:
-            self._take_labels_from_sheets()
-        self.labelled = self._usable_rows()
-        weights = [self._picks.get(key, {}).get("weight", 1.0) for key in text_keys(self.labelled.texts)]
-        self.weights = np.array(weights) if self.is_sheet or not self.table.is_labelled.all() else np.ones(len(weights))
+    Attributes:
+        record: Every label of the task so far.
+        is_sheet_given: Whether the production file is a sheet, and not a log.
+        log_number: Which of the record's logs this fix is about. It is known once `settle` has been called.
+        pool: The rows that stand for that log.
+    """
 
-    @property
-    def is_enough(self) -> bool:
-        labels = self._splits.target.encode(self.labelled) if len(self.labelled.frame) >= FEWEST_LABELS else None
-        return labels is not None and len(np.unique(self._splits.target.strata(labels))) > 1
+    log_number: int
+    pool: Pool
 
-    def check_request(self, rows_to_label: int | None) -> None:
-        if self.is_sheet and not self.table.is_labelled.any():
-            columns = " and ".join(self._splits.tables["train"].label_columns)
-            raise UsageError(
-                f"No row of {self.table.source} has a label yet. Fill in its column {columns}, and save it."
-            )
-        if self.is_sheet and (rows_to_label or 0) > len(self.table.frame):
-            raise UsageError(
-                f"{self.table.source} has no more rows to pick. Give the file that it was picked from as "
-                "--production_file: the labels so far are kept."
-            )
+    def __init__(self, rows: Any, task: Task, options: ProductionOptions, folder: Path) -> None:
+        self.task = task
+        self.folder = folder
+        self._options = options
+        self._path = Path(rows).expanduser() if isinstance(rows, str | PathLike) else None
+        self.record = self._open_record()
 
-    def sheet(self, wanted: int, model: Predictor) -> Sheet | None:
-        """Writes the rows that have a label, and as many others as make up `wanted`. None if none are needed."""
-        table, done = self.table, np.flatnonzero(self.table.is_labelled)
-        if self.is_sheet or len(done) >= min(wanted, len(table.frame)):
-            return None
-        sample = np.random.default_rng(self._seed).permutation(np.flatnonzero(~table.is_labelled))[:POOL_ROWS]
-        for path, sheet in self._sheets.items():
-            if sheet.is_labelled.any() and len(sheet.frame) >= wanted:
-                return Sheet(str(path), len(sheet.frame), int(sheet.is_labelled.sum()), len(sample))
-        ids = near_copy_ids(table.take(np.concatenate([done, sample])).texts)
-        pool = sample[~pd.Series(ids).duplicated().to_numpy()[len(done) :]]
-        pool = pool[~copies_of(self._splits.tables["train"].texts, table.take(pool).texts)]
-        if not len(pool):
-            logger.warning("Every production row without a label is a copy of a labelled one, so none was picked.")
-            return None
-        texts, target = table.take(pool).texts, model.target
-        answers = target.strata(target.from_outputs(model.outputs(texts)))
-        picked, weights = pick(list(map(" ".join, zip(*texts, strict=True))), answers, wanted - len(done), self._seed)
-        return Sheet(str(self._write(done, pool[picked], weights)), len(done) + len(picked), len(done), len(sample))
+        cells = cells_of(rows, self.record, options.production_encoding)
+        self._sheet = None if cells is None else FilledSheet(cells, self._name_of(self._path), self.record)
+        self._log: _Log | None = None
+        with self.record.adding():
+            self._adopt_picks(cells)
+            self.is_sheet_given = self._sheet is not None and self._sheet.is_sheet
+            if not self.is_sheet_given:
+                self._log = self._read_log(rows)
+            self._has_new_labels = self._take_labels_from_sheets() > 0
 
-    def _write(self, done: np.ndarray, new: np.ndarray, weights: np.ndarray) -> Path:
-        table, train = self.table, self._splits.tables["train"]
-        assert table.cells is not None
-        cells = table.cells.iloc[np.concatenate([done, new])].astype(object)
-        for name, labels in _label_cells(table.take(done), train).items():
-            own = cells.rename(columns=str.strip)
-            column = cells.columns[own.columns.get_loc(table.column(name).name)] if has_columns(own, [name]) else name
-            cells[column] = [*labels, *[None] * len(new)]
-        texts = table.take(new).texts
-        for key, row, weight in zip(text_keys(texts), zip(*texts, strict=True), weights.tolist(), strict=True):
-            self._picks[key] = {"texts": row, "weight": weight}
-        write_json(self._folder / PICKS_FILE, {"format_version": 1, "rows": list(self._picks.values())})
-        names = (self._folder / f"{SHEET}{f'_{number}' * (number > 1)}.csv" for number in count(1))
-        path = next(path for path in names if not path.exists() or self._is_free(path))
-        with written_whole(path) as scratch:
-            write_table(cells, scratch, for_spreadsheet=True)
-            scratch.write_bytes(BOM_UTF8 + scratch.read_bytes())  # Without it, Excel takes the file for Latin-1.
-        return path
+    def settle(self, model: Predictor) -> None:
+        """Decides which log this fix is about, and records that log's own labels unless they are the model's."""
+        with self.record.adding():
+            if self._log is None:
+                self._settle_on_the_sheets_log()
+            else:
+                self._settle_on(self._log, self._who_labelled(self._log, model))
+        self._name_disagreements()
 
-    def _is_free(self, path: Path) -> bool:
-        is_input = self._path is not None and path.samefile(self._path.expanduser())
-        return not is_input and not self._splits.read_production(path, self._data).is_labelled.any()
+    def _open_record(self) -> Record:
+        """A sheet that lies in the output folder of another fix brings that folder's record with it."""
+        beside = None if self._path is None else self._path.parent / RECORD_FILE
+        own = self.folder / RECORD_FILE
+        if beside is not None and beside.exists() and not own.exists() and self._path in sheets_in(beside.parent):
+            shutil.copytree(beside.parent / pool.FOLDER, self.folder / pool.FOLDER, dirs_exist_ok=True)
+            shutil.copyfile(beside, own)
+        return Record.open(self.folder, self.task)
 
-    def _has_label_column(self) -> bool:
-        return has_columns(self.table.frame, self._splits.tables["train"].label_columns)
-
-    def _restore_texts(self, keys: list[str]) -> None:
-        """A sheet guards a text that looks like a formula, and a spreadsheet changes spaces and quotes."""
-        for row, key in enumerate(keys):
-            if key in self._picks:
-                self.table.frame.loc[row, self.table.text_columns] = self._picks[key]["texts"]
-
-    def _take_labels_from_sheets(self) -> None:
-        paths = [path for path in self._folder.glob(f"{SHEET}*") if path.suffix.lower() in SUFFIXES]
-        sheets = {path: self._splits.read_production(path, self._data) for path in sorted(paths, key=_saved_at)}
-        if not any(sheet.is_labelled.any() for sheet in sheets.values()):
+    def _adopt_picks(self, cells: Any) -> None:
+        folders = [self.folder]
+        if self._path is not None and self._path.name.startswith(SHEET):
+            folders.append(self._path.parent)
+        folders = [folder for folder in folders if (folder / PICKS_FILE).exists()]
+        if self.record.rounds or not folders:
             return
-        table, train = self.table, self._splits.tables["train"]
-        rows = {key: row for row, key in reversed(list(enumerate(text_keys(table.texts))))}
-        labels = _labels(table)
-        for path, sheet in sheets.items():
-            found = [
-                (rows[key], label)
-                for key, label in zip(text_keys(sheet.texts), _labels(sheet), strict=True)
-                if key in rows
-            ]
-            if 2 * len(found) > len(sheet.frame):
-                self._sheets[path] = sheet
-            if taken := {row: label for row, label in found if label is not None and not table.is_labelled[row]}:
-                logger.info("Labels taken from %s: %d.", path, len(taken))
-                labels = [taken.get(row, label) for row, label in enumerate(labels)]
-        if train.label_lists is not None:
-            self.table = replace(table, label_lists=LabelLists(labels, train.label_lists.names, train.label_delimiter))
-        else:
-            column = table.label_column or str(train.label_column)
-            self.table = replace(table, frame=table.frame.assign(**{column: labels}), label_column=column)
+        adopt_picks(self.record, folders[0])
+        if cells is not None:
+            self._sheet = FilledSheet(cells, self._name_of(self._path), self.record)
 
-    def _usable_rows(self) -> Table:
-        table = self.table.take(np.flatnonzero(self.table.is_labelled))
-        if not len(table.frame):
-            return table
-        if self.is_sheet and (blank := len(self.table.frame) - len(table.frame)):
-            logger.warning("Rows of %s that have no label yet, and were left out: %d.", table.source, blank)
-        if (
-            table.label_column
-            and "prediction" in table.frame
-            and _labels(table) == [*map(str, table.frame["prediction"])]
-        ):
+    def _name_of(self, path: Path | None) -> str:
+        """Returns the name by which the record knows a file: its own within the output folder, and else its path."""
+        if path is None:
+            return SOURCE
+        if path.resolve().parent == self.folder.resolve():
+            return path.name
+        return str(path.resolve())
+
+    def _take_labels_from_sheets(self) -> int:
+        taken = 0
+        for path in sheets_in(self.folder):
+            if self._path is not None and self._path.exists() and path.samefile(self._path):
+                continue
+            cells = cells_of(path, self.record, None)
+            if cells is None:
+                raise UsageError(f"{path} is too large for a sheet. Move it out of the output folder.")
+            sheet = FilledSheet(cells, path.name, self.record)
+            if (sheet.has_ids or path.name.startswith(SHEET)) and not sheet.is_of_another_task:
+                taken += sheet.take_labels()
+        if self._sheet is not None and self.is_sheet_given:
+            if self._sheet.is_of_another_task:
+                raise UsageError(
+                    f"{self._path or SOURCE} was drawn for another task than the labels in {self.task.form.columns}. "
+                    "Give the training file and the label column that it was made with."
+                )
+            taken += self._sheet.take_labels()
+        if taken:
+            logger.info("New labels taken into %s: %d.", self.record.path, taken)
+        return taken
+
+    def _read_log(self, rows: Any) -> _Log:
+        form = self.task.form
+        log = read_log(rows, self.task.text_columns, self._options)
+        columns = label_columns_of(log, form, self._options)
+        labels = form.read(log.frame[columns], log.source) if columns else []
+        labelled = [row for row, label in enumerate(labels) if label is not None]
+        if not labelled and (unread := logged_answers.unread_label_columns(log, form)):
             logger.warning(
-                "The production rows are model-labelled, since every label equals the column `prediction`. Their "
-                "figures measure agreement with that model, and not the truth."
+                "The column %s of %s holds labels, which were not used. If people gave them, name it with "
+                "--production_label_column_name.",
+                some(unread),
+                log.source,
             )
-        if (is_known := copies_of(self._splits.tables["train"].texts, table.texts)).any():
+        shown = [name for name in logged_answers.shown_columns(log, form) if name not in columns]
+        sampled = Pool.of(log, shown)
+        return _Log(
+            source=log.source,
+            rows=len(log.frame),
+            pool=sampled,
+            labels=_commonest_labels(log, labels, labelled, sampled),
+            labelled_share=len(labelled) / len(log.frame),
+            sign_of_a_model=logged_answers.sign_of_a_model(log, labels, form) if labelled else None,
+        )
+
+    def _who_labelled(self, log: _Log, model: Predictor) -> str | None:
+        """Returns who gave the labels of a log, or None if it has none that can be used."""
+        usable = {texts: labels[0] for texts, labels in log.labels.items() if labels[0] != CANNOT_TELL}
+        if not usable:
+            return None
+        if self._options.production_label_column_name:
+            return FILE
+        cure = "If people gave them, name their column with --production_label_column_name."
+        if log.labelled_share >= _WHOLE_SHARE and logged_answers.are_own_answers(usable, model, self.task):
+            logger.warning("The labels of %s are the model's own answers, so they were not used. %s", log.source, cure)
+            return None
+        if log.sign_of_a_model is not None:
+            message = "The rows of %s are model-labelled, since %s. They teach, but prove nothing. %s"
+            logger.warning(message, log.source, log.sign_of_a_model, cure)
+            return MODEL
+        if log.labelled_share < _WHOLE_SHARE:
             logger.warning(
-                "Labelled production rows that are also training rows, and were dropped: %d.", is_known.sum()
+                "Only %.0f%% of the rows of %s have a label. Those teach, but cannot stand for the others, so only "
+                "rows that are drawn here can prove a gain.",
+                100 * log.labelled_share,
+                log.source,
             )
-        return table.take(np.flatnonzero(~is_known))
+        return FILE
+
+    def _settle_on(self, log: _Log, labelled_by: str | None) -> None:
+        record = self.record
+        if labelled_by is not None:
+            labelled = [(texts, label) for texts, labels in log.labels.items() for label in labels]
+            record.add_labels(self._name_of(self._path), labelled_by, labelled)
+        is_whole = labelled_by == FILE and log.labelled_share >= _WHOLE_SHARE
+
+        earlier = None if is_whole else self._earlier_log_like(log.pool)
+        if earlier is not None and record.logs[earlier]["source"] != PICKS_FILE:
+            self.log_number = earlier
+            self.pool = Pool.load(self.folder / record.logs[earlier]["pool"])
+            if (new_share := 1 - log.pool.share_in(self.pool)) >= 0.01:
+                message = "%.0f%% of the texts of %s came after its rows were drawn. The figures do not cover those."
+                logger.warning(message, 100 * new_share, log.source)
+            return
+
+        description = {"source": log.source, "rows": log.rows, "pool": log.pool.save(self.folder), "whole": is_whole}
+        same = [number for number, each in record.logs.items() if description.items() <= each.items()]
+        self.pool = log.pool
+        self.log_number = earlier or next(iter(same), len(record.logs) + 1)
+        if not same:
+            record.add_log(self.log_number, description)
+        if is_whole:
+            self._draw_the_whole_file()
+
+    def _draw_the_whole_file(self) -> None:
+        weighted = zip(self.pool.rows, self.pool.weights.tolist(), strict=True)
+        answered = {texts: weight for texts, weight in weighted if self.record.is_answered(texts)}
+        if not self.record.rounds_of(self.log_number):
+            draws = [Draw(texts, weight, chance=1.0, had_label=True) for texts, weight in answered.items()]
+            self.record.add_round(self.log_number, draws)
+
+    def _earlier_log_like(self, given: Pool) -> int | None:
+        """Returns the number of the latest log that can stand for the given one."""
+        least = _SAME_LOG_WITH_NEW_LABELS if self._has_new_labels else _SAME_LOG
+        for number, entry in reversed(self.record.logs.items()):
+            path = self.folder / entry["pool"]
+            if entry.get("whole") or not path.exists():
+                continue
+            stored = Pool.load(path)
+            if entry["source"] == PICKS_FILE:  # Its pool was not kept, and a large log's is now another sample.
+                if stored.share_in(given) >= _SAME_LOG * min(1, POOL_ROWS / given.weights.sum()):
+                    return number
+            elif given.share_in(stored) >= least:
+                return number
+            least = _SAME_LOG
+        return None
+
+    def _settle_on_the_sheets_log(self) -> None:
+        assert self._sheet is not None
+        rows = set(self._sheet.rows)
+        shared = {each.number: sum(draw.texts in rows for draw in each.draws) for each in self.record.rounds}
+        if not any(shared.values()):
+            raise UsageError(
+                f"{self._path or SOURCE} is a sheet, but {self.record.path} does not hold its rows' weights. Give the "
+                "--output_dir that the sheet came from, or give the log as --production_file to draw new rows."
+            )
+        by_log = Counter[int]()
+        for each in reversed(self.record.rounds):
+            by_log[each.log] += shared[each.number]
+        self.log_number = by_log.most_common(1)[0][0]
+        self.pool = Pool.load(self.folder / self.record.logs[self.log_number]["pool"])
+
+    def _name_disagreements(self) -> None:
+        disputed = self.record.disagreements()
+        if not disputed:
+            return
+        cases = [
+            f"{texts[0]!r:.50} is " + " and ".join(f"{each.label!r} in {each.file}" for each in given)
+            for texts, given in list(disputed.items())[:5]
+        ]
+        message = "The labels of %d rows disagree, so those rows are left out until you correct one: %s."
+        logger.warning(message, len(disputed), "; ".join(cases))
 
 
-def _saved_at(path: Path) -> int:
-    return path.stat().st_mtime_ns
+def _commonest_labels(
+    log: Table, labels: list[Label | None], labelled: list[int], sampled: Pool
+) -> dict[Texts, list[Label]]:
+    """Returns the label that most copies of each text have: for the pool's texts, and for as many others."""
+    in_pool = set(sampled.rows)
+    votes: dict[Texts, Counter[Any]] = defaultdict(Counter)
+    rows = log.frame[log.text_columns].iloc[np.array(labelled, dtype=int)].itertuples(index=False, name=None)
+    others = 0
+    for row, texts in zip(labelled, rows, strict=True):
+        if texts not in in_pool and texts not in votes:
+            others += 1
+            if others > POOL_ROWS:
+                continue
+        label = labels[row]
+        votes[texts][tuple(label) if isinstance(label, list) else label] += 1
+    return {texts: _winners(counts) for texts, counts in votes.items()}
 
 
-def _labels(table: Table) -> list[Any]:
-    if table.label_lists is not None:
-        return list(table.label_lists.rows)
-    return table.frame[table.label_column].tolist() if table.label_column else [None] * len(table.frame)
-
-
-def _label_cells(labelled: Table, train: Table) -> dict[str, list[Any]]:
-    """The labels as the training file spells them."""
-    labels = _labels(labelled)
-    if train.label_column is None:
-        return {name: [int(name in row) for row in labels] for name in train.label_columns}
-    joins = train.label_lists is not None and train.label_delimiter
-    return {train.label_column: [joins.join(row) or "[]" for row in labels] if joins else labels}
-
-
-def _read_picks(folder: Path) -> dict[str, dict[str, Any]]:
-    if not (path := folder / PICKS_FILE).exists():
-        return {}
-    try:
-        return {text_keys([[text] for text in row["texts"]])[0]: row for row in json.loads(path.read_bytes())["rows"]}
-    except (ValueError, LookupError, TypeError) as error:
-        raise UsageError(f"{path} is damaged, or is not from `msft fix`. Move it away.") from error
+def _winners(votes: Counter[Any]) -> list[Label]:
+    winners = [label for label, count in votes.items() if count == max(votes.values())]
+    return [list(label) if isinstance(label, tuple) else label for label in winners]

@@ -47,7 +47,7 @@ def mix_outputs(model: Any, mixture: torch.Tensor, offsets: torch.Tensor) -> Non
     """Gives the model new logits: `mixture @ logits + offsets`. A head without a bias leaves out the offsets."""
     new_count, old_count = mixture.shape
     model = without_adapter(model)
-    for layer in _output_layers(model, old_count):
+    for layer in output_layers(model, old_count):
         layer.weight = nn.Parameter(mixture.to(layer.weight) @ layer.weight, layer.weight.requires_grad)
         if layer.bias is not None:
             bias = mixture.to(layer.bias) @ layer.bias + offsets.to(layer.bias)
@@ -66,7 +66,7 @@ def _head_layers(model: Any) -> dict[str, nn.Module]:
     return layers
 
 
-def _output_layers(model: Any, outputs: int) -> list[nn.Linear]:
+def output_layers(model: Any, outputs: int) -> list[nn.Linear]:
     """Returns the linear layer that gives the logits, with any copy that an adapter has made of it."""
     copies: dict[str, list[nn.Linear]] = {}
     for name, layer in _head_layers(model).items():

@@ -67,6 +67,14 @@ def load_config(name_or_path: str, **options: Any) -> Any:
         ) from error
 
 
+def model_identity(name_or_path: str) -> Any:
+    """Returns what changes when a model does: its commit on the Hub, or the sizes and times of its files."""
+    if not Path(name_or_path).is_dir():
+        return hub_revision(name_or_path)
+    files = sorted(path for path in Path(name_or_path).iterdir() if path.is_file())
+    return [[path.name, path.stat().st_size, path.stat().st_mtime_ns] for path in files]
+
+
 def hub_revision(name: str) -> str:
     """Returns the commit of a Hub model that loading it by name gives. The cache names its folders after commits."""
     return Path(cached_file(name, "config.json")).parent.name

@@ -5,11 +5,12 @@ This module imports nothing slow, because `--help` reads it.
 
 from dataclasses import dataclass
 
-from msft_trainer.data.options import TargetOptions
+from msft_trainer.data.options import ProductionOptions
 from msft_trainer.errors import UsageError
 from msft_trainer.models.defaults import DEFAULT_MODEL
 from msft_trainer.validation import check_count, check_number, flag
 
+NO_TRAINING_DATA = "Give the training data as one of --train_file and --dataset_name."
 TRAINING_DEFAULTS = {
     "per_device_train_batch_size": 16,
     "per_device_eval_batch_size": 16,
@@ -22,7 +23,7 @@ _DEFAULT_MODEL_DROPOUT = 0.0
 
 
 @dataclass
-class DataArguments(TargetOptions):
+class DataArguments(ProductionOptions):
     """The rows to train on and to score."""
 
     train_file: str | None = flag("The training rows: CSV, TSV, JSON Lines, Parquet or xlsx.")
@@ -43,8 +44,13 @@ class DataArguments(TargetOptions):
         for name in ("max_train_samples", "max_predict_samples"):
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name))
-        if (self.train_file is None) == (self.dataset_name is None):
-            raise UsageError("Give the training data as one of --train_file and --dataset_name.")
+        if self.train_file is not None and self.dataset_name is not None:
+            raise UsageError(NO_TRAINING_DATA)
+
+    @property
+    def has_training_rows(self) -> bool:
+        """Only `msft fix` can do without."""
+        return self.train_file is not None or self.dataset_name is not None
 
 
 @dataclass

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from msft_trainer.models.loading import COLUMNS_KEY, hub_revision
+from msft_trainer.models.loading import COLUMNS_KEY, model_identity
 from msft_trainer.runs.directory import RESULTS_FILE
 from msft_trainer.runs.recipe import Recipe
 from msft_trainer.runs.starting_model import starting_config
@@ -46,7 +46,7 @@ def job_of(recipe: Recipe, name: str, seed: int, fingerprint: str, columns: dict
     def folder_for(inputs: dict[str, Any]) -> Path:
         return output_dir / "runs" / f"{name.replace(' ', '-')}-seed{seed}-{_digest(seeded, inputs)}"
 
-    inputs = {"data": fingerprint, "model": _model_identity(recipe.model.model_name_or_path)}
+    inputs = {"data": fingerprint, "model": model_identity(recipe.model.model_name_or_path)}
     folder = folder_for(inputs)
     if _reads_other_columns(folder, columns):
         folder = folder_for(inputs | {"columns": columns})
@@ -79,10 +79,3 @@ def _digest(recipe: Recipe, shared: dict[str, Any]) -> str:
 def _settings(config: Any) -> dict[str, Any]:
     """A newer setting that is not in use must not rename the runs of earlier releases."""
     return {name: value for name, value in asdict(config).items() if value or name not in _NEWER_SETTINGS}
-
-
-def _model_identity(name_or_path: str) -> Any:
-    if not Path(name_or_path).is_dir():
-        return hub_revision(name_or_path)
-    files = sorted(path for path in Path(name_or_path).iterdir() if path.is_file())
-    return [[path.name, path.stat().st_size, path.stat().st_mtime_ns] for path in files]

@@ -17,11 +17,11 @@ from msft_trainer.plan import PlanConfig
 from msft_trainer.runs.arguments import TRAINING_DEFAULTS, DataArguments, ModelArguments
 from msft_trainer.runs.chosen_methods import ChosenMethods
 from msft_trainer.runs.starting_model import starting_config
+from msft_trainer.runs.training import GROUP_COLUMN
 from msft_trainer.training.compat import use_one_gpu
 
 logger = logging.getLogger(__name__)
 
-GROUP_COLUMN = "msft_group"
 # At TrainingArguments' 5e-5, this small model has not learnt the rarer classes after three epochs.
 _DEFAULT_MODEL_LEARNING_RATE = 1e-4
 _ROWS_READ = 500
@@ -65,7 +65,7 @@ class Recipe:
 
     @property
     def data_name(self) -> str:
-        file = self.data.train_file
+        file = self.data.train_file if self.data.has_training_rows else self.model.model_name_or_path
         return self.data.dataset_name or (Path(file).name if isinstance(file, str | PathLike) else "the training data")
 
     def able_to_read(self, table: Table) -> Self:

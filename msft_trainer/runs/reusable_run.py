@@ -9,9 +9,9 @@ from contextlib import contextmanager, redirect_stdout
 from msft_trainer.data.output import write_json
 from msft_trainer.runs.jobs import LOG_FILE, Job, job_of
 from msft_trainer.runs.recipe import Recipe
-from msft_trainer.runs.recipe_trainer import saved_columns
 from msft_trainer.runs.single_run import train
 from msft_trainer.runs.splits import Splits
+from msft_trainer.runs.training import saved_columns
 from msft_trainer.training.checkpoint import checkpoints
 
 logger = logging.getLogger(__name__)
@@ -45,7 +45,14 @@ def trained(recipe: Recipe, splits: Splits) -> Job:
     recipe.method.check_target(splits.target)
     name = "+".join(recipe.method.method or [])
     seed = recipe.training.get("seed", 42)
-    job = job_of(recipe, name, seed, splits.fingerprint(), saved_columns(splits), recipe.output_dir)
+    job = job_of(
+        recipe,
+        name,
+        seed,
+        splits.fingerprint(),
+        saved_columns(splits.target, splits.tables["train"]),
+        recipe.output_dir,
+    )
     run_once(
         job, lambda: train(job.recipe, splits, scored=("held_out", "test", "anti")), recipe.training.get("disable_tqdm")
     )

@@ -4,7 +4,6 @@ import logging
 import math
 import time
 from dataclasses import dataclass, fields, replace
-from functools import partial
 from importlib.util import find_spec
 from typing import Any, Self
 
@@ -23,14 +22,14 @@ from msft_trainer.data.preferences import (
     read_preferences,
 )
 from msft_trainer.errors import UsageError
-from msft_trainer.evaluation.splits import HELD_OUT_SHARE
+from msft_trainer.evaluation.splits import stratified_split
 from msft_trainer.methods import AdaptConfig
-from msft_trainer.models.hardware import keep_freed_memory
 from msft_trainer.models.judge import Judge
 from msft_trainer.models.reward import RewardModel, check_chat_template
-from msft_trainer.runs.directory import RESULTS_FILE, UNSCORED_MARKER, checkpoint_to_resume, saving_to
+from msft_trainer.runs.directory import RESULTS_FILE, UNSCORED_MARKER, checkpoint_to_resume
 from msft_trainer.runs.recipe import Recipe
 from msft_trainer.runs.starting_model import load_starting_model
+from msft_trainer.runs.training import train_and_save
 from msft_trainer.shortcuts import Length
 from msft_trainer.shortcuts.answer_cues import sides_of
 from msft_trainer.targets import Preference
@@ -79,8 +78,8 @@ def split_by_prompt(pairs: Preferences, seed: int) -> tuple[Preferences, Prefere
     count = pairs.prompt_ids.max() + 1
     if count < _FEWEST_PROMPTS:
         raise UsageError(f"{pairs.source} has {count} prompts, and holding some out takes {_FEWEST_PROMPTS}.")
-    is_held_out = np.random.default_rng(seed).permutation(count)[pairs.prompt_ids] < HELD_OUT_SHARE * count
-    return pairs.take(np.flatnonzero(~is_held_out)), pairs.take(np.flatnonzero(is_held_out))
+    kept, held_out = stratified_split(np.zeros(len(pairs)), seed, ids=pairs.prompt_ids)
+    return pairs.take(kept), pairs.take(held_out)
 
 
 def train_reward_model(recipe: Recipe, splits: PairSplits) -> dict[str, Any] | None:
@@ -90,17 +89,9 @@ def train_reward_model(recipe: Recipe, splits: PairSplits) -> dict[str, Any] | N
     if "adapt" in methods and "production" not in splits.pairs:
         raise UsageError("adapt needs labelled pairs from where the model is used. Give them as --production_file.")
     resume = checkpoint_to_resume(output_dir, recipe.training.get("resume_from_checkpoint"))
-    keep_freed_memory()
     trainer = _trainer(recipe.able_to_read(splits.pairs["train"].responses), splits)
     args, started = trainer.args, time.perf_counter()
-    with compat.around_checkpoints(trainer, partial(saving_to, output_dir)):
-        loss = trainer.train(resume).training_loss
-    with saving_to(output_dir):
-        if args.should_save:
-            (output_dir / UNSCORED_MARKER).touch()
-        compat.save_without_pushing(trainer)
-        trainer.save_state()
-    trainer.accelerator.wait_for_everyone()
+    loss = train_and_save(trainer, resume)
     if not trainer.is_world_process_zero():
         return None
     results = {

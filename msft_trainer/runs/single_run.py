@@ -17,22 +17,19 @@ from msft_trainer.errors import UsageError
 from msft_trainer.methods import build_methods
 from msft_trainer.methods.base import no_better_than_constant
 from msft_trainer.models.classifier import Classifier
-from msft_trainer.models.hardware import keep_freed_memory
 from msft_trainer.plan import Plan
 from msft_trainer.runs.directory import (
     PREDICTIONS_FILE,
     RESULTS_FILE,
     UNSCORED_MARKER,
     checkpoint_to_resume,
-    saving_to,
 )
 from msft_trainer.runs.last_epochs import LastEpochs
 from msft_trainer.runs.recipe import Recipe
-from msft_trainer.runs.recipe_trainer import build_trainer
 from msft_trainer.runs.splits import Splits
+from msft_trainer.runs.training import Rows, Training, build_trainer, train_and_save
 from msft_trainer.targets import Target
 from msft_trainer.text.phrases import Phrases
-from msft_trainer.training import compat
 from msft_trainer.training.checkpoint import RunState
 
 logger = logging.getLogger(__name__)
@@ -62,23 +59,20 @@ def train(
     args = recipe.training_arguments()
     if args.eval_strategy != "no" and "validation" not in splits.tables:
         raise UsageError("--eval_strategy needs rows to evaluate on. Give a --validation_file.")
-    keep_freed_memory()
 
-    trainer, encoded = build_trainer(recipe, splits, args)
+    rows = {name: Rows(table, splits.groups(name)) for name, table in splits.tables.items()}
+    methods = recipe.method.configs()
+    training = Training(
+        recipe.model, splits.target, rows, methods, args, recipe.plan_config(), recipe.data.max_seq_length
+    )
+    trainer, encoded = build_trainer(training)
     test_sets: dict[str, Any] = {name: encoded[name] for name in ("test", "anti") if name in encoded}
     last_epochs = LastEpochs(trainer, test_sets, recipe.method.average_last_epochs or 0)
     for callback in (last_epochs, *callbacks):
         trainer.add_callback(callback)
     training_started = time.perf_counter()
-    with compat.around_checkpoints(trainer, partial(saving_to, output_dir)):
-        loss = trainer.train(resume).training_loss
+    loss = train_and_save(trainer, resume)
     train_seconds = time.perf_counter() - training_started
-    with saving_to(output_dir):
-        if args.should_save:
-            (output_dir / UNSCORED_MARKER).touch()
-        compat.save_without_pushing(trainer)
-        trainer.save_state()
-    trainer.accelerator.wait_for_everyone()
     # Pushing saves the model again, which takes every process.
     push = partial(_push, trainer) if args.push_to_hub else lambda: None
     if not trainer.is_world_process_zero():

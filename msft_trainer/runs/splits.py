@@ -20,7 +20,7 @@ from msft_trainer.data.table import Table, as_table, read_rows
 from msft_trainer.errors import UsageError
 from msft_trainer.evaluation.splits import is_large_enough, stratified_split, text_ids
 from msft_trainer.plan.dataset_rows import group_names
-from msft_trainer.runs.arguments import DataArguments
+from msft_trainer.runs.arguments import NO_TRAINING_DATA, DataArguments
 from msft_trainer.runs.recipe import Recipe
 from msft_trainer.runs.starting_model import starting_problem_type, starting_target
 from msft_trainer.shortcuts import Shortcut
@@ -69,6 +69,8 @@ class Splits:
 
     @classmethod
     def load(cls, data: DataArguments) -> Self:
+        if not data.has_training_rows:
+            raise UsageError(NO_TRAINING_DATA)
         readers = _readers(data)
         train = readers.pop("train")(data)
         assert train is not None

@@ -137,6 +137,15 @@ def word_list(name: str | PathLike[str]) -> WordList:
     return WordList(title=f"The words of {path.name}", phrases=phrases)
 
 
+def scattered_words(phrases: Sequence[str], lists: Sequence[str]) -> list[Shortcut]:
+    """Returns a cue for each named list, after one for those of the phrases that are in none of them."""
+    cues = [word_list(name) for name in lists]
+    others = [phrase for phrase in phrases if not any(phrase in cue.phrases for cue in cues)]
+    if others:
+        return [Wording(phrases=others, method=WordList.method, place="anywhere"), *cues]
+    return list(cues)
+
+
 def with_word_lists(phrases: Any, lists: str | PathLike[str] | Sequence[Any] | None) -> list[Any]:
     """Returns the phrases or shortcuts, and after them the other words of the named lists."""
     if phrases is None:

@@ -35,7 +35,7 @@ def test_it_treats_the_shortcut_delivers_that_model_and_reuses_the_plain_one(fix
     result, first = written(), runs()
     (treated,) = result["treated"]
     assert (treated["words"], treated["before"]["verdict"], result["method"]) == (["honestly"], "leans", "erase")
-    assert (result["outcome"], result["format_version"]) == ("unproven", 2)
+    assert (result["outcome"], result["format_version"]) == ("unproven", 3)
     delivered = json.loads(Path("fixed/model/all_results.json").read_text())
     assert delivered["held_out_accuracy"] == result["figures"]["treated"]["held_out_accuracy"]
     assert result["figures"]["treated"]["built_anti_accuracy"] > result["figures"]["plain"]["built_anti_accuracy"] + 0.2

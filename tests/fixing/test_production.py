@@ -12,7 +12,7 @@ from auditing.test_audit_command import MARKUP, Page
 from msft_trainer import audit, fix
 from msft_trainer.cli import main
 from msft_trainer.errors import UsageError
-from msft_trainer.fixing import proof
+from msft_trainer.fixing.lessons import Lessons
 from msft_trainer.models.classifier import Classifier
 
 TRAIN, LOGS = tiny.planted(), tiny.planted(count=400, agreement=0.1, seed=1)
@@ -30,6 +30,10 @@ def filled(path="fixed/to_label.csv", rows=None):
     return sheet.assign(label=sheet["text"].str.lstrip("'= ").map(TRUTH)[:rows])
 
 
+def labels_on(sheet):
+    return dict(sheet[["text", "label"]].dropna().to_numpy())
+
+
 def accuracy(model, rows):
     classifier = Classifier(model)
     answers = classifier.target.spelt(classifier.outputs([rows["text"].tolist()]).argmax(axis=1))
@@ -44,7 +48,7 @@ def test_the_two_commands_pick_rows_and_prove_a_gain(flags, capsys):
     main([*line, "logs.csv"])
     sheet = pd.read_csv("fixed/to_label.csv")
     assert (list(sheet), len(sheet), sheet["label"].isna().all()) == (
-        ["id", "text", "note", "guess", "label"],
+        ["msft_id", "id", "note", "text", "label"],
         100,
         True,
     )
@@ -75,7 +79,7 @@ def test_asking_for_more_keeps_the_labels_and_the_sheet_that_holds_them(flags):
         sheet = fix(TRAIN, production=LOGS[["text"]], rows_to_label=30, leave=1, **flags).sheet
         assert (sheet.path, sheet.rows, sheet.labelled_rows) == ("fixed/to_label_2.csv", 30, 12)
     second = pd.read_csv(sheet.path)
-    assert (dict(second.dropna().to_numpy()), second["text"].nunique()) == (dict(first.dropna().to_numpy()), 30)
+    assert (labels_on(second), second["text"].nunique()) == (labels_on(first), 30)
     assert Path("fixed/to_label.csv").read_bytes() == kept
 
 
@@ -94,8 +98,14 @@ def test_no_production_row_is_scored_by_a_model_that_trained_on_it_or_its_copy(f
     """The labels are random, so only memory could get them right."""
     rows = tiny.planted(str, count=40, seed=2).assign(label=np.random.default_rng(0).choice(["bad", "good"], 40))
     rows = pd.concat([rows, rows.assign(text=rows["text"].str.upper()), TRAIN[:5]])
-    seen, mending = [], proof.mending
-    monkeypatch.setattr(proof, "mending", lambda *given: seen.append(given[-2].texts[0]) or mending(*given))
+    seen, lessons_of = [], Lessons.of
+
+    def watched(*given):
+        lesson = lessons_of(*given)
+        seen.append(lesson.table.texts[0])
+        return lesson
+
+    monkeypatch.setattr(Lessons, "of", watched)
     result = fix(TRAIN, production=rows, leave=1, **flags)
     *folds, last = dict.fromkeys(map(frozenset, seen))
     assert (len(last), result.rows["production"], result.outcome != "better") == (80, 80, True)
@@ -109,7 +119,7 @@ def test_the_users_own_model_is_mended_and_keeps_its_label_order(flags, lora):
     base = flags.pop("model_name_or_path")
     tiny.model(id2label={0: "good", 1: "bad"}).save_pretrained(base)
     TRAIN.to_csv("train.csv", index=False)
-    settings = [f"--{name}={value}" for name, value in flags.items()]
+    settings = [f"--{name}={value}" for name, value in flags.items() if name != "teacher"]
     main(
         [
             "train",
@@ -126,7 +136,7 @@ def test_the_users_own_model_is_mended_and_keeps_its_label_order(flags, lora):
     assert Classifier("fixed/model").target.names == ["good", "bad"]
     assert Path("fixed/model/adapter_config.json").exists() == lora
     assert accuracy("fixed/model", LOGS[100:]) > accuracy("own", LOGS[100:]) + 0.2
-    assert [path.name.endswith(".lock") or "adapt" in path.name for path in Path("fixed/runs").iterdir()] == [True]
+    assert not list(Path("fixed/runs").glob("none*"))
     with pytest.raises(UsageError, match="not seen in training: 'fine'"):
         fix(TRAIN.replace("good", "fine"), trained_model="own", **flags)
 
@@ -155,7 +165,7 @@ def test_every_target_goes_through_the_sheet(flags, change, options):
     texts = options.get("text_column_names", ["text"])
     fix(train, production=logs[texts], **flags, **options)
     sheet = pd.read_csv("fixed/to_label.csv")
-    assert sorted(sheet) == sorted(train)
+    assert sorted(sheet) == sorted([*train, "msft_id"])
     sheet[texts].merge(logs.drop_duplicates("text")).to_csv("fixed/to_label.csv", index=False)
     result = fix(train, production=logs[texts], **flags, **options)
     assert (result.outcome, result.rows["production"], result.sheet) == ("better", 100, None)

@@ -12,7 +12,7 @@ from msft_trainer import cli, fix
 from msft_trainer.data.preferences import preferences_in
 from msft_trainer.data.table import ReadOptions
 from msft_trainer.errors import UsageError
-from msft_trainer.fixing import preferences
+from msft_trainer.fixing import reward_model
 from msft_trainer.shortcuts import Length, Markdown
 from msft_trainer.tasks import Pairs
 from msft_trainer.tasks.reversal import reverse_cues
@@ -71,7 +71,7 @@ def test_train_refuses_what_cannot_work(form, flag, message, base, tmp_path, cap
 def test_fix_trains_both_models_reuses_them_and_delivers_a_stock_one(base, tmp_path, caplog):
     rows, options = pairs.rows(200, longer=0.9), {"model_name_or_path": base, "output_dir": tmp_path / "fixed", **QUICK}
     first = fix(rows, **options)
-    assert (first.tried_method, [each.kind for each in (*first.treated, *first.tried)]) == ("poe", ["length"])
+    assert (first.kept, first.method, [each.kind for each in first.treated]) == ("treated", "poe", ["length"])
     assert AutoModelForSequenceClassification.from_pretrained(first.model_dir).config.num_labels == 1
     assert "the mean of those two" in (tmp_path / "fixed/fix.html").read_text()
     caplog.set_level("INFO")
@@ -104,8 +104,8 @@ def longest(text):
     ],
 )
 def test_fix_claims_only_what_the_two_models_show(plain, treated, production, outcome, base, tmp_path, monkeypatch):
-    monkeypatch.setattr(preferences, "train_reward_model", lambda *_: None)
-    monkeypatch.setattr(preferences, "RewardModel", lambda name, **_: Rule(treated if "poe" in name[-30:] else plain))
+    monkeypatch.setattr(reward_model, "train_reward_model", lambda *_: None)
+    monkeypatch.setattr(reward_model, "RewardModel", lambda name, **_: Rule(treated if "poe" in name[-30:] else plain))
     elsewhere = production and [row | {"prompt": f"yo {row['prompt']}"} for row in pairs.rows(50, production)]
     result = fix(
         pairs.rows(400, longer=0.7), production=elsewhere, model_name_or_path=base, output_dir=tmp_path / "out"

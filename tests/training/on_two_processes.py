@@ -16,7 +16,7 @@ from transformers.distributed import DistributedConfig
 from msft_trainer import AdaptConfig, AutoConfig, MitigationTrainer, PlanConfig, ScatterConfig, StretchCallback, cli
 from msft_trainer.errors import UsageError
 from msft_trainer.models import pieces
-from msft_trainer.runs.recipe_trainer import RecipeTrainer
+from msft_trainer.runs.training import RowTrainer
 
 CHECK = "check rows.csv --model_name_or_path command --shortcuts honestly"
 SHARDS_ON_A_CPU = hasattr(DistributedConfig, "fsdp_size")
@@ -37,7 +37,7 @@ def build(folder, name, batch_size, **args):
         callback = StretchCallback(EVERY_METHOD["stretch"], BY_STYLE)
         return tiny.trainer(Trainer, folder, net, tiny.dataset(80), args, callbacks=[callback])
     if name in ("pieces", "unpadded"):
-        return tiny.trainer(RecipeTrainer, folder, net, tiny.dataset(80), args, **CASES["stretch"])
+        return tiny.trainer(RowTrainer, folder, net, tiny.dataset(80), args, **CASES["stretch"])
     options = CASES[name]
     if name == "jtt":
         options = {**options, "method": type(options["method"])(first_epochs=0.2, repeats=9)}

@@ -7,7 +7,7 @@ from every_method import BY_STYLE, EVERY_METHOD
 
 from msft_trainer import MitigationTrainer
 from msft_trainer.models import pieces
-from msft_trainer.runs.recipe_trainer import RecipeTrainer
+from msft_trainer.runs.training import RowTrainer
 
 
 def test_spans_cover_the_rows_at_the_least_cost():
@@ -33,7 +33,7 @@ def test_savings_and_accumulation_take_the_whole_batchs_step(name, architecture,
     net, shapes = tiny.model(architecture), []
     net.classifier.register_forward_hook(lambda module, inputs, _: shapes.extend([len(inputs[0])] * module.training))
     args = {"per_device_train_batch_size": 4, "gradient_accumulation_steps": 2}
-    saving = tiny.trained(RecipeTrainer, tmp_path, net, args=args, **options)
+    saving = tiny.trained(RowTrainer, tmp_path, net, args=args, **options)
     is_split = architecture == "distilbert" or name == "nfl_co"
     assert (len(shapes) > 8) == is_split
     tiny.assert_same_weights(

@@ -5,7 +5,7 @@ from peft import LoraConfig
 
 from msft_trainer import MitigationTrainer
 from msft_trainer.models.unpadded import can_skip_padding, skipping_padding
-from msft_trainer.runs.recipe_trainer import RecipeTrainer
+from msft_trainer.runs.training import RowTrainer
 
 
 def logits_and_gradients(net, batch, labels):
@@ -56,11 +56,11 @@ def test_a_second_pass_in_one_step_reads_its_own_mask():
 
 def test_lora_takes_the_padded_step(tmp_path):
     options = {"method": "none", "peft_config": LoraConfig(r=2, target_modules="all-linear")}
-    tiny.assert_same_weights(*(tiny.trained(cls, tmp_path, **options) for cls in (RecipeTrainer, MitigationTrainer)))
+    tiny.assert_same_weights(*(tiny.trained(cls, tmp_path, **options) for cls in (RowTrainer, MitigationTrainer)))
 
 
 def test_models_with_other_attention_or_with_checkpointing_keep_their_own_forward(tmp_path):
-    checkpointed = tiny.trained(RecipeTrainer, tmp_path, args={tiny.CHECKPOINTING: True}, method="none").model
+    checkpointed = tiny.trained(RowTrainer, tmp_path, args={tiny.CHECKPOINTING: True}, method="none").model
     relative = tiny.model(position_embedding_type="relative_key")
     for net in (checkpointed, relative, tiny.model(is_decoder=True), tiny.model("deberta-v2")):
         assert not can_skip_padding(net)

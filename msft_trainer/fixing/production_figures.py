@@ -1,0 +1,98 @@
+"""The figures that a report gives of the labelled production rows. Each is weighted to stand for the traffic."""
+
+import numpy as np
+
+from msft_trainer.data.table import Table
+from msft_trainer.evaluation.metrics import Metric, Precision, Recall, auc
+from msft_trainer.evaluation.scoring import LabelledRows, gain, score
+from msft_trainer.fixing.aim import Aim
+from msft_trainer.fixing.arguments import METRICS
+from msft_trainer.fixing.models import Model
+from msft_trainer.fixing.results import Candidate, ChangedRow, FloorResult, LabelFigures
+from msft_trainer.models.predictor import as_marks
+
+_CHANGED_SHOWN = 4
+_MOST_LABELS = 100
+
+
+def weighted_figures(aim: Aim, rows: LabelledRows, outputs: np.ndarray) -> dict[str, float]:
+    """Returns every metric of one model, by name."""
+    answers = aim.answers(outputs)
+    metrics = [aim.metric(rows.labels, name) for name in METRICS]
+    figures = {metric.name: score(metric, rows, answers).mean for metric in metrics}
+    if aim.target.is_continuous:
+        figures["mae"] = float(np.average(np.abs(rows.labels - answers)[:, 0], weights=rows.weights))
+    elif (area := auc(rows.labels, outputs, rows.weights)) is not None:
+        figures["auc"] = area
+    return figures
+
+
+def candidates(
+    aim: Aim, rows: LabelledRows, models: dict[str, Model], outputs: dict[str, np.ndarray]
+) -> list[Candidate]:
+    """Returns each candidate's metric and AUC, and where it is saved."""
+    listed = []
+    for name, model in models.items():
+        figures = weighted_figures(aim, rows, outputs[name])
+        listed.append(Candidate(name, model.method, model.path, figures[aim.metric_name], figures.get("auc")))
+    return listed
+
+
+def by_label(aim: Aim, rows: LabelledRows, old: np.ndarray, new: np.ndarray) -> list[LabelFigures]:
+    """Returns the recall, the precision and the share of each label, for the commonest labels."""
+    if aim.target.is_continuous:
+        return []
+    models = {"plain": old, "treated": new}
+
+    def share_of(marks: np.ndarray) -> float:
+        return float(np.average(marks, weights=rows.weights))
+
+    listed = []
+    for column in np.sort(np.argsort(-rows.labels.sum(axis=0), kind="stable")[:_MOST_LABELS]).tolist():
+        count = int(rows.labels[:, column].sum())
+        listed.append(
+            LabelFigures(
+                label=aim.target.names[column],
+                rows=count,
+                share=share_of(rows.labels[:, column]),
+                recall={name: _figure(Recall(column), rows, answers) for name, answers in models.items()},
+                precision={name: _figure(Precision(column), rows, answers) for name, answers in models.items()},
+                answered={name: share_of(answers[:, column]) for name, answers in models.items()},
+                recall_gain=gain(Recall(column), rows, old, new) if count else None,
+            )
+        )
+    return listed
+
+
+def floors(aim: Aim, rows: LabelledRows, answers: np.ndarray) -> list[FloorResult]:
+    """Returns what these answers reach of each least figure."""
+    results = []
+    for floor in aim.floors:
+        found = None if _figure(floor.metric, rows, answers) is None else score(floor.metric, rows, answers)
+        is_shown = found is not None and found.low >= floor.least
+        results.append(
+            FloorResult(aim.target.names[floor.metric.column], floor.metric.name, floor.least, found, is_shown)
+        )
+    return results
+
+
+def changed_rows(aim: Aim, table: Table, old: np.ndarray, new: np.ndarray) -> list[ChangedRow]:
+    """Returns a few of the rows whose answer got most better, and a few of those whose answer got most worse."""
+    target = aim.target
+    labels = as_marks(target, target.encode(table))
+    gains = np.abs(labels - old).sum(axis=1) - np.abs(labels - new).sum(axis=1)
+    texts = list(zip(*table.texts, strict=True))
+    label, plain, treated = (target.spelt(target.from_outputs(marks), ", ") for marks in (labels, old, new))
+
+    changed = []
+    for sign in (1, -1):
+        largest = np.argsort(-sign * gains, kind="stable")[:_CHANGED_SHOWN]
+        for row in largest[sign * gains[largest] > 0]:
+            changed.append(ChangedRow(list(texts[row]), label[row], plain[row], treated[row], is_better=sign > 0))
+    return changed
+
+
+def _figure(metric: Metric, rows: LabelledRows, answers: np.ndarray) -> float | None:
+    if np.isnan(metric.of(rows.labels, answers, rows.weights)):
+        return None
+    return score(metric, rows, answers).mean
