@@ -144,7 +144,7 @@ class Function:
         return self._probabilities
 
     def _values(self, answers: list[Any]) -> Replies:
-        values = []
+        values: list[Any] = []
         for answer in answers:
             if isinstance(answer, dict) and len(answer) == 1:
                 values.extend(answer.values())
