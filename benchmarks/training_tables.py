@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from benchmarks.common import TRAINING_RESULTS, Table
+from benchmarks.common import TRAINING_RESULTS, Table, recorded
 
 _FIGURES = ("test_accuracy", "anti_accuracy", "test_macro_f1", "anti_macro_f1")
 _TITLES = ["Test", "Anti-test", "Test macro-F1", "Anti-test macro-F1"]
@@ -131,6 +131,15 @@ def ten_epochs() -> Table:
     return rows
 
 
+def lora_launch() -> Table:
+    run = recorded("lora_launch")
+    scores = [f"{100 * run[name]:.1f}" for name in ("accuracy", "macro_f1", "majority_accuracy")]
+    return [
+        ["Rows", "Processes", "Alpha", "Accuracy", "Macro-F1", "Majority baseline", 'Check of "honestly"'],
+        [f"{run['train_samples']:,}", str(run["world_size"]), str(run["alpha"]), *scores, f"`{run['verdict']}`"],
+    ]
+
+
 TABLES = {
     table.__name__: table
     for table in (
@@ -139,5 +148,6 @@ TABLES = {
         alpha_grid,
         other_models,
         ten_epochs,
+        lora_launch,
     )
 }
