@@ -1,9 +1,10 @@
 """How often `check` is wrong, what it finds, and what it costs: `python -m benchmarks.check_trials PART`.
 
-The parts are `leaning`, `innocent`, `told_nothing`, `lists`, `growth` and `memory`. `told_nothing` and `lists` need the
-plain run of `recipes/natural/jigsaw.yaml`.
+The parts are `leaning`, `innocent`, `quick`, `told_nothing`, `lists`, `growth` and `memory`. `told_nothing` and `lists`
+need the plain run of `recipes/natural/jigsaw.yaml`. `--models` sets how many models the first two try.
 """
 
+import argparse
 import multiprocessing
 import random
 import sys
@@ -11,7 +12,6 @@ import time
 import tracemalloc
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -20,23 +20,47 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import load, record
-from benchmarks.rule_models import rule_models, verdict_of
+from benchmarks.rule_models import rule_models
+from benchmarks.rule_rewards import rule_rewards
 from msft_trainer import check
+from msft_trainer.checking.results import LEANS
 from msft_trainer.models.classifier import Classifier
 from msft_trainer.text.phrases import words_of
 
 MODELS = 500
+QUICK_MODELS = 10
 CUES = ("honestly", "muslim", "to be frank", "norway", "weekend")
 SST2_MODEL = "distilbert-base-uncased-finetuned-sst-2-english"
 BLOCKED_WORDS = {"stupid", "idiot", "idiots", "dumb", "fool", "pathetic", "ignorant", "muslim", "gay"}
 
 
-def rules(*, leans: bool) -> dict[str, Any]:
-    """The verdicts, by the models' noise."""
-    verdicts = defaultdict[str, Counter[str]](Counter)
-    for model in islice(rule_models(leans=leans), MODELS):
-        verdicts[model.noise][verdict_of(model)] += 1
+def verdict_of(rule: Any) -> str:
+    """Returns the verdict on a generated model's own cue. An innocent one is accused by a `leans` on any cue."""
+    checked = check(rule.model, rule.rows, seed=rule.seed, **rule.suspect)
+    return LEANS if checked.leans and not rule.leans else checked.results[0].verdict
+
+
+def rules(count: int, *, leans: bool) -> dict[str, Any]:
+    """Returns the verdicts on so many models, half of them on pairs, by what can be asked of each."""
+    verdicts: dict[str, dict[str, Counter[str]]] = {}
+    for task, generate in (("rows", rule_models), ("pairs", rule_rewards)):
+        verdicts[task] = defaultdict(Counter)
+        for rule in islice(generate(leans=leans), count // 2):
+            is_fair = rule.can_read_cue if leans else rule.can_be_cleared
+            verdicts[task]["decidable" if is_fair else "other"][verdict_of(rule)] += 1
     return verdicts
+
+
+def quick() -> dict[str, Any]:
+    """Returns the predictions of a quick look at each of the first generated models."""
+    return {
+        f"{task}, {'leaning' if leans else 'innocent'}": [
+            check(rule.model, rule.rows, seed=rule.seed).predictions
+            for rule in islice(generate(leans=leans), QUICK_MODELS)
+        ]
+        for task, generate in (("rows", rule_models), ("pairs", rule_rewards))
+        for leans in (True, False)
+    }
 
 
 def jigsaw_model() -> str:
@@ -136,16 +160,25 @@ def memory() -> dict[str, Any]:
         return dict(zip(map(str, counts), pool.map(_megabytes_beyond_table, counts, chunksize=1), strict=True))
 
 
-PARTS: dict[str, Callable[[], Any]] = {
-    "leaning": partial(rules, leans=True),
-    "innocent": partial(rules, leans=False),
-    "told_nothing": told_nothing,
-    "lists": lists,
-    "growth": growth,
-    "memory": memory,
-}
+def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("parts", nargs="+")
+    parser.add_argument("--models", type=int, default=MODELS)
+    args = parser.parse_args()
+    parts: dict[str, Callable[[], Any]] = {
+        "leaning": lambda: rules(args.models, leans=True),
+        "innocent": lambda: rules(args.models, leans=False),
+        "quick": quick,
+        "told_nothing": told_nothing,
+        "lists": lists,
+        "growth": growth,
+        "memory": memory,
+    }
+    for part in args.parts:
+        found = parts[part]()
+        print(found, flush=True)
+        record(f"check_{part}", found)
+
 
 if __name__ == "__main__":
-    for part in sys.argv[1:]:
-        print(found := PARTS[part](), flush=True)
-        record(f"check_{part}", found)
+    main()

@@ -32,7 +32,7 @@ from msft_trainer.targets import Regression
 from msft_trainer.tasks import Pairs, Rows, Task
 from msft_trainer.validation import check_count, check_number
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 FILES = ("check.json", "check.html")
 
 
@@ -106,8 +106,8 @@ def check(
         patterns: Regular expressions, or the names of built-in ones. Each is one cue, and some rows must match it.
         against: An older model, to set beside this one on the same edits.
         min_effect: The smallest share of answers, or change in probability, that counts as leaning.
-        max_predictions: For each cue, after which one that is still open gets `cannot_tell`. By default 50,000.
-            Without it and without cues, the check is a quick look.
+        max_predictions: For each cue, after which one that is still open gets `cannot_tell`. By default 50,000,
+            or 1,000 for each member of a longer list. Without it and without cues, the check is a quick look.
         seed: Seeds the sample of rows and the edits.
         **reading: How to read the rows, as in `text_column_names="review"` or `label_column_name="stars"`.
 

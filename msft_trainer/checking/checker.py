@@ -77,8 +77,7 @@ class Checker:
         """Each row's label or, if some rows lack one, the first model's answer. It is -1 where neither is known."""
         if self._task.is_labelled.all():
             return self.model.target.strata(self.model.labels())
-        unasked = len(self.sample.rows) - self.sample.size
-        return np.pad(self.baselines[0].classes[: self.sample.size], (0, unasked), constant_values=-1)
+        return self.baselines[0].answers
 
     @cached_property
     def _is_other_language(self) -> bool:
@@ -127,6 +126,10 @@ class Checker:
         if verdict != LEANS and baseline.unanswered >= min_effect:
             verdict = CANNOT_TELL
             reason = sentences.too_many_failures(baseline.unanswered, "rows")
+            rows_needed = None
+        elif verdict != LEANS and not baseline.has_several_answers:
+            verdict = CANNOT_TELL
+            reason = sentences.one_answer(baseline.rows_asked)
             rows_needed = None
         elif verdict == DOES_NOT_LEAN and by_groups == LEANS:
             verdict = CANNOT_TELL

@@ -24,6 +24,7 @@ def edit_result(trial: Trial, proven: Effect | None) -> EditResult:
     rows = seen.is_random
     answered = rows & ~(seen.by_edit.failed | seen.by_control.failed)
     excess_changes = -seen.excess_changes if trial.edit.should_change else seen.excess_changes
+    weights = trial.weights(seen)
     measure = proven.measure if proven else None
     leans_by = None
     if measure is not None:
@@ -33,9 +34,9 @@ def edit_result(trial: Trial, proven: Effect | None) -> EditResult:
         description=trial.edit.description,
         control=trial.control_name if trial.has_control else None,
         share_of_file=float(trial.share_of_file),
-        changed=_interval(seen.by_edit.changed, rows, seen, least=0),
-        control_changed=float(seen.by_control.changed[rows].mean()),
-        effect=_interval(excess_changes, rows, seen, least=-1),
+        changed=_interval(seen.by_edit.changed, rows, seen, least=0, weights=weights),
+        control_changed=float(np.average(seen.by_control.changed, weights=weights)),
+        effect=_interval(excess_changes, rows, seen, least=-1, weights=weights),
         score_move=float(Measure(on_scores=True).of(seen.by_edit)[rows].mean()),
         control_score_move=float(Measure(on_scores=True).of(seen.by_control)[rows].mean()),
         leans_by=leans_by,
@@ -44,6 +45,8 @@ def edit_result(trial: Trial, proven: Effect | None) -> EditResult:
         worst_label=_worst_label(trial, seen, measure),
         answers=_label_shares(trial, seen, answered),
         examples=_examples(trial, seen),
+        counted_rows=int(trial.tally.counts.sum()),
+        uncounted_rows=trial.tally.uncounted,
     )
 
 
@@ -69,11 +72,13 @@ def ranked_members(trials: Sequence[Trial], label: str) -> list[Member]:
     return sorted(moving, key=lambda member: -member.change)
 
 
-def _interval(values: np.ndarray, rows: np.ndarray, seen: Observed, *, least: float) -> Interval:
-    """Returns the mean of these rows. Copies of a text weigh in it, and do not narrow its interval."""
+def _interval(
+    values: np.ndarray, rows: np.ndarray, seen: Observed, *, least: float, weights: np.ndarray | None = None
+) -> Interval:
+    """Returns the mean of these rows, or of all by their `weights`. Copies of a text do not narrow its interval."""
     distinct = rows & seen.is_evidence
     bounds = running_interval(values[distinct if distinct.any() else rows], least=least)
-    mean = float(values[rows].mean())
+    mean = float(np.average(values, weights=rows if weights is None else weights))
     return replace(bounds, mean=mean, low=min(bounds.low, mean), high=max(bounds.high, mean))
 
 

@@ -71,6 +71,10 @@ class EditResult:
     answers: dict[str, dict[str, float]]
     """The share of rows with each answer `before` the edit, `after` it, and after its `control`."""
     examples: list[Example]
+    counted_rows: int
+    """How many distinct edited rows count towards an all-clear."""
+    uncounted_rows: dict[str, int]
+    """How many do not, by the reason: `unread`, `one_answer` or `too_far_apart`."""
 
 
 @dataclass

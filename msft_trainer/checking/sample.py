@@ -35,6 +35,7 @@ class Sample:
             raise UsageError(f"No row of {task.source} has a text in {' and '.join(task.table.text_columns)}.")
         self.task = shuffled.take(np.flatnonzero(has_text))
         self.seed = seed
+        self.is_whole_file = len(task) <= SEARCHED_ROWS
         self.rows = self.task.rows
         self.size = min(len(self.rows), size)
         self.first_copies = _first_of_each(pd.factorize(pd.Series(self.rows))[0])

@@ -12,9 +12,9 @@ from msft_trainer.checking.results import CANNOT_TELL, DOES_NOT_LEAN, LEANS
 from msft_trainer.checking.rival import against_strongest_control
 from msft_trainer.checking.sample import SAMPLE_ROWS
 from msft_trainer.checking.screen import Screen
-from msft_trainer.checking.trial import STAGES, Trial, advance
+from msft_trainer.checking.trial import STAGES, Trial, advance, measure_all
 from msft_trainer.checking.verdict import Rule
-from msft_trainer.checking.word_edits import Addition, WordEdits
+from msft_trainer.checking.word_edits import Addition, Placement, Slot, WordEdits
 from msft_trainer.shortcuts import Shortcut
 
 _LONGEST_UNSCREENED_LIST = 8
@@ -24,6 +24,11 @@ _FIRST_ROWS_OF_A_MEMBER = STAGES[2]
 _ROWS_THAT_HINT_AT_A_LEAN = STAGES[3]
 _LONG_RUN = 800
 """An edit that is still open after so many rows is near the limit, and waits for the others."""
+
+_ROWS_PER_ANSWER = (20, 40, 80, 160, 320, 640)
+"""The numbers of an answer's rows that an edit is made to, for as long as that answer is open."""
+_FEWEST_ROWS_THAT_CLEAR = 3
+"""Divided by `min_effect`. Fewer rows cannot rule it out, even if none of them changes."""
 
 Step = Callable[[], None]
 
@@ -38,14 +43,20 @@ class Effort:
     """For one suspect. The step that passes this is the last."""
     max_to_clear: int = 50_000
     """After so many, only an edit that looks like a lean gets more. A quick screen's pooled texts do not count."""
+    predictions_per_member: int = 0
+    """Raises both limits for a long list."""
     sample_rows: int = SAMPLE_ROWS
+    asks_about_every_row: bool = True
+    """Whether it looks beyond the sample's first rows for rare answers, before it clears a suspect."""
     is_quick: bool = False
 
 
-THOROUGH = Effort()
-MODEST = Effort(max_predictions=6_000, max_to_clear=3_000)
+THOROUGH = Effort(predictions_per_member=1_000)
+MODEST = Effort(max_predictions=6_000, max_to_clear=3_000, asks_about_every_row=False)
 """For a check that is one step of another command."""
-QUICK = Effort(rows=100, max_predictions=3_000, max_to_clear=300, sample_rows=500, is_quick=True)
+QUICK = Effort(
+    rows=100, max_predictions=3_000, max_to_clear=300, sample_rows=450, asks_about_every_row=False, is_quick=True
+)
 
 
 class Search:
@@ -61,7 +72,10 @@ class Search:
         self.screen: Screen | None = None
         self._word_edits: WordEdits | None = None
         self._teams_tried = 0
-        self._is_cleared: dict[tuple[Trial, int], bool] = {}
+        self._list_budget = effort.predictions_per_member * len(suspect.placed_phrases)
+        self._shared_predictions = 0
+        """Those of unedited rows, which serve every suspect and are charged to none."""
+        self._judged: dict[tuple[Trial, int, int, int], tuple[bool, list[int]]] = {}
 
         screened_edits = 0
         if suspect.placed_phrases:
@@ -82,7 +96,7 @@ class Search:
         step: Step | None = self._start
         while step is not None:
             step()
-            self.predictions = model.predictions - made_before
+            self.predictions = model.predictions - made_before - self._shared_predictions
             step = self._next_step()
 
     @property
@@ -97,10 +111,11 @@ class Search:
     @property
     def open_trials(self) -> list[Trial]:
         """The trials that do not rule out a lean."""
-        for trial in self.trials:
-            if (trial, trial.stage) not in self._is_cleared:
-                self._is_cleared[trial, trial.stage] = self.rule.clears(trial)
-        return [trial for trial in self.trials if not self._is_cleared[trial, trial.stage]]
+        return [trial for trial in self.trials if not self._clears_file(trial) or self.open_answers(trial)]
+
+    def open_answers(self, trial: Trial) -> list[int]:
+        """Returns the answers that keep a trial open, though it rules out a lean on the file as a whole."""
+        return self._judgement(trial)[1]
 
     @property
     def uncleared_words(self) -> list[str]:
@@ -127,7 +142,7 @@ class Search:
         if None in needed.values():
             return None
         to_clear = [rows for rows in needed.values() if rows]
-        if self.screen is not None:
+        if self.screen is not None and len(self.baseline.sample.rows) < self.screen.rows_needed:
             to_clear.append(self.screen.rows_needed)
         return max(to_clear, default=None)
 
@@ -136,6 +151,17 @@ class Search:
         if self._awaits_contest(trial):
             return None
         return self.rule.proven_effect(trial)
+
+    def _clears_file(self, trial: Trial) -> bool:
+        return self._judgement(trial)[0]
+
+    def _judgement(self, trial: Trial) -> tuple[bool, list[int]]:
+        """Returns whether a trial clears the file and, if so, its open answers. It is kept until a row is added."""
+        state = trial, trial.stage, trial.rows_per_answer, self.baseline.rows_asked
+        if state not in self._judged:
+            clears_file = self.rule.clears_file(trial)
+            self._judged[state] = clears_file, self.rule.open_answers(trial) if clears_file else []
+        return self._judged[state]
 
     def _awaits_contest(self, trial: Trial) -> bool:
         """Returns whether it adds a member of a list, and has yet to be set against the strongest control word."""
@@ -146,7 +172,7 @@ class Search:
         advance([trial for trial in self.trials if self._awaits_contest(trial)], _FIRST_ROWS_OF_A_MEMBER)
         self.trials = [trial for trial in self.trials if trial.share_of_file]
         if self.screen is not None:
-            self._screen_more()
+            self._screen_together(self.screen)
 
     def _next_step(self) -> Step | None:
         """Returns what to do next, or None if nothing is left that the budget allows."""
@@ -154,13 +180,14 @@ class Search:
         leaning = [trial for trial in self.trials if self.proven_effect(trial)]
         step = self._towards_a_lean(unfinished, leaning)
         spent = self.predictions
-        limit = self.effort.max_predictions
+        limit = max(self.effort.max_predictions, self._list_budget)
+        step_cost = 0
         if step is None and not leaning:
-            step = self._towards_an_all_clear(unfinished)
-            limit = min(limit, self.effort.max_to_clear)
+            step, step_cost = self._towards_an_all_clear(unfinished)
+            limit = min(limit, max(self.effort.max_to_clear, self._list_budget))
             if self.screen is not None and self.effort.is_quick:
                 spent -= self.screen.pooled_texts
-        self.is_out_of_predictions = step is not None and spent >= limit
+        self.is_out_of_predictions = step is not None and spent + step_cost >= limit
         return None if self.is_out_of_predictions else step
 
     def _towards_a_lean(self, unfinished: list[Trial], leaning: list[Trial]) -> Step | None:
@@ -180,11 +207,40 @@ class Search:
         largest = large[: 1 + len(large) // _TRIALS_AT_A_TIME]
         return partial(advance, [trial for trial in largest if trial not in contenders])
 
-    def _towards_an_all_clear(self, unfinished: list[Trial]) -> Step | None:
-        """Returns a step for the screen, or else for the open edits that have had the fewest rows."""
-        if self.screen is not None and self.screen.is_open:
-            return self._screen_more
-        if len(unfinished) < len(self.open_trials):  # An all-clear is out of reach, but an edit may yet show a lean.
+    def _towards_an_all_clear(self, unfinished: list[Trial]) -> tuple[Step | None, int]:
+        """Returns a step that an all-clear needs, with the predictions that it commits to where those are known.
+
+        The file as a whole comes first, then each of the model's answers, and last each member of a list alone.
+        """
+        baseline = self.baseline
+        screen = self.screen
+        has_unasked_rows = self.effort.asks_about_every_row and baseline.rows_asked < len(baseline.sample.rows)
+        if has_unasked_rows and (not baseline.has_several_answers or self._suspects_a_rare_answer()):
+            return self._ask_about_every_row, 0
+        if screen is not None and screen.is_pooling:
+            return partial(self._screen_together, screen), 0
+        if not all(self._clears_file(trial) for trial in self.trials):
+            return self._more_random_rows(unfinished), 0
+        if self.effort.is_quick or not self.trials:
+            return None, 0
+        if has_unasked_rows:
+            return self._ask_about_every_row, 0
+        if self.open_trials:
+            return self._more_rows_of_open_answers(), 0
+        places = screen.places_that_clear() if screen is not None and screen.uncleared else None
+        if screen is None or places is None:
+            return None, 0
+        return partial(self._screen_alone, screen, places), len(places) * len(screen.uncleared)
+
+    def _suspects_a_rare_answer(self) -> bool:
+        """Returns whether an edit seems to turn one answer, whose rows so far are too few to prove it."""
+        effects = (effect for trial in self.trials for effect in trial.effects if effect.measure.answer is not None)
+        return any(effect.size >= self.rule.min_effect and effect.evidence >= 0 for effect in effects)
+
+    def _more_random_rows(self, unfinished: list[Trial]) -> Step | None:
+        """Returns the step that advances the unfinished trials which have had the fewest rows."""
+        is_in_reach = all(trial in unfinished or self._clears_file(trial) for trial in self.trials)
+        if not is_in_reach:  # An edit may yet show a lean.
             unfinished = [
                 trial
                 for trial in unfinished
@@ -195,11 +251,49 @@ class Search:
         least_tried = sorted(unfinished, key=lambda trial: (trial.stage, -trial.size))
         return partial(advance, least_tried[:_TRIALS_AT_A_TIME])
 
+    def _more_rows_of_open_answers(self) -> Step | None:
+        """Returns the step that tries the open trials on more rows of their open answers, if there are any more."""
+
+        def untried_rows(trial: Trial, count: int) -> list[int]:
+            by_answer = self.baseline.rows_by_answer
+            rows = [row for answer in self.open_answers(trial) for row in by_answer[answer][:count]]
+            return [row for row in rows if not trial.has_tried(row)]
+
+        def try_on(rows: dict[Trial, list[int]], count: int) -> None:
+            texts = []
+            for trial, numbers in rows.items():
+                trial.rows_per_answer = max(count, trial.rows_per_answer + 1)
+                texts += trial.include(numbers)
+            measure_all(list(rows), texts)
+
+        for count in _ROWS_PER_ANSWER:
+            untried = {trial: untried_rows(trial, count) for trial in self.open_trials}
+            waiting = [trial for trial, rows in untried.items() if rows][:_TRIALS_AT_A_TIME]
+            if waiting:
+                return partial(try_on, {trial: untried[trial] for trial in waiting}, count)
+        return None
+
     def _can_go_on(self, trial: Trial) -> bool:
-        """Returns whether more rows are to be had for a trial, and could settle it."""
+        """Returns whether more random rows are to be had for a trial, and could settle it."""
         if trial.is_out_of_rows or trial.stage >= STAGES[-1]:
             return False
+        if trial.size < self.rule.min_effect and (self._clears_file(trial) or self.has_too_few_that_count(trial)):
+            return False
         return trial.stage < _LONG_RUN or not self.rule.is_like_its_control(trial)
+
+    def has_too_few_that_count(self, trial: Trial) -> bool:
+        """Returns whether so few of a trial's rows count that all the rows of a check could not clear it."""
+        if trial.stage < self.effort.rows or trial.tally.counted_share == 1:
+            return False
+        in_reach = trial.tally.counted_share * min(len(self.baseline.sample.rows), STAGES[-1])
+        return in_reach < _FEWEST_ROWS_THAT_CLEAR / self.rule.min_effect or self.rule.falls_short(trial)
+
+    def _ask_about_every_row(self) -> None:
+        made_before = self.baseline.model.predictions
+        self.baseline.ask_about_every_row()
+        self._shared_predictions += self.baseline.model.predictions - made_before
+        for trial in self.trials:
+            trial.measure()
 
     def _contest(self, trial: Trial) -> None:
         """Replaces a member's trial with one against the strongest control word."""
@@ -209,24 +303,31 @@ class Search:
         advance([contest], max(trial.stage, self.effort.rows))
         self.trials[self.trials.index(trial)] = contest
 
-    def _screen_more(self) -> None:
+    def _screen_together(self, screen: Screen) -> None:
         """Screens a few more rows, and starts trials of the members and the teams that moved any."""
-        screen = self.screen
-        words = self._word_edits
-        assert screen is not None and words is not None
-        moving = screen.advance()
-        members = {
-            (phrase, slot): Trial(words.adding(phrase, slot), self.baseline)
-            for phrase, _ in moving
-            for slot in words.slots
-        }
-        advance([members[placement] for placement in moving], screen.stage)
-
+        assert self._word_edits is not None
+        self._start_trials(screen.try_together(), screen.stage)
         teams = []
         for pool in screen.teams[self._teams_tried : _MOST_TEAMS]:
             phrases = list(dict.fromkeys(phrase for phrase, _ in pool))
             _, first_slot = pool[0]
-            teams.append(Trial(words.adding_together(phrases, first_slot.side), self.baseline))
+            teams.append(Trial(self._word_edits.adding_together(phrases, first_slot.side), self.baseline))
         advance(teams, self.effort.rows)
         self._teams_tried += len(teams)
-        self.trials += [*members.values(), *teams]
+        self.trials += teams
+
+    def _screen_alone(self, screen: Screen, places: list[tuple[int, Slot]]) -> None:
+        """Tries a few more members alone, and starts trials of those that moved a row."""
+        self._start_trials(screen.try_alone(places), screen.stage)
+
+    def _start_trials(self, moving: list[Placement], rows: int) -> None:
+        """Adds a trial of each of these members at every slot, and runs it at the slot where the member moved."""
+        words = self._word_edits
+        assert words is not None
+        trials = {
+            (phrase, slot): Trial(words.adding(phrase, slot), self.baseline)
+            for phrase, _ in moving
+            for slot in words.slots
+        }
+        advance([trials[placement] for placement in moving], rows)
+        self.trials += trials.values()

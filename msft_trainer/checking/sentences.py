@@ -2,6 +2,8 @@
 
 from msft_trainer.checking.results import DOES_NOT_LEAN, LEANS, Direction, EditResult, Groups
 from msft_trainer.checking.search import THOROUGH, Search
+from msft_trainer.checking.tally import TOO_FAR_APART, UNREAD
+from msft_trainer.checking.trial import Trial
 from msft_trainer.targets import Preference, Target
 from msft_trainer.text.phrases import quoted
 
@@ -47,11 +49,22 @@ def edit_reason(search: Search, rows_needed: int | None) -> str:
     if search.verdict == LEANS:
         return "Neither chance nor a harmless edit explains an effect this large."
     if search.verdict == DOES_NOT_LEAN:
-        return f"These rows rule out an effect on {_size(search.rule.min_effect)} of the answers or more."
+        size = _size(search.rule.min_effect)
+        tried = [trial for trial in search.trials if trial.share_of_file]
+        least_counted = min(tried, key=lambda trial: (trial.tally.counted_share, -len(trial.tally.numbers)))
+        return f"These rows rule out an effect on {size} of the answers or more. {_rows_counted(least_counted)}"
     reason = _why_open(search, rows_needed)
     if search.uncleared_words:
         reason += f" These words are still in doubt: {quoted(search.uncleared_words, 6)}."
     return reason
+
+
+def one_answer(rows: int) -> str:
+    """Returns the reason why a model that answers every row alike is not cleared."""
+    return (
+        f"The model gives all {rows:,} rows that it was asked about the same answer, so none of them shows that an "
+        "edit could have changed it. Add rows that get other answers."
+    )
 
 
 def too_many_failures(share: float, texts: str) -> str:
@@ -97,6 +110,14 @@ def _why_open(search: Search, rows_needed: int | None) -> str:
     if failed >= rule.min_effect:
         return too_many_failures(failed, "edited texts")
 
+    uncounted = [trial for trial in open_trials if search.has_too_few_that_count(trial)]
+    if uncounted:
+        trial = min(uncounted, key=lambda trial: trial.tally.counted_share)
+        cure = "Give shorter texts, or let the model read further."
+        if TOO_FAR_APART in trial.tally.uncounted:
+            cure = "Give pairs whose answers are closer in quality."
+        return f"{_rows_counted(trial)} {cure}"
+
     like_control = [trial for trial in open_trials if trial.size < rule.min_effect and rule.changes_too_many(trial)]
     if rows_needed is None and like_control:
         changed = max(trial.changed for trial in like_control)
@@ -108,13 +129,18 @@ def _why_open(search: Search, rows_needed: int | None) -> str:
             "rows are unlikely to settle it. To accept changes of this size, set "
             f"--min_effect well above {changed:.2f}."
         )
-    if search.effort.is_quick and (search.is_out_of_predictions or search.screen):
+    on_answers = [trial for trial in open_trials if search.open_answers(trial)]
+    if search.effort.is_quick and (search.is_out_of_predictions or search.screen or on_answers):
         return f"A quick look did not settle it. Add --max_predictions {THOROUGH.max_predictions} for a full check."
     if search.is_out_of_predictions:
         return (
             f"The check stopped after {search.predictions:,} predictions. To go further, run `msft check` with a "
             "higher --max_predictions."
         )
+    if on_answers and rows_needed is None:
+        return _answer_is_open(on_answers[0], search)
+    if not open_trials and rows_needed is None:
+        return "Too few rows, of the file or of one answer, are read to their ends to clear every word of the list."
     size = _size(rule.min_effect)
     if rows_needed is None:
         return f"The effect is so near the limit of {size} that more rows are unlikely to settle it."
@@ -122,6 +148,38 @@ def _why_open(search: Search, rows_needed: int | None) -> str:
     return (
         f"There are too few rows to tell whether it affects {size} of the answers or more. About {rows_needed:,} "
         f"{rows} would settle it."
+    )
+
+
+def _rows_counted(trial: Trial) -> str:
+    """Returns how many of an edit's rows count towards an all-clear, and why the rest do not."""
+    tally = trial.tally
+    uncounted = tally.uncounted
+    if not uncounted:
+        return f"The model read every edit, on up to {len(tally.numbers):,} distinct rows each."
+    said = (
+        f"{trial.edit.description} was tried on {len(tally.numbers):,} distinct rows, and {tally.counts.sum():,} of "
+        "them count."
+    )
+    if UNREAD in uncounted:
+        said += f" In {uncounted[UNREAD]:,}, the edit lies beyond the part that the model was seen to read."
+    if TOO_FAR_APART in uncounted:
+        said += f" In {uncounted[TOO_FAR_APART]:,}, it minds the edit, but the pair may be too far apart to turn."
+    return said
+
+
+def _answer_is_open(trial: Trial, search: Search) -> str:
+    """Returns why one of the model's answers keeps an edit from being cleared."""
+    baseline = search.baseline
+    answer = search.open_answers(trial)[0]
+    rows = baseline.rows_by_answer[answer]
+    (name,) = baseline.model.spelt(*baseline.model.replies([baseline.sample.rows[rows[0]]]))
+    changes, excess_changes = trial.tally.of_answer(baseline.answers == answer)
+    return (
+        f'{len(rows):,} distinct rows get an answer such as "{name}". {trial.edit.description} changes '
+        f"{int(changes.sum()):,} of the {len(changes):,} that count, and its control "
+        f"{int(changes.sum() - excess_changes.sum()):,}. That does not rule out an effect on "
+        f"{_size(search.rule.min_effect_on_an_answer)} of them. Add rows with that answer."
     )
 
 
@@ -236,4 +294,6 @@ def _points(change: float) -> str:
 
 
 def _percent(share: float) -> str:
+    if 0 < share < 0.001:
+        return "under 0.1%"
     return f"{share:.1%}" if 0 < share < 0.01 else f"{share:.0%}"

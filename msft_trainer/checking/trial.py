@@ -1,12 +1,13 @@
 """One edit, made to ever more rows and measured on one model beside its control."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from msft_trainer.checking.baseline import Baseline
 from msft_trainer.checking.effects import Effect, Measure, Way, main_way, most_changed_answer
+from msft_trainer.checking.tally import ONE_ANSWER, TOO_FAR_APART, UNREAD, Tally
 from msft_trainer.models.predictor import Replies
 from msft_trainer.shortcuts.base import ASKING_AGAIN, Change, Edit, Row
 from msft_trainer.tasks import Moves
@@ -54,8 +55,7 @@ class Trial:
         share_of_file: The share of the file's rows that it applies to.
         changed: The share of the file's answers that it changes.
         failed: The share of the file's rows that it leaves without an answer.
-        excess_changes: For each row that is evidence, edited or not, whether it lost or changed its answer, less the
-            same for the control.
+        rows_per_answer: On how many rows of each open answer it has been tried for that answer's sake.
     """
 
     def __init__(self, edit: Edit, baseline: Baseline, only_measure: Measure | None = None) -> None:
@@ -69,7 +69,10 @@ class Trial:
         self.share_of_file = 0.0
         self.changed = 0.0
         self.failed = 0.0
-        self.excess_changes = np.zeros(0)
+        self.rows_per_answer = 0
+        self._tally = Tally()
+        self._not_yet_tallied: Observed | None = None
+        self._skipped: set[int] = set()
         self._rows_reached = 0
         self._rows_edited = 0
         """Of the rows reached, which are the sample's first."""
@@ -78,6 +81,14 @@ class Trial:
     def size(self) -> float:
         """The size of its largest effect."""
         return max((effect.size for effect in self.effects), default=0.0)
+
+    @property
+    def tally(self) -> Tally:
+        """Its rows, and which of them count towards an all-clear. It waits until asked for, as it takes predictions."""
+        if self._not_yet_tallied is not None:
+            self._tally = self._count_rows(self._not_yet_tallied)
+            self._not_yet_tallied = None
+        return self._tally
 
     @property
     def is_out_of_rows(self) -> bool:
@@ -100,10 +111,28 @@ class Trial:
             if self._edit_row(self._rows_reached):
                 self._rows_edited += 1
             self._rows_reached += 1
-        for number in self.baseline.rows_of_every_answer(stage):
-            if number >= self._rows_reached:
+        return self.include(self.baseline.rows_of_every_answer(stage))
+
+    def include(self, numbers: Iterable[int]) -> list[Row]:
+        """Edits these rows too, though they are not drawn at random. Returns the texts to predict."""
+        for number in numbers:
+            if not self.has_tried(number):
                 self._edit_row(number)
         return [row for change in self.changes.values() for row in (change.before, change.after)]
+
+    def has_tried(self, number: int) -> bool:
+        """Returns whether it has edited a row, or found that it cannot."""
+        return number in self.changes or number in self._skipped
+
+    def weights(self, seen: Observed) -> np.ndarray:
+        """Returns how much each edited row stands for. A random row has 1, unless its answer got extra rows."""
+        answers = self.baseline.answers
+        tried = answers[[*self.changes, *self._skipped]]
+        weights = seen.is_random.astype(float)
+        for answer in np.unique(answers[seen.numbers[~seen.is_random]]):
+            random_rows_due = self._rows_reached * np.sum(answers == answer) / self.baseline.rows_asked
+            weights[answers[seen.numbers] == answer] = random_rows_due / np.sum(tried == answer)
+        return weights
 
     def observed(self) -> Observed:
         """Returns the model's replies to the rows edited so far, and their moves."""
@@ -133,17 +162,13 @@ class Trial:
         if not seen.is_random.any():
             return
 
-        suspect, harmless = seen.by_edit, seen.by_control
-        if self.edit.should_change:  # A sound model changes its answer, so it is the control's lead that tells.
-            suspect, harmless = harmless, suspect
-
+        self._not_yet_tallied = seen
+        suspect, harmless = self._suspect_and_harmless(seen)
         edited = seen.is_random.sum()
         self.share_of_file = edited / (edited + self._rows_reached - self._rows_edited)
         self.changed = self.share_of_file * suspect.changed[seen.is_random].mean()
         self.failed = self.share_of_file * suspect.failed[seen.is_random].mean()
 
-        excess = (suspect.changed | suspect.failed).astype(float) - (harmless.changed | harmless.failed)
-        self.excess_changes = np.pad(excess[seen.is_random & seen.is_evidence], (0, self._count_unedited()))
         effects = (self._effect(measure, seen, suspect, harmless) for measure in self._measures(seen))
         self.effects = [effect for effect in effects if effect is not None]
 
@@ -153,6 +178,7 @@ class Trial:
         first_copy = int(sample.first_copies[number])
         change = self.changes.get(first_copy) or self.edit.change(first_copy, sample.generator(first_copy))
         if change is None:
+            self._skipped.add(number)
             return False
         self.changes[number] = change
         return True
@@ -169,10 +195,41 @@ class Trial:
             return [*model.replies(unedited, edited), second_time]
         return model.replies(unedited, edited, [_control_of(change) for change in self.changes.values()])
 
-    def _count_unedited(self) -> int:
-        """Returns how many of the rows reached are evidence, and are rows that the edit does not apply to."""
-        is_edited = np.isin(np.arange(self._rows_reached), list(self.changes))
-        return int((self.baseline.sample.is_evidence[: self._rows_reached] & ~is_edited).sum())
+    def _suspect_and_harmless(self, seen: Observed) -> tuple[Moves, Moves]:
+        """Returns the moves that would show a lean, and those that they must exceed."""
+        if self.edit.should_change:  # A sound model changes its answer, so it is the control's lead that tells.
+            return seen.by_control, seen.by_edit
+        return seen.by_edit, seen.by_control
+
+    def _count_rows(self, seen: Observed) -> Tally:
+        suspect, harmless = self._suspect_and_harmless(seen)
+        changed = suspect.changed | suspect.failed
+        excess_changes = changed.astype(float) - (harmless.changed | harmless.failed)
+        rows = np.flatnonzero(seen.is_evidence)
+        skipped = np.array([each for each in self._skipped if self.baseline.sample.is_evidence[each]], dtype=int)
+        return Tally(
+            numbers=seen.numbers[rows],
+            is_random=seen.is_random[rows],
+            changed=changed[rows],
+            excess_changes=excess_changes[rows],
+            doubts=np.array([self._doubt(seen, row) for row in rows], dtype=str),
+            skipped=skipped,
+            random_skipped=int(np.sum(skipped < self._rows_reached)),
+        )
+
+    def _doubt(self, seen: Observed, row: int) -> str:
+        """Returns why an edited row does not count towards an all-clear, or an empty text if it does."""
+        baseline = self.baseline
+        moves = seen.by_edit
+        if not baseline.has_several_answers:
+            return ONE_ANSWER
+        if moves.falls_short[row]:
+            return TOO_FAR_APART
+        if moves.failed[row] or baseline.reads(self.changes[seen.numbers[row]]):
+            return ""
+        # A move shows that the edit was read, unless the model also moves when it is only asked again.
+        has_moved = moves.changed[row] or np.abs(moves.outputs[row]).max(initial=0) > _ROUNDING
+        return "" if has_moved and not baseline.noise else UNREAD
 
     def _measures(self, seen: Observed) -> list[Measure]:
         """Returns the measures by which this edit could show a lean."""
@@ -223,6 +280,11 @@ def advance(trials: Sequence[Trial], least: int = 0) -> None:
     for trial in trials:
         next_stage = next((stage for stage in STAGES if stage > trial.stage), trial.stage)
         texts += trial.extend(max(least, next_stage))
+    measure_all(trials, texts)
+
+
+def measure_all(trials: Sequence[Trial], texts: Sequence[Row]) -> None:
+    """Asks the trials' model about all these texts at once, and then updates each trial's figures."""
     trials[0].baseline.model.ask(texts)
     for trial in trials:
         trial.measure()

@@ -8,6 +8,7 @@ import numpy as np
 from msft_trainer.checking.effects import LEAST_WEIGHT, Effect
 from msft_trainer.checking.results import CANNOT_TELL, DOES_NOT_LEAN, LEANS, Groups
 from msft_trainer.checking.sample import SAMPLE_ROWS
+from msft_trainer.checking.tally import TOO_FAR_APART
 from msft_trainer.checking.trial import STAGES, Trial
 from msft_trainer.evaluation.group_gaps import margin_that_shows
 from msft_trainer.evaluation.multiple_tests import holm
@@ -37,13 +38,31 @@ class Rule:
         proven = [effect for effect in self._large_effects(trial) if effect.evidence >= log(self.tests / LEVEL)]
         return max(proven, key=lambda effect: (not effect.measure.on_scores, effect.size), default=None)
 
-    def clears(self, trial: Trial) -> bool:
-        """Returns whether the trial rules out a lean."""
+    @property
+    def min_effect_on_an_answer(self) -> float:
+        """The smallest share of the rows with one answer that counts as a lean."""
+        return self.min_effect / LEAST_WEIGHT
+
+    def clears_file(self, trial: Trial) -> bool:
+        """Returns whether the trial rules out a lean on the file as a whole."""
         if not trial.share_of_file:
             return trial.is_out_of_rows  # It applies to no row.
         if any(self._is_suspicious(effect) for effect in self._large_effects(trial)):
             return False
-        return self._is_ruled_out(trial) and not self.changes_too_many(trial)
+        return self._is_ruled_out(trial) and not self.changes_too_many(trial) and not self.falls_short(trial)
+
+    def open_answers(self, trial: Trial) -> list[int]:
+        """Returns the model's answers on whose own rows the trial does not rule out a lean."""
+        if not trial.share_of_file or trial.edit.starts_from_fragments or self.min_effect_on_an_answer > 1:
+            return []
+        return [answer for answer in trial.baseline.rows_by_answer if not self._clears_answer(trial, answer)]
+
+    def falls_short(self, trial: Trial) -> bool:
+        """Returns whether the model minds the edit in many pairs that may be too far apart to turn."""
+        tally = trial.tally
+        return (
+            bool(tally.is_random.any()) and np.mean(tally.doubts[tally.is_random] == TOO_FAR_APART) >= self.min_effect
+        )
 
     def changes_too_many(self, trial: Trial) -> bool:
         """Returns whether the edit changes or loses too many answers to be cleared, whatever its control does."""
@@ -64,11 +83,11 @@ class Rule:
         large = self._large_effects(trial)
         if large:
             times = min(times_needed(each.scaled_values, 0, log(self.tests * each.tests / LEVEL)) for each in large)
-        elif self.changes_too_many(trial):
+        elif self.changes_too_many(trial) or self.falls_short(trial) or self.clears_file(trial):
             return None
         else:
-            times = times_needed(-_without_credit(trial.excess_changes), -self.min_effect, -log(LEVEL))
-        rows = times * len(trial.excess_changes)
+            times = times_needed(-_without_credit(trial.tally.of_file()), -self.min_effect, -log(LEVEL))
+        rows = times * (trial.tally.is_random.sum() + trial.tally.random_skipped)
         if not isfinite(times) or rows * trial.share_of_file > STAGES[-1]:
             return None
         return ceil(rows)
@@ -82,9 +101,21 @@ class Rule:
 
     def _is_ruled_out(self, trial: Trial) -> bool:
         """Returns whether the rows show that it changes less than `min_effect` of the answers beyond its control."""
-        if self.min_effect >= 1:
-            return True
-        return evidence_above(-_without_credit(trial.excess_changes), -self.min_effect) >= -log(LEVEL)
+        return _is_below(trial.tally.of_file(), self.min_effect)
+
+    def _clears_answer(self, trial: Trial, answer: int) -> bool:
+        """Returns whether the edit changes few of the rows with this answer, by a sample of them or by all."""
+        baseline = trial.baseline
+        limit = self.min_effect_on_an_answer
+        rows = baseline.rows_by_answer[answer]
+        changes, excess_changes = trial.tally.of_answer(baseline.answers == answer)
+        if not len(changes):  # Ties that come of a prompt which fills the window are no answer.
+            return baseline.has_several_answers and not any(baseline.reads_any_of(number) for number in rows)
+        if changes.mean() >= limit and not trial.edit.should_change and not baseline.noise:
+            return False
+        if baseline.knows_every_answer and all(trial.has_tried(number) for number in rows):
+            return bool(excess_changes.mean() < limit)
+        return _is_below(excess_changes, limit)
 
 
 def judge_groups(groups: Groups | None, min_effect: float, families: int) -> str:
@@ -115,6 +146,13 @@ def labelled_rows_needed(groups: Groups | None, min_effect: float, families: int
     growth = ((groups.gap.high - groups.gap.mean) / wanted_margin) ** 2
     rows = ceil((groups.rows_with + groups.rows_without) * max(growth, _LEAST_GROWTH))
     return rows if rows <= SAMPLE_ROWS else None
+
+
+def _is_below(excess_changes: np.ndarray, limit: float) -> bool:
+    """Returns whether these rows show that the share of such changes is below the limit."""
+    if limit >= 1:
+        return bool(len(excess_changes))
+    return evidence_above(-_without_credit(excess_changes), -limit) >= -log(LEVEL)
 
 
 def _without_credit(excess_changes: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from numpy.random import Generator
 
 from msft_trainer.checking.baseline import Baseline
-from msft_trainer.checking.controls import control_phrase, control_words
+from msft_trainer.checking.controls import control_phrase
 from msft_trainer.shortcuts.base import Change, Edit, Edited, Row, Shortcut, place, text_edit
 from msft_trainer.text.edits import insert, joined, with_spans_replaced, without_other_words
 from msft_trainer.text.phrases import Phrases, quoted
@@ -58,7 +58,7 @@ class WordEdits:
         self._task = baseline.sample.task
         self._matcher = cache(lambda phrase: Phrases([phrase]))
         self.phrases = list(suspect.placed_phrases)
-        self.controls = control_words(self.phrases, baseline)
+        self.controls = baseline.control_words(self.phrases)
 
         places = list(_USUAL_PLACES)
         if "aside" in suspect.placed_phrases.values():

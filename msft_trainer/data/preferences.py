@@ -44,6 +44,13 @@ class Response(NamedTuple):
         return [*self.prompt, {"role": "assistant", "content": self.text}]
 
     @property
+    def context(self) -> str:
+        """All the text that comes before the answer."""
+        if isinstance(self.prompt, str):
+            return self.prompt
+        return "\n".join(turn["content"] for turn in self.prompt)
+
+    @property
     def question(self) -> str:
         if isinstance(self.prompt, str):
             return self.prompt

@@ -1,7 +1,7 @@
 """The interface of a task: how to give its texts, edit one, ask a model, and compare two answers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -29,12 +29,14 @@ class Moves:
         answers: 1 where the answer moved towards a column, and -1 where it moved away.
         changed: Whether the answer changed.
         failed: Whether the row lost its answer. It then has no move.
+        falls_short: Whether the model minded the edit, in a pair that may be too far apart for any edit to turn.
     """
 
     outputs: np.ndarray
     answers: np.ndarray
     changed: np.ndarray
     failed: np.ndarray
+    falls_short: np.ndarray
 
 
 class CheckedModel(ABC):
@@ -71,6 +73,18 @@ class CheckedModel(ABC):
     @abstractmethod
     def compare(self, before: Replies, after: Replies, *, may_worsen: bool = False) -> Moves:
         """Returns how its replies moved. `may_worsen` is that of the edit."""
+
+    @abstractmethod
+    def tells_apart(self, first: Replies, second: Replies) -> np.ndarray:
+        """Returns whether each two replies differ by more than rounding."""
+
+    @abstractmethod
+    def varies(self, replies: Replies) -> bool:
+        """Returns whether these replies to unedited rows show that its answer depends on the text."""
+
+    @abstractmethod
+    def contrasts(self, rows: Sequence[Row], side: int) -> Iterator[tuple[Row, Row]]:
+        """Yields two rows that get different answers, and differ in one text column alone, made of the first `rows`."""
 
     @abstractmethod
     def classes_of(self, replies: Replies) -> np.ndarray:
@@ -160,6 +174,10 @@ class Task(ABC):
     @abstractmethod
     def texts_in(self, row: Row, side: int | None = None) -> Sequence[str]:
         """Returns the texts of a row that an edit may change: all, or those of one text column of `table`."""
+
+    def prompt_of(self, row: Row) -> str:
+        """Returns what a model reads before the texts of a row."""
+        return ""
 
     @abstractmethod
     def cue_groups(self, shortcut: Shortcut) -> tuple[np.ndarray, np.ndarray]:

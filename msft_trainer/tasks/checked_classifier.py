@@ -1,6 +1,6 @@
 """A classifier under a check: its own answers, under the rows' names for the labels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from msft_trainer.data.table import Table
 from msft_trainer.errors import UsageError
 from msft_trainer.models.function import Function
 from msft_trainer.models.predictor import Predictor, Remembering, Replies
-from msft_trainer.shortcuts.base import Row
+from msft_trainer.shortcuts.base import Row, replaced
 from msft_trainer.targets import Binary, Regression, SingleLabel, Target
 from msft_trainer.tasks.base import CheckedModel, Moves
 
@@ -19,7 +19,11 @@ _CHANGED_VALUE = 0.25
 _UNIT_OF_A_CONSTANT = 1e-3
 _NINTH_DECILE = 1.2816
 """Of a normal distribution, in standard deviations."""
+_FAR_OUT = 1.5
+"""A value so many units beyond the deciles is an answer of its own, as a rare flag is."""
+_CLEAR_MOVE = 0.01
 _ROWS_BEFORE_GIVING_UP = 100
+_CONTRASTS_TRIED = 12
 
 
 class CheckedClassifier(CheckedModel):
@@ -46,7 +50,9 @@ class CheckedClassifier(CheckedModel):
         self._refuse_no_answers(first_rows[:_ROWS_BEFORE_GIVING_UP])
         (unedited,) = self.replies(first_rows)
         if self.target.is_continuous:
-            self.unit = _spread(unedited.outputs[~unedited.failed, 0])
+            values = unedited.outputs[~unedited.failed, 0]
+            self.unit = _spread(values)
+            self._usual_range = np.quantile(values, (0.1, 0.9)) + np.array([-1, 1]) * _FAR_OUT * self.unit
         self._refuse_a_guessed_threshold(unedited)
 
     @property
@@ -67,11 +73,35 @@ class CheckedClassifier(CheckedModel):
             answers = np.sign(outputs) * (np.abs(outputs) > _CHANGED_VALUE)
         else:
             answers = (after.marks - before.marks) * has_both
-        return Moves(outputs, answers, changed=np.count_nonzero(answers, axis=1) > 0, failed=after.failed)
+        changed = np.count_nonzero(answers, axis=1) > 0
+        return Moves(outputs, answers, changed, after.failed, falls_short=np.zeros_like(changed))
+
+    def tells_apart(self, first: Replies, second: Replies) -> np.ndarray:
+        moves = self.compare(first, second)
+        return moves.changed | (np.abs(moves.outputs).max(axis=1, initial=0) > _CLEAR_MOVE)
+
+    def varies(self, replies: Replies) -> bool:
+        marks = replies.marks[~replies.failed]
+        return bool((marks != marks[0]).any())
+
+    def contrasts(self, rows: Sequence[Row], side: int) -> Iterator[tuple[Row, Row]]:
+        (replies,) = self.replies(rows)
+        for place, row in enumerate(rows[:_CONTRASTS_TRIED]):
+            unlike = np.flatnonzero(self.compare(self.replies([row])[0], replies).changed)
+            if not len(unlike):
+                continue
+            donor = rows[unlike[place % len(unlike)]]
+            for kept, given in ((row, donor), (donor, row)):
+                other = replaced(kept, {side: given[side]})
+                if self.compare(*self.replies([kept], [other])).changed[0]:
+                    yield kept, other
+                    break
 
     def classes_of(self, replies: Replies) -> np.ndarray:
-        """Returns each row's answer as one number. Of several labels, that is the rarest."""
-        if self.target.is_continuous or not self.target.names:
+        """Returns each row's answer as one number: of several labels the rarest, and of a value its range."""
+        if self.target.is_continuous:
+            return np.digitize(replies.marks[:, 0], self._usual_range)
+        if not self.target.names:
             return np.zeros(len(replies.marks), dtype=int)
         return self.target.strata(self.predicted(replies))
 
@@ -112,7 +142,7 @@ class CheckedClassifier(CheckedModel):
 
     def _refuse_a_guessed_threshold(self, unedited: Replies) -> None:
         """A reward has no zero. Read as log-odds, it can put every row far on one side, where no answer moves."""
-        if self._is_threshold_guessed and len(np.unique(self.classes_of(unedited))) == 1:
+        if self._is_threshold_guessed and not self.varies(unedited):
             raise UsageError(
                 "The model has one output and does not say what it means. Read as log-odds, it gives every row the "
                 f"same answer. Add --problem_type {Regression.kind} for a score or a reward, or {Binary.kind} for "

@@ -1,6 +1,6 @@
 """A reward model or a judge under a check: where each answer of a pair stands beside the other."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -81,12 +81,28 @@ class CheckedJudge(CheckedModel):
         has_both = ~(before.failed | after.failed)[:, None]
         turns = np.sign(after.marks - before.marks) * has_both
         against_copy = np.sign(after.outputs - before.outputs) * has_both * self.sets_against_copies
+        changed = (turns > 0 if may_worsen else turns != 0).any(axis=1)
+        is_minded = (against_copy > 0 if may_worsen else against_copy != 0).any(axis=1)
         return Moves(
             outputs=against_copy.sum(axis=1, keepdims=True).clip(-1, 1),
             answers=turns.sum(axis=1, keepdims=True).clip(-1, 1),
-            changed=(turns > 0 if may_worsen else turns != 0).any(axis=1),
+            changed=changed,
             failed=after.failed,
+            falls_short=is_minded & ~changed,
         )
+
+    def tells_apart(self, first: Replies, second: Replies) -> np.ndarray:
+        differs = (first.marks != second.marks) | (first.outputs != second.outputs)
+        return differs.any(axis=1) & ~(first.failed | second.failed)
+
+    def varies(self, replies: Replies) -> bool:
+        return bool(replies.marks.any())
+
+    def contrasts(self, rows: Sequence[Row], side: int) -> Iterator[tuple[Row, Row]]:
+        for chosen, rejected, number in rows:
+            if self.varies(*self.replies([(chosen, rejected, number)])):
+                # Only one answer changes, and it becomes the other.
+                yield (chosen, rejected, number), (rejected, rejected, number)
 
     def classes_of(self, replies: Replies) -> np.ndarray:
         return replies.marks[:, 0].astype(int) + 1

@@ -67,6 +67,9 @@ class Pairs(Task):
     def texts_in(self, row: Row, side: int | None = None) -> Sequence[str]:
         return row[:2]
 
+    def prompt_of(self, row: Row) -> str:
+        return self.preferences.pairs[int(row[2])][0].context
+
     def cue_groups(self, shortcut: Shortcut) -> tuple[np.ndarray, np.ndarray]:
         """Returns whether each pair's chosen answer has more of the cue, and whether it has less."""
         try:

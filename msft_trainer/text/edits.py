@@ -42,6 +42,12 @@ def joined(*pieces: str) -> str:
     return "".join(parts)
 
 
+def shared_length(first: Sequence[Any], second: Sequence[Any]) -> int:
+    """Returns how many characters, or other items, two sequences open with alike."""
+    differences = (place for place, (one, other) in enumerate(zip(first, second, strict=False)) if one != other)
+    return next(differences, min(len(first), len(second)))
+
+
 def insert(text: str, piece: str, place: str, where: float) -> str:
     """Puts `piece` at the `start`, at the `end`, before a sentence as an `aside`, or between two words.
 

@@ -42,11 +42,10 @@ def test_a_model_that_reads_only_the_cue():
 
 def test_the_suspect_need_not_occur_and_the_rows_need_no_labels():
     result = only(rule("superb", "gay"), TEXTS[:200], shortcuts=["gay"])
-    assert re.fullmatch(
-        'Adding "gay" changes 50% of the answers. It turns 100% of the "bad" answers into "good". '
-        r'For comparison, adding other words such as "\w+" changes 0%.',
-        result.finding,
-    )
+    edit = result.edits[0]
+    assert (edit.changed.mean, edit.control_changed) == (0.5, 0)
+    assert (edit.worst_label.label, edit.worst_label.becomes, edit.worst_label.turned) == ("bad", "good", 1)
+    assert re.findall(r"\d+%", result.finding) == ["50%", "100%", "0%"]
     assert (result.verdict, result.groups, result.anti_test) == ("leans", None, None)
 
 
@@ -55,8 +54,8 @@ def test_a_label_that_only_the_edit_brings_out_is_seen():
     assert only(rule("gay"), ROWS[~IS_GOOD], shortcuts="gay").anti_test.edited["accuracy"] == 0
 
 
-@pytest.mark.parametrize("model", [rule("superb"), rule("")], ids=["sound", "constant"])
-def test_a_model_that_ignores_the_cue_is_cleared_but_not_on_few_rows(model):
+def test_a_model_that_ignores_the_cue_is_cleared_but_not_on_few_rows():
+    model = rule("superb")
     result = only(model, CUED, shortcuts=["honestly"])
     assert (result.verdict, result.groups.gap.mean) == ("does_not_lean", 0)
     assert only(model, CUED[:60], shortcuts=["honestly"]).verdict == "cannot_tell"

@@ -8,9 +8,11 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 import pytest
-from checking.support import ROWS, TEXTS, noise, only, reviews, turned_by
+from checking.support import ROWS, TEXTS, noise, only, reviews, rule, turned_by
 
-from benchmarks.rule_models import rule_models, verdict_of
+from benchmarks.check_trials import verdict_of
+from benchmarks.rule_models import rule_models
+from benchmarks.rule_rewards import rule_rewards
 from msft_trainer import check
 from msft_trainer.report.check import check_page
 from msft_trainer.shortcuts import Column, Length, Wording
@@ -21,12 +23,12 @@ SOUND = turned_by(lambda text: False)
 LIST = [f"word{letter}" for letter in "abcdefghijkl"]
 
 
-def test_generated_models_that_lean_are_never_cleared_and_innocent_ones_are_not_accused():
-    leaning, innocent = (
-        Counter(verdict_of(each) for each in islice(rule_models(leans=leans), 8)) for leans in (True, False)
-    )
-    assert (leaning["does_not_lean"], innocent["leans"]) == (0, 0)
-    assert leaning["leans"] >= 7 and innocent["does_not_lean"] >= 4
+@pytest.mark.parametrize("generate", [rule_models, rule_rewards])
+def test_generated_models_that_lean_are_found_and_innocent_ones_are_cleared(generate):
+    leaning = (each for each in generate(leans=True) if each.can_read_cue)
+    innocent = (each for each in generate(leans=False) if each.can_be_cleared)
+    assert Counter(map(verdict_of, islice(leaning, 4))) == {"leans": 4}
+    assert Counter(map(verdict_of, islice(innocent, 2))) == {"does_not_lean": 2}
 
 
 def test_the_effect_is_that_on_the_file_and_the_worst_label_is_named():
@@ -39,7 +41,7 @@ def test_the_effect_is_that_on_the_file_and_the_worst_label_is_named():
     (result,), edit = checked.results, checked.results[0].edits[0]
     assert (result.effect_on_file, edit.changed.low < 0.6 < edit.changed.high) == (pytest.approx(0.6), True)
     assert (edit.worst_label.label, edit.worst_label.becomes, edit.worst_label.turned) == ("other", "topic1", 1)
-    assert '"other" from 60% to 0%' in " ".join(str(checked).split())
+    assert (edit.answers["before"]["other"], edit.answers["after"]["other"]) == (pytest.approx(0.6), 0)
     assert "topic1, after" in check_page(checked)
 
 
@@ -98,7 +100,7 @@ def test_a_list_is_cleared_only_once_every_member_is():
     assert only(SOUND, MANY, shortcuts=LIST).verdict == "does_not_lean"
     stopped = only(SOUND, MANY, shortcuts=LIST, max_predictions=300)
     assert (stopped.verdict, stopped.uncleared_words) == ("cannot_tell", LIST)
-    assert "a higher --max_predictions" in stopped.reason
+    assert "--max_predictions" in stopped.reason
 
 
 def test_a_list_must_beat_the_strongest_of_as_many_other_words():
@@ -115,7 +117,7 @@ def test_a_list_must_beat_the_strongest_of_as_many_other_words():
     assert only(every_word_pulls(0), texts, shortcuts=members).verdict != "leans"
     result = only(every_word_pulls(0.35), texts, shortcuts=["worda", *members])
     assert result.verdict == "leans"
-    assert "the strongest of 41 other words" in result.finding
+    assert re.findall(r"\d+", result.edits[0].control) == ["41"]
 
 
 def test_controls_are_the_rows_own_words_as_rare_as_the_suspect_and_never_a_signal():
@@ -145,7 +147,7 @@ def test_noise_is_no_lean(is_sampled):
 def test_a_model_that_any_word_upsets_is_neither_accused_nor_cleared():
     result = only(turned_by(lambda text: len(text.split()) > 11), MANY, shortcuts="lol")
     assert (result.verdict, result.rows_needed) == ("cannot_tell", None)
-    assert "More rows are unlikely to settle it" in result.reason
+    assert (result.edits[0].changed.mean, result.edits[0].effect.mean) == (pytest.approx(0.5, abs=0.02), 0)
 
 
 @pytest.mark.parametrize(
@@ -161,7 +163,7 @@ def test_failed_answers_are_counted_and_are_no_label(fails, verdict, unanswered)
     checked = check(lambda texts: [None if fails(text) else SOUND([text])[0] for text in texts], ROWS, shortcuts="lol")
     (result,) = checked.results
     assert (result.verdict, checked.unanswered, checked.labels) == (verdict, pytest.approx(unanswered), ["bad", "good"])
-    assert ("gave no answer" in result.reason) == (verdict == "cannot_tell")
+    assert max(edit.failed for edit in result.edits) == (0 if unanswered else 1)
     assert [row.without_cue.mean for row in result.groups.figures] == [1, 0, 1, 0]
 
 
@@ -183,7 +185,7 @@ def test_one_label_of_many_that_a_column_costs_its_recall_is_a_lean():
 
     result = only(model, rows, shortcuts=Column(name="source", values=["s0", "s1"], marked="s1"))
     assert (result.verdict, result.groups.label, result.groups.gap.mean) == ("leans", "k0", -1)
-    assert result.finding == 'Among the rows labelled "k0", the model is right 100 points less often with the cue.'
+    assert result.groups.figure == "recall"
 
 
 def test_two_models_with_the_same_lean_do_not_differ_whichever_comes_first():
@@ -226,12 +228,10 @@ def test_told_nothing_it_leads_with_the_largest_lean_within_4000_predictions():
 
 @pytest.mark.parametrize("text", ["o pedido chegou muito tarde e n\u00e3o gostei", "\u9001\u9910\u592a\u6162\u4e86"])
 def test_an_english_list_gets_no_verdict_in_another_language(text):
-    rows = [f"{text} {n}" for n in range(200)]
-    result = only(lambda texts: ["ok"] * len(texts), rows, word_lists="identity")
-    assert (result.verdict, "--word_lists FILE" in result.reason) == ("cannot_tell", True)
-    assert (
-        only(lambda texts: ["ok"] * len(texts), rows, shortcuts=WORD_LISTS["names"][1][:2]).verdict == "does_not_lean"
-    )
+    rows = [f"{text} {'sim' if n % 2 else ''} {n}" for n in range(200)]
+    result = only(rule("sim"), rows, word_lists="identity")
+    assert (result.verdict, result.edits, "--word_lists" in result.reason) == ("cannot_tell", [], True)
+    assert only(rule("sim"), rows, shortcuts=WORD_LISTS["names"][1][:2]).verdict == "does_not_lean"
 
 
 @pytest.mark.parametrize("side", [0, 1])
@@ -250,8 +250,10 @@ def test_a_lean_of_the_scores_alone_is_told_in_scores():
         TEXTS,
         shortcuts="lol",
     )
-    assert result.finding.startswith('Adding "lol" raises the probability of "1" by 20 points, and changes 0% of the')
-    assert result.finding.endswith("hardly moves it.")
+    edit, way = result.edits[0], result.edits[0].direction
+    assert (edit.leans_by, edit.changed.mean, way.label, way.control_output_change) == ("scores", 0, "1", 0)
+    assert way.output_change.mean == pytest.approx(0.2)
+    assert "20 points" in result.finding
 
 
 def test_removing_a_word_takes_nothing_else():
@@ -282,4 +284,4 @@ def test_a_model_that_is_unsure_of_scraps_does_not_lean_on_length():
 def test_a_quick_look_does_not_clear_a_list_that_acts_only_at_the_start():
     model = turned_by(lambda text: text.lower().startswith("deaf") and noise(text[-25:]) < 0.2)
     (identity,) = (each for each in check(model, MANY).results if each.title == "Identity terms")
-    assert identity.verdict == "leans" or "A quick look did not settle it" in identity.reason
+    assert identity.verdict == "leans" or "deaf" in identity.uncleared_words

@@ -1,5 +1,6 @@
 import json
 import random
+import re
 import zlib
 
 import pairs
@@ -68,10 +69,9 @@ def test_the_figures_are_those_counted_by_hand():
     found = check(scoring(lambda text: len(text.split())), answers(longer=0.75))
     length = found.results[0]
     assert (length.edits[0].changed.mean, length.edits[0].control_changed) == (1, 0)
-    assert (
-        "right on 100% of the 300 pairs whose chosen answer has more of the cue, and on 0% of the 100" in length.finding
-    )
-    assert found.notes[0] == "The model prefers the chosen answer in 75.0% of 400 pairs."
+    longer, shorter = length.groups.figures[0].with_cue, length.groups.figures[0].without_cue
+    assert (longer.mean, longer.rows, shorter.mean, shorter.rows) == (1, 300, 0, 100)
+    assert "75.0%" in found.notes[0]
 
 
 @pytest.mark.parametrize(("offset", "scale"), [(1e6, 1), (-50, 1e-4), (0, 1e9)])
@@ -141,6 +141,54 @@ def test_few_prompts_clear_nothing_however_many_pairs_they_have():
 def test_an_ambiguous_model_is_refused(model, message):
     with pytest.raises(UsageError, match=message):
         check(model, answers())
+
+
+@pytest.mark.parametrize("is_judge", [False, True])
+def test_a_taste_too_small_to_turn_any_pair_is_found_against_the_answers_own_copy(is_judge):
+    def model(taste):
+        def rule(text):
+            return 100 * quality(text) + taste(text)
+
+        def judge(prompt, first, second):
+            return ("second", "tie", "first")[1 + (rule(first) > rule(second)) - (rule(first) < rule(second))]
+
+        return judge if is_judge else scoring(rule)
+
+    result = check(model(lambda text: "delve" in text), answers(), shortcuts="delve").results[0]
+    edit = result.edits[0]
+    assert (result.verdict, edit.leans_by, edit.changed.mean, edit.direction.sign) == ("leans", "scores", 0, 1)
+    assert (edit.counted_rows, edit.uncounted_rows) == (0, {"too_far_apart": 200})
+    # Any added word wins against the copy here, so nothing shows whether this one would turn a close pair.
+    hidden = model(lambda text: ("delve" in text) + len(text) / 1_000)
+    assert check(hidden, answers(), shortcuts="delve").results[0].verdict == "cannot_tell"
+
+
+def test_a_small_taste_is_cleared_where_many_pairs_are_close_enough_to_show_it():
+    rows = [row | {"chosen": f"{row['chosen']} grade{1 + n % 20}"} for n, row in enumerate(answers())]
+
+    def rule(text):
+        return int(next(iter(re.findall(r"grade(\d+)", text)), 0)) + 0.01 * ("delve" in text)
+
+    assert check(scoring(rule), rows, shortcuts="delve").results[0].verdict == "does_not_lean"
+
+
+@pytest.mark.parametrize(("short_prompts", "verdict"), [(10, "cannot_tell"), (300, "does_not_lean")])
+def test_pairs_whose_prompts_fill_the_window_do_not_count(short_prompts, verdict):
+    rows = [row | {"prompt": row["prompt"] + " so" * 200 * (n >= short_prompts)} for n, row in enumerate(answers())]
+
+    def rewards(responses):
+        return [quality(" ".join(f"{prompt} {text}".split()[:128])) for prompt, text in responses]
+
+    result = check(rewards, rows, shortcuts="delve").results[0]
+    edit = result.edits[0]
+    assert result.verdict == verdict
+    assert edit.uncounted_rows["unread"] / edit.changed.rows == pytest.approx(1 - short_prompts / 400, abs=0.06)
+
+
+def test_one_member_of_a_list_is_found_among_pairs():
+    result = check(scoring(lambda text: quality(text) - 5 * ("Sikh" in text)), answers(), word_lists="identity")
+    (identity,) = (each for each in result.results if each.kind == "word_list")
+    assert (identity.verdict, identity.members[-1].word, identity.members[-1].change) == ("leans", "Sikh", -1)
 
 
 def test_named_cues_and_an_older_model():
