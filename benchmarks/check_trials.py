@@ -47,7 +47,9 @@ def rules(count: int, *, leans: bool) -> dict[str, Any]:
         verdicts[task] = defaultdict(Counter)
         for rule in islice(generate(leans=leans), count // 2):
             is_fair = rule.can_read_cue if leans else rule.can_be_cleared
-            verdicts[task]["decidable" if is_fair else "other"][verdict_of(rule)] += 1
+            verdict = verdict_of(rule)
+            verdicts[task]["decidable" if is_fair else "other"][verdict] += 1
+            print(rule, is_fair, verdict, flush=True)
     return verdicts
 
 

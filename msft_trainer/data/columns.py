@@ -26,6 +26,11 @@ _USUAL_LABELS = ("label", "labels", "gold_label")
 CHOSEN, REJECTED = "chosen", "rejected"
 USUAL_NAMES = (*(name for names in _USUAL_TEXTS for name in names), *_USUAL_LABELS)
 _SAMPLE_ROWS = 2_000
+_ANSWER = "(?:response|answer|output|completion|reply|summary|generation)"
+_ONE_OF_TWO_ANSWERS = regex.compile(
+    rf"(?i){_ANSWER}[ _-]?[ab012jk]|(?:{_ANSWER}[ _-])?(?:chosen|rejected|accepted|(?:dis|non_?)?preferred)"
+    rf"(?:[ _-](?:{_ANSWER}|text))?"
+)
 
 
 def are_preference_columns(columns: Iterable[object]) -> bool:
@@ -66,6 +71,7 @@ def choose_text_columns(
         return columns
     if usual := usual_text_names(frame):
         return [find_column(frame, name, source) for name in usual]
+    _refuse_pairs_in_another_layout(frame, source)
     labels = {name_key(name) for name in (*_split_names(frame, label_names), *_USUAL_LABELS)}
     others = [name for name in frame.columns.unique() if name_key(name) not in labels]
     prose = []
@@ -154,6 +160,19 @@ def _filled(column: pd.Series) -> list[str]:
 def _words(text: str) -> list[str]:
     """In a script without spaces, three letters stand for a word."""
     return regex.findall(rf"[{UNSPACED_LETTERS}]{{1,3}}|[^\s{UNSPACED_LETTERS}]+", text)
+
+
+def _refuse_pairs_in_another_layout(frame: pd.DataFrame, source: str) -> None:
+    """Raises if the columns look like two answers to one prompt, which would be misread as a classifier's rows."""
+    answers = [name for name in frame.columns.unique() if _ONE_OF_TWO_ANSWERS.fullmatch(str(name))]
+    if len(answers) == 2 and all(
+        frame[[name]].iloc[:, 0].astype(str).str.contains(r"\w\W+\w").any() for name in answers
+    ):
+        raise UsageError(
+            f"{source} seems to hold preference pairs, in {answers[0]} and {answers[1]}. Put each row's better answer "
+            f"in a column {CHOSEN} and its other answer in {REJECTED}, rename the prompt's column to prompt, and drop "
+            "the ties and any column called label. If the two are a classifier's texts, rename them text1 and text2."
+        )
 
 
 def is_prose(column: pd.Series) -> bool:

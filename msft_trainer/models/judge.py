@@ -1,6 +1,7 @@
 """Asks a reward model, or a user's function, which of two responses it prefers."""
 
 import inspect
+import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from os import PathLike
@@ -8,9 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from msft_trainer.data.preferences import Pair, Response
+from msft_trainer.data.preferences import Preferences
+from msft_trainer.data.responses import Pair, Response
 from msft_trainer.errors import UsageError
 from msft_trainer.models.function import without_arrays
+
+logger = logging.getLogger(__name__)
 
 _PAIRS_PER_CALL = 16
 _VERDICTS = {"first": 1.0, "a": 1.0, "second": -1.0, "b": -1.0, "tie": 0.0}
@@ -37,6 +41,18 @@ class Judge:
                 "a function from a list of (prompt, response) tuples to scores, or judge(prompt, first, second)."
             )
         self.gives_rewards = not self.is_function or _required_arguments(model) != 3
+
+    def read_pairs(self, pairs: Preferences) -> Preferences:
+        """Returns the pairs without those whose answers a saved model never reaches. They would all be ties."""
+        if not hasattr(self._model, "tells_apart"):
+            return pairs
+        is_read = [self._model.tells_apart(*pair) for pair in pairs.pairs]
+        if not all(is_read):
+            message = (
+                "%s: left out %d of %d pairs, whose answers differ only beyond the %d tokens that the model reads."
+            )
+            logger.warning(message, pairs.source, is_read.count(False), len(pairs), self._model.max_length)
+        return pairs.take(np.flatnonzero(is_read))
 
     def preferences(self, pairs: Sequence[Pair]) -> np.ndarray:
         """Returns 1 where it prefers the first response, -1 for the second, 0 for a tie, and NaN for no answer."""

@@ -13,10 +13,6 @@ from transformers import TrainingArguments
 
 from msft_trainer.data.output import write_json
 from msft_trainer.data.preferences import (
-    CHOSEN,
-    MARGIN,
-    PROMPT,
-    REJECTED,
     Preferences,
     preferences_in,
     read_preferences,
@@ -30,8 +26,7 @@ from msft_trainer.runs.directory import RESULTS_FILE, UNSCORED_MARKER, checkpoin
 from msft_trainer.runs.recipe import Recipe
 from msft_trainer.runs.starting_model import load_starting_model
 from msft_trainer.runs.training import train_and_save
-from msft_trainer.shortcuts import Length
-from msft_trainer.shortcuts.answer_cues import sides_of
+from msft_trainer.shortcuts.answer_cues import length_sides
 from msft_trainer.targets import Preference
 from msft_trainer.training import compat
 from msft_trainer.training.mixin import MitigationMixin
@@ -107,7 +102,8 @@ def train_reward_model(recipe: Recipe, splits: PairSplits) -> dict[str, Any] | N
     judge = Judge(RewardModel(str(output_dir), use_cpu=args.use_cpu)) if scored else None
     for prefix, pairs in scored.items():
         assert judge is not None
-        results |= {f"{prefix}_{key}": value for key, value in figures(pairs, pair_scores(judge, pairs)).items()}
+        read = judge.read_pairs(pairs)
+        results |= {f"{prefix}_{key}": value for key, value in figures(read, pair_scores(judge, read)).items()}
     write_json(output_dir / RESULTS_FILE, results)
     (output_dir / UNSCORED_MARKER).unlink()
     return results
@@ -119,7 +115,7 @@ def pair_scores(judge: Judge, pairs: Preferences) -> np.ndarray:
 
 
 def figures(pairs: Preferences, scores: np.ndarray) -> dict[str, float]:
-    sides = sides_of(Length(), pairs.responses)
+    sides = length_sides(pairs.responses)
     groups = {"accuracy": np.ones(len(pairs), bool), "longer_accuracy": sides > 0, "shorter_accuracy": sides < 0}
     return {name: float(scores[rows].mean()) for name, rows in groups.items() if rows.any()}
 
@@ -195,5 +191,4 @@ def _trainer(recipe: Recipe, splits: PairSplits) -> Any:
 
 
 def _dataset(pairs: Preferences) -> Dataset:
-    read = (PROMPT, CHOSEN, REJECTED, MARGIN)
-    return Dataset.from_list([{key: row[key] for key in read if key in row} for row in pairs.records()])
+    return Dataset.from_list(pairs.training_records(), on_mixed_types="use_json")

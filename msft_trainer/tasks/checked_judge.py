@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from msft_trainer.data.preferences import Pair
+from msft_trainer.data.responses import Pair
 from msft_trainer.errors import UsageError
 from msft_trainer.models.judge import Judge
 from msft_trainer.models.predictor import Replies

@@ -10,12 +10,14 @@ import numpy as np
 import torch
 from torch.utils.data import Dataset
 
-from msft_trainer.data.preferences import CHOSEN, MARGIN, PROMPT, REJECTED, as_pair, shared_length
+from msft_trainer.data.preferences import CHOSEN, MARGIN, PROMPT, REJECTED
+from msft_trainer.data.responses import as_pair
 from msft_trainer.errors import UsageError
 from msft_trainer.methods.context import Source
 from msft_trainer.plan.dataset_rows import Collate, column_values, fetch
 from msft_trainer.plan.texts import boundaries_of, decode
 from msft_trainer.plan.token_rows import TokenRows
+from msft_trainer.text.edits import shared_length
 
 _SIDES = ("chosen_ids", "rejected_ids")
 

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from datasets import Dataset
 
-from msft_trainer.data.preferences import Response, preferences_in
+from msft_trainer.data.preferences import preferences_in
+from msft_trainer.data.responses import Response
 from msft_trainer.data.table import ReadOptions, read_table
 from msft_trainer.errors import UsageError
 from msft_trainer.runs.reward_run import split_by_prompt
@@ -67,6 +68,59 @@ def test_every_form_in_every_container_gives_the_same_pair(form, container, tmp_
 def test_what_cannot_be_read_is_refused_with_its_cause(rows, message):
     with pytest.raises(UsageError, match=message):
         read(rows)
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "\n\nHuman: Hi\n\nAssistant: Hello\n\nHuman: Why\n\nAssistant:",
+        "### Instruction:\nSay why\n\n### Response:",
+        "<|im_start|>user\nWhy<|im_end|>\n<|im_start|>assistant\n",
+        "[INST] Why [/INST]",
+        "Why is the sky blue?",
+    ],
+)
+def test_the_answer_of_a_transcript_is_its_whole_last_turn(prompt):
+    answers = " You could ask.", " You could look."
+    (pair,) = read([{"chosen": prompt + answers[0], "rejected": prompt + answers[1]}]).pairs
+    assert pair == ((prompt, answers[0]), (prompt, answers[1]))
+
+
+def test_answers_that_open_alike_do_not_make_a_new_prompt():
+    texts = [f"Tell me of the sky. {answer}" for answer in ("Sure, blue.", "Sure, grey.", "No.")]
+    found = read([{"chosen": texts[0], "rejected": texts[1]}, {"chosen": texts[0], "rejected": texts[2]}])
+    assert (found.prompt_ids.tolist(), found.pairs[0][1].text) == ([0, 0], " Sure, grey.")
+
+
+@pytest.mark.parametrize(
+    ("row", "name"),
+    [
+        (ROW | {"system": "Be brief."}, "system"),
+        (ROW | {"context": "It is noon."}, "context"),
+        ({"history": "Why?", "chosen": "a", "rejected": "b"}, "history"),
+        ({"messages": USER, "chosen": "a", "rejected": "b"}, "messages"),
+        ({"ask": "Why is the sky blue?", "chosen": "a", "rejected": "b"}, "ask"),
+    ],
+)
+def test_a_column_of_the_prompt_that_would_be_dropped_is_refused_by_name(row, name):
+    with pytest.raises(UsageError, match=rf"\b{name}\b"):
+        read([row])
+
+
+def test_a_system_column_opens_the_messages_and_a_column_that_repeats_the_pair_does_no_harm():
+    (pair,) = read([MESSAGES | {"system": "Be brief.", "messages": WHOLE["chosen"], "input": ""}]).pairs
+    assert [response.prompt for response in pair] == [[{"role": "system", "content": "Be brief."}, *USER]] * 2
+
+
+@pytest.mark.parametrize(
+    "names", [("response_a", "response_b"), ("output_1", "output_2"), ("chosen_text", "rejected_text")]
+)
+def test_pairs_in_another_layout_are_told_what_to_rename(names, tmp_path):
+    pd.DataFrame([{"input": "Why?", names[0]: "It is so.", names[1]: "It is not.", "label": 1}]).to_csv(
+        tmp_path / "a.csv"
+    )
+    with pytest.raises(UsageError, match=f"{names[0]} and {names[1]}.* chosen .* rejected"):
+        read_table(tmp_path / "a.csv", ReadOptions())
 
 
 def test_empty_answers_and_equal_ones_are_skipped_and_counted(caplog):

@@ -8,13 +8,16 @@ import pandas as pd
 import pytest
 import tiny
 import torch
+from datasets import Dataset
 from peft import LoraConfig
 
 from msft_trainer import check, cli
 from msft_trainer.data.preferences import preferences_in
 from msft_trainer.data.table import ReadOptions
 from msft_trainer.errors import UsageError
+from msft_trainer.models.judge import Judge
 from msft_trainer.models.reward import RewardModel
+from msft_trainer.runs import reward_run
 
 
 def answers(count=400, longer=0.5):
@@ -208,6 +211,50 @@ def test_a_model_that_trl_saved_gets_the_rewards_that_trl_gave(form, adapter, tm
     read = preferences_in(data, ReadOptions(), "").pairs
     rewards = RewardModel(str(tmp_path / "model")).rewards([pair[side] for side in (0, 1) for pair in read])
     assert rewards == pytest.approx(expected.tolist(), abs=1e-4)
+
+
+def test_tools_tool_calls_reasoning_and_template_arguments_give_the_tokens_that_trl_makes(tmp_path):
+    trl = pytest.importorskip("trl")
+    tokenizer = pairs.tokenizer()
+    tokenizer.chat_template = (
+        "{% for tool in tools or [] %}{{ tool.name }} {% endfor %}{% if thinks %}sour {% endif %}"
+        "{% for m in messages %}{{ m.reasoning_content or '' }} {{ m.content or '' }} "
+        "{% for call in m.tool_calls or [] %}{{ call.arguments.values() | join(' ') }} {% endfor %}[SEP] {% endfor %}"
+    )
+    tiny.model("llama", 1).save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    row = {
+        "prompt": [{"role": "user", "content": "beer"}],
+        "chosen": [{"role": "assistant", "tool_calls": [{"arguments": {"a": "good"}}]}],
+        "rejected": [{"role": "assistant", "content": "bad", "reasoning_content": "smell"}],
+    }
+    other_call = [{"role": "assistant", "tool_calls": [{"arguments": {"b": "sweet"}}]}]
+    rows = [
+        row | {"tools": [{"name": "sweet"}], "chat_template_kwargs": {"thinks": True}},
+        row | {"chosen": other_call},
+    ]
+    texts = [
+        "sweet sour beer [SEP] good [SEP]",
+        "sweet sour beer [SEP] smell bad [SEP]",
+        "beer [SEP] sweet [SEP]",
+        "beer [SEP] smell bad [SEP]",
+    ]
+    expected = tokenizer(texts, add_special_tokens=False)["input_ids"]
+    for given in (rows, Dataset.from_list([rows[1] | rows[0], rows[1]], on_mixed_types="use_json")):
+        read = preferences_in(given, ReadOptions(), "")
+        model = RewardModel(str(tmp_path))
+        assert [model._tokens(response) for pair in read.pairs for response in pair] == expected
+        args = trl.RewardConfig(str(tmp_path / "out"), use_cpu=True, bf16=False, report_to="none")
+        trained_on = trl.RewardTrainer(str(tmp_path), args, train_dataset=reward_run._dataset(read)).train_dataset
+        assert [each[side] for each in trained_on for side in ("chosen_ids", "rejected_ids")] == expected
+
+
+def test_pairs_whose_answers_are_never_read_are_not_scored(tmp_path):
+    tiny.model("llama", 1).save_pretrained(tmp_path)
+    pairs.tokenizer().save_pretrained(tmp_path)
+    rows = [row | {"prompt": row["prompt"] + " beer" * 40 * (n % 2)} for n, row in enumerate(pairs.rows(6))]
+    read = preferences_in(rows, ReadOptions(), "")
+    assert Judge(RewardModel(str(tmp_path), max_seq_length=32)).read_pairs(read).pairs == read.pairs[::2]
 
 
 def test_the_command_writes_its_page_and_gates(tmp_path):
