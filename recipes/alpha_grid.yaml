@@ -3,4 +3,5 @@ dataset_name: maze/emotion_author
 methods: [drop]
 alpha_grid: true
 seeds: [0]
+embedder: word_embeddings
 output_dir: runs/alpha_grid

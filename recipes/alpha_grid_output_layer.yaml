@@ -3,4 +3,5 @@ dataset_name: maze/emotion_author
 alpha_grid: true
 method_options: [stretch.layer=output]
 seeds: [0]
+embedder: word_embeddings
 output_dir: runs/alpha_grid_output_layer

@@ -2,4 +2,5 @@
 dataset_name: maze/beer_correlation
 method: stretch
 per_device_train_batch_size: 8
+embedder: word_embeddings
 output_dir: runs/beer_two_processes

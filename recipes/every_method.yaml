@@ -4,4 +4,5 @@ methods: [drop, prior, reweight, dro, dfr, llr, self, nfl_co, nfl_cp, jtt, afr]
 shortcuts: [honestly]
 missing_label: ignore
 seeds: [0]
+embedder: word_embeddings
 output_dir: runs/every_method

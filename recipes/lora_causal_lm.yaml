@@ -5,4 +5,5 @@ method: stretch
 use_peft: true
 learning_rate: 5.0e-4
 num_train_epochs: 2
+embedder: word_embeddings
 output_dir: runs/lora_causal_lm

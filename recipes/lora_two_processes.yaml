@@ -8,4 +8,5 @@ use_peft: true
 learning_rate: 5.0e-4
 num_train_epochs: 1
 per_device_train_batch_size: 8
+embedder: word_embeddings
 output_dir: runs/lora_two_processes

@@ -125,9 +125,13 @@ def _load_runs(
     families = {name: near_copy_ids(table.texts) for name, table in tables.items()}
     use_cpu = bool(recipe.training.get("use_cpu"))
 
-    runs = defaultdict(list)
+    runs: dict[str, list[Finished]] = defaultdict(list)
+    if not done:
+        return runs
+    first = Finished.load(done[0].folder)
     for job in tqdm(done, desc="Scoring the built anti-test", leave=False, disable=None if built else True):
         run = Finished.load(job.folder)
+        run.take_groups_of(first, splits.target)
         if built:
             answers = built.predictions(job.folder, bf16=run.results["bf16"], use_cpu=use_cpu)
             run.add_split(BUILT, built.labels, np.array(answers), splits.target)

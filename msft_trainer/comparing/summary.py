@@ -22,6 +22,7 @@ from msft_trainer.evaluation.intervals import (
 from msft_trainer.methods import Method, method_class
 from msft_trainer.runs.directory import PREDICTIONS_FILE, RESULTS_FILE
 from msft_trainer.runs.jobs import PLAIN
+from msft_trainer.runs.single_run import PREFIXES
 from msft_trainer.targets.base import MIN_CELL_ROWS, Target, scored_cells
 
 _SUMMARISED = ("test_", "anti_", "held_out_", "built_anti_", "last_epochs_", "delta", "train_seconds")
@@ -58,6 +59,18 @@ class Finished:
         self.predictions[name] = {"labels": labels, "predictions": predictions, "groups": None}
         for figure, value in target.score(labels, predictions).items():
             self.results[f"{name}_{figure}"] = value
+
+    def take_groups_of(self, other: "Finished", target: Target) -> None:
+        """Scores it by another run's groups. Methods that cluster in different ways cannot be compared by their own."""
+        for split, rows in self.predictions.items():
+            groups = other.predictions[split]["groups"]
+            if groups is None or groups == rows["groups"]:
+                continue
+            rows["groups"] = groups
+            labels, predictions = self.scored(split)
+            cells = scored_cells(np.array(groups), target.strata(labels))
+            for figure, value in target.group_figures(labels, predictions, cells).items():
+                self.results[f"{PREFIXES[split]}_{figure}"] = value
 
     def labels(self, split: str) -> np.ndarray:
         return np.array(self.predictions[split]["labels"])

@@ -1,7 +1,7 @@
 """What a method can change. Each overrides only the hooks it needs."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -13,6 +13,7 @@ from msft_trainer.errors import UsageError
 from msft_trainer.methods.context import Context, TrainingTexts
 from msft_trainer.models.parts import word_embeddings
 from msft_trainer.plan import PlanConfig
+from msft_trainer.plan.config import RAW, WORD_EMBEDDINGS
 from msft_trainer.targets import LABELLED, TARGETS, Target
 
 TextEdit = Callable[[str, int, int], str]
@@ -192,6 +193,20 @@ class Method(Generic[Config]):
 
     def finish(self) -> None:
         """Called after the last step, for a second stage such as refitting the head."""
+
+
+def with_embedder_for(methods: Sequence[Method[Any]], config: PlanConfig) -> PlanConfig:
+    """Returns the config with the embedder that serves these methods, unless it names one.
+
+    Clusters that follow a style suit a method that corrects for them, and make nearly every row excess.
+    """
+    if config.embedder is not None:
+        return config
+    others = [method for method in methods if not method.uses_excess]
+    reads_groups = any(method.needs_telling_groups or method.role == Role.BALANCE for method in others)
+    is_clustered = config.groups is None and config.shortcuts is None
+    only_marks_excess = len(others) < len(methods) and not reads_groups
+    return replace(config, embedder=RAW if is_clustered and only_marks_excess else WORD_EMBEDDINGS)
 
 
 def no_better_than_constant(methods: Sequence[Method[Any]]) -> str:

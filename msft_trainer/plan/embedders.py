@@ -1,4 +1,4 @@
-"""Turns rows into the vectors that are clustered: without special tokens, centred, and of unit length.
+"""Turns rows into the vectors that are clustered. All but `Raw` leave out special tokens, centre and scale them.
 
 Each embedder keeps the leading principal directions of a sample only. That finds the same clusters as the full
 vectors do, and keeps a saved plan at a few megabytes however wide the model is.
@@ -61,6 +61,37 @@ class WordEmbeddings(Embedder):
         if rows.vectors is not None:
             return rows.vectors @ self.directions
         return _token_shares(rows, len(self.projected_table), self.special_ids) @ self.projected_table
+
+
+@dataclass
+class Raw(Embedder):
+    """The mean of a row's word embeddings with the padding left in, neither centred nor scaled.
+
+    Its clusters follow a text's length as much as its style, so they mix the labels, and leave enough rows unstretched
+    for the model to learn what ordinary text looks like.
+    """
+
+    name = "raw"
+    directions: np.ndarray
+    projected_table: np.ndarray
+    """What each token adds to a row's mean, in place of a padding token."""
+
+    @classmethod
+    def fit(cls, sample: TokenRows, table: np.ndarray, padding_id: int | None) -> Self:
+        padding = 0 if padding_id is None else table[padding_id]
+        additions = (table - padding) / max(sample.lengths.max(), 1)
+        vectors = sample.counts(len(table)) @ additions if sample.vectors is None else sample.vectors
+        directions = principal_directions(vectors)
+        origin = np.zeros(directions.shape[1], dtype=np.float32)
+        return cls(np.empty(0, dtype=np.int64), origin, directions, (additions @ directions).astype(np.float32))
+
+    def project(self, rows: TokenRows) -> np.ndarray:
+        if rows.vectors is not None:
+            return rows.vectors @ self.directions
+        return rows.counts(len(self.projected_table)) @ self.projected_table
+
+    def embed(self, rows: TokenRows) -> np.ndarray:
+        return self.project(rows).astype(np.float32)
 
 
 @dataclass

@@ -12,7 +12,7 @@ from msft_trainer.data.table import Table
 from msft_trainer.errors import UsageError
 from msft_trainer.evaluation.kmeans import nearest_centres
 from msft_trainer.plan.dataset_rows import read_column
-from msft_trainer.plan.embedders import Embedder, Tfidf, WordEmbeddings, require_tokens
+from msft_trainer.plan.embedders import Embedder, Raw, Tfidf, WordEmbeddings, require_tokens
 from msft_trainer.plan.texts import decode, read_texts, table_of
 from msft_trainer.plan.token_rows import TokenRows
 from msft_trainer.shortcuts.base import Shortcut, from_json, joint_groups
@@ -28,9 +28,12 @@ Stored = tuple[dict[str, Any], dict[str, np.ndarray]]
 @dataclass
 class Grouping:
     kind: ClassVar[str]
-    format_version: ClassVar[int] = 1
-    """The first that has it."""
     names: list[str]
+
+    @property
+    def format_version(self) -> int:
+        """The first version of a saved plan that has it."""
+        return 1
 
     def assign(self, dataset: Any, read: Callable[[Any], TokenRows]) -> np.ndarray:
         raise NotImplementedError
@@ -49,6 +52,10 @@ class FoundClusters(Grouping):
     embedder: Embedder
     centres: np.ndarray
 
+    @property
+    def format_version(self) -> int:
+        return 4 if isinstance(self.embedder, Raw) else 1
+
     def place(self, rows: TokenRows) -> tuple[np.ndarray, np.ndarray]:
         """Each row's cluster and margin."""
         placed = [nearest_centres(self.embedder.embed(chunk), self.centres) for _, chunk in rows.chunks()]
@@ -66,7 +73,7 @@ class FoundClusters(Grouping):
     def load(cls, settings: dict[str, Any], arrays: dict[str, np.ndarray], folder: Path) -> Self:
         from msft_trainer.plan.encoder import Encoder
 
-        embedders: list[type[Embedder]] = [WordEmbeddings, Tfidf, Encoder]
+        embedders: list[type[Embedder]] = [WordEmbeddings, Raw, Tfidf, Encoder]
         embedder = {embedder.name: embedder for embedder in embedders}[settings["embedder"]]
         centres = arrays.pop("centres")
         return cls(settings["names"], embedder.load(arrays, folder), centres)
@@ -142,9 +149,12 @@ class ShortcutGroups(Grouping):
     """The very groups that an audit counted."""
 
     kind = "findings"
-    format_version = 3
     shortcuts: list[Shortcut]
     tokenizer: Any
+
+    @property
+    def format_version(self) -> int:
+        return 3
 
     @classmethod
     def fit(cls, table: Table, shortcuts: Sequence[Shortcut], tokenizer: Any) -> tuple[Self, np.ndarray, np.ndarray]:

@@ -23,7 +23,7 @@ from msft_trainer.targets import SingleLabel, Target, stamped_target
 MIN_LABEL_INFORMATION = 0.03
 """Groups that explain less of the label than this hold no shortcut that a method could correct."""
 FOLDER = "msft_plan"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 _ARRAYS = ("clusters", "excess", "centroid", "labels", "_margins")
 _GROUPING_PREFIX = "grouping."
 

@@ -7,9 +7,9 @@ from threadpoolctl import threadpool_limits
 from msft_trainer.data.table import Table
 from msft_trainer.errors import UsageError
 from msft_trainer.evaluation.kmeans import fit_centres
-from msft_trainer.plan.config import PlanConfig
+from msft_trainer.plan.config import RAW, PlanConfig
 from msft_trainer.plan.counts import mark_excess, semantic_centroid
-from msft_trainer.plan.embedders import Embedder, Tfidf, WordEmbeddings
+from msft_trainer.plan.embedders import Embedder, Raw, Tfidf, WordEmbeddings
 from msft_trainer.plan.groups import DeclaredGroups, FoundClusters, GivenGroups, Grouping, ShortcutGroups
 from msft_trainer.plan.plan import Plan
 from msft_trainer.plan.token_rows import TokenRows
@@ -27,6 +27,7 @@ def make_plan(
     target: Target,
     tokenizer: Any = None,
     special_ids: Sequence[int] = (),
+    padding_id: int | None = None,
     group_values: np.ndarray | None = None,
     frozen_backbone: Callable[[], Any] | None = None,
     texts: Table | None = None,
@@ -60,7 +61,7 @@ def make_plan(
         grouping = DeclaredGroups.fit(rows, config.shortcuts, tokenizer)
         clusters = grouping.place(rows)
     else:
-        embedder = _fit_embedder(config.embedder, sample, table, special_ids, frozen_backbone)
+        embedder = _fit_embedder(config.embedder, sample, table, special_ids, padding_id, frozen_backbone)
         centres = fit_centres(embedder.embed(sample), config.num_clusters, config.seed)
         grouping = FoundClusters([str(number) for number in range(len(centres))], embedder, centres)
         clusters, margins = grouping.place(rows)
@@ -79,10 +80,11 @@ def make_plan(
 
 
 def _fit_embedder(
-    name: str,
+    name: str | None,
     sample: TokenRows,
     table: np.ndarray | None,
     special_ids: Sequence[int],
+    padding_id: int | None,
     frozen_backbone: Callable[[], Any] | None,
 ) -> Embedder:
     if name == "encoder":
@@ -98,4 +100,6 @@ def _fit_embedder(
                 "The word embeddings are sharded by FSDP1 or ZeRO-3, so they cannot be clustered. Give the plan its "
                 "groups or shortcuts, set embedder='tfidf', or use FSDP2 or ZeRO stage 2."
             )
+        if name == RAW:
+            return Raw.fit(sample, table, padding_id)
         return WordEmbeddings.fit(sample, table, special_ids)

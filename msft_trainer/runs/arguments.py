@@ -92,7 +92,7 @@ class MethodArguments:
     shortcuts_file: str | None = flag("An audit.json whose cues to treat. Without --method, each gets its own.")
     findings: list[int] | None = flag("The numbers of the audit's cues to treat.")
     num_clusters: int | None = flag("Number of k-means clusters. By default the elbow over 1 to 12.")
-    embedder: str = flag("What is clustered: word_embeddings, tfidf, encoder.", "word_embeddings")
+    embedder: str | None = flag("What is clustered: word_embeddings, raw, tfidf or encoder. By default the method's.")
     missing_label: str = flag(
         "When a cluster lacks a label, 'excess' marks the whole cluster, as the paper does, and 'ignore' balances the "
         "labels that are present.",

@@ -6,6 +6,8 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from msft_trainer.methods import build_methods
+from msft_trainer.methods.base import with_embedder_for
 from msft_trainer.models.loading import COLUMNS_KEY, model_identity
 from msft_trainer.runs.directory import RESULTS_FILE
 from msft_trainer.runs.recipe import Recipe
@@ -69,7 +71,7 @@ def _digest(recipe: Recipe, shared: dict[str, Any]) -> str:
         "model_arguments": asdict(recipe.model),
         "max_seq_length": recipe.data.max_seq_length,
         "methods": [[type(config).__name__, _settings(config)] for config in recipe.method.configs()],
-        "plan": _settings(recipe.plan_config()),
+        "plan": _settings(with_embedder_for(build_methods(recipe.method.configs()), recipe.plan_config())),
         "scoring": [recipe.method.every_phrase or None, recipe.method.average_last_epochs],
         "training": recipe.training,
     }

@@ -133,7 +133,7 @@ def _push(trainer: Trainer) -> None:
 
 
 def _groups(recipe: Recipe, splits: Splits, name: str, plan: Plan, encoded: Any) -> np.ndarray | None:
-    """The groups to score by. They do not depend on the method, so that methods can be compared."""
+    """Returns the groups to score by: the user's, or else the plan's clusters."""
     if splits.group_column is not None or splits.shortcuts:
         values = splits.groups(name)
         return None if values is None else np.unique(values, return_inverse=True)[1]

@@ -15,7 +15,7 @@ from transformers import DataCollatorWithPadding, PreTrainedTokenizerBase, Train
 
 from msft_trainer.errors import UsageError
 from msft_trainer.methods import build_methods, method_class
-from msft_trainer.methods.base import Choice, Method
+from msft_trainer.methods.base import Choice, Method, with_embedder_for
 from msft_trainer.methods.context import Source, TrainingTexts, label_keys, on_main_process
 from msft_trainer.models.parts import embedding_table, frozen_backbone, gathered_word_embeddings, text_config
 from msft_trainer.plan import Plan, PlanConfig, TokenRows, make_plan
@@ -77,6 +77,9 @@ def plan_run(
     for method in methods:
         if config.is_open and method.uses("default_groups") and (own := method.default_groups(texts())):
             config = replace(own, missing_label=config.missing_label, seed=config.seed)
+    if config.embedder is None and resume is not None:  # A run goes on with the reading that it began with.
+        config = replace(config, embedder=once(partial(RunState.load, resume)).settings.get("plan.embedder"))
+    config = with_embedder_for(methods, config)
     state = RunState(_settings(methods, config) | _target_setting(target) | _optimizer_settings(trainer), fingerprint)
     editors = [method for method in methods if method.uses("text_edit")]
     edits = [method.text_edit(texts()) for method in editors if method.edits_before_planning]
@@ -94,6 +97,7 @@ def plan_run(
             target=target,
             tokenizer=tokenizer,
             special_ids=_special_ids(model, tokenizer),
+            padding_id=_padding_id(model, tokenizer),
             group_values=group_values,
             frozen_backbone=partial(frozen_backbone, model),
             texts=texts().table() if config.found else None,
@@ -233,6 +237,10 @@ def _special_ids(model: Any, tokenizer: Any) -> list[int]:
         return tokenizer.all_special_ids
     ids = (getattr(text_config(model), f"{name}_token_id", None) for name in _SPECIAL_TOKENS)
     return [token for token in ids if isinstance(token, int)]
+
+
+def _padding_id(model: Any, tokenizer: Any) -> int | None:
+    return getattr(tokenizer or text_config(model), "pad_token_id", None)
 
 
 def _warn_of_missing_labels(plan: Plan, config: PlanConfig) -> None:

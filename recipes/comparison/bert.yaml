@@ -4,4 +4,5 @@ model_name_or_path: google-bert/bert-base-uncased
 methods: [stretch, prior]
 seeds: [0]
 num_train_epochs: 2
+embedder: word_embeddings
 output_dir: runs/bert

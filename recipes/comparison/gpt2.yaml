@@ -4,4 +4,5 @@ model_name_or_path: openai-community/gpt2
 methods: [stretch]
 seeds: [0]
 num_train_epochs: 2
+embedder: word_embeddings
 output_dir: runs/gpt2

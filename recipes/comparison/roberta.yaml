@@ -4,4 +4,5 @@ model_name_or_path: FacebookAI/roberta-base
 methods: [stretch]
 seeds: [0]
 num_train_epochs: 1
+embedder: word_embeddings
 output_dir: runs/roberta

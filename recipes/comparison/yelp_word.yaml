@@ -6,4 +6,5 @@ anti_test_file: runs/yelp_word_rebuild/anti_test.csv
 methods: [stretch]
 seeds: [0]
 num_train_epochs: 1
+embedder: word_embeddings
 output_dir: runs/yelp_word

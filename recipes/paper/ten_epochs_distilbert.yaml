@@ -4,4 +4,5 @@ model_name_or_path: distilbert/distilbert-base-uncased
 alphas: [0.1]
 num_train_epochs: 10
 average_last_epochs: 5
+embedder: word_embeddings
 output_dir: runs/ten_epochs_distilbert

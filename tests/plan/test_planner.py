@@ -13,11 +13,13 @@ from msft_trainer.models.parts import embedding_table, frozen_backbone
 from msft_trainer.plan import TokenRows, make_plan, planner, token_rows
 from msft_trainer.plan.counts import core_rows, mark_excess
 from msft_trainer.plan.dataset_rows import read_column, read_rows
+from msft_trainer.plan.embedders import Raw
 from msft_trainer.targets import SingleLabel
 
 GROUPINGS = [
     PlanConfig(),
     PlanConfig(embedder="tfidf"),
+    PlanConfig(embedder="raw"),
     PlanConfig(embedder="encoder", num_clusters=3),
     PlanConfig(groups="style"),
     PlanConfig(shortcuts=["honestly"]),
@@ -90,6 +92,13 @@ def test_clusters_follow_the_style_and_name_its_words(embedder, hidden_size):
     assert adjusted_rand_score(list(data["style"]), plan.clusters) == 1
     old = plan.clusters[list(data["style"]).index("old")]
     assert set(plan.typical_words[old][:4]) == set(tiny.STYLES[0])
+
+
+def test_raw_vectors_are_as_far_apart_as_the_means_of_the_padded_rows():
+    table = np.array([[1.0, 1.0], [4.0, 1.0], [1.0, 5.0]], dtype=np.float32)
+    rows = read_rows([{"input_ids": tokens} for tokens in ([1, 1], [1], [2, 2])])
+    vectors = Raw.fit(rows, table, padding_id=0).embed(rows)  # The means are (4, 1), (2.5, 1) and (1, 5).
+    assert np.linalg.norm(vectors[1:] - vectors[0], axis=1) == pytest.approx([1.5, 5])
 
 
 def test_clusters_do_not_follow_length():
@@ -184,7 +193,7 @@ def test_label_information_runs_from_nothing_to_everything():
     [
         ({"num_clusters": 0}, "at least 1"),
         ({"num_clusters": 2.5}, "whole number"),
-        ({"embedder": "bert"}, "word_embeddings, tfidf, encoder"),
+        ({"embedder": "bert"}, "word_embeddings, raw, tfidf, encoder"),
         ({"missing_label": "skip"}, "excess, ignore"),
         ({"num_clusters": 2, "groups": "source"}, "only one"),
         ({"shortcuts": [" "]}, "needs the words"),

@@ -47,7 +47,8 @@ def test_every_name_argument_flag_and_task_still_exists():
     ]
     # A name may go only if the changelog gives the upgrade step.
     changelog = (Path(__file__).parents[2] / "CHANGELOG.md").read_text()
-    assert [each for each in missing if f"`{each[1]}.{each[2]}` is now" not in changelog] == []
+    names = [f"{owner}.{name.lstrip('*').partition('=')[0]}" for _, owner, name in missing]
+    assert [name for name in names if f"`{name}` is now" not in changelog] == []
     for name, arguments in then["arguments"].items():
         positional = [argument for argument in arguments if not argument.startswith("*")]
         assert now["arguments"][name][: len(positional)] == positional

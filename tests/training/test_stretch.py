@@ -260,3 +260,21 @@ def test_a_subclass_with_its_own_loss_is_still_stretched(tmp_path):
 def test_the_plan_places_rows_as_it_did_before_training_changed_the_embeddings(tmp_path):
     ours = stretched(tmp_path, args={"learning_rate": 2.0}, plan=PlanConfig(num_clusters=6))
     assert ours.plan.assign(tiny.dataset()).tolist() == ours.plan.clusters.tolist()
+
+
+@pytest.mark.parametrize(
+    ("method", "embedder"),
+    [("stretch", "raw"), ("drop", "raw"), ("none", "word_embeddings"), (["stretch", "prior"], "word_embeddings")],
+)
+def test_the_default_clusters_are_those_that_serve_the_methods(method, embedder, tmp_path):
+    trained = tiny.trained(MitigationTrainer, tmp_path, method=method, plan=PlanConfig(num_clusters=2))
+    assert trained.plan._grouping.embedder.name == embedder
+
+
+def test_a_checkpoint_resumes_with_the_clusters_that_it_began_with(tmp_path):
+    args = {"save_strategy": "steps", "save_steps": 2}
+    whole = stretched(tmp_path, args=args, plan=PlanConfig(embedder="word_embeddings"))
+    resumed = tiny.trainer(StretchTrainer, tmp_path, args=args, stretch=DOUBLE)
+    resumed.train(str(tmp_path / "checkpoint-2"))
+    assert resumed.plan._grouping.embedder.name == "word_embeddings"
+    tiny.assert_same_weights(resumed, whole)
