@@ -14,6 +14,7 @@ import pandas as pd
 from msft_trainer.auditing.results import CAUTION, AuditSummary
 from msft_trainer.auditing.search import MAX_FINDINGS, search
 from msft_trainer.checking.quick_look import quick_look
+from msft_trainer.data.options import ProductionOptions
 from msft_trainer.data.output import write_json, written_whole
 from msft_trainer.data.preferences import Preferences, preferences_in
 from msft_trainer.data.production import read_production
@@ -153,7 +154,8 @@ def audit(
         encoding: The encoding of text files, such as cp1252 or utf-16.
         encoding_errors: `strict` stops at a byte that cannot be decoded, and `replace` reads past it.
         encoder: The pretrained model that judges what the words mean. Give a multilingual one for other languages.
-        **target_options: `column_names`, `label_column_names`, `label_delimiter`, `problem_type` or `do_regression`.
+        **target_options: `column_names`, `label_column_names`, `label_delimiter`, `problem_type` or `do_regression`,
+            and `production_text_column_names`, `production_label_column_name` or `production_encoding`.
 
     Returns:
         An `Audit`, whose `findings` each have the verdict `shortcut`, `unclear` or `signal`.
@@ -170,7 +172,7 @@ def audit(
     check_count("max_findings", max_findings)
     check_count("seed", seed, low=0)
     names = [text_column_names] if isinstance(text_column_names, str) else list(text_column_names or [])
-    options = TargetOptions(names, label_column_name, encoding, encoding_errors, **target_options)
+    options = ProductionOptions(names, label_column_name, encoding, encoding_errors, **target_options)
     path = str(data) if isinstance(data, str | PathLike) else None
     rows, task = _read(data, options)
 

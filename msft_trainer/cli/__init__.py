@@ -38,9 +38,10 @@ def main(argv: Sequence[str] | None = None) -> None:
         _exit(FAILED, f"msft {name}: error: {error}")
     except KeyboardInterrupt:
         _exit(INTERRUPTED, f"msft {name}: interrupted")
-    except SystemExit:
-        raise
-    except BaseException as error:  # A panic in a Rust library, such as tokenizers, is no Exception.
+    except BaseException as error:
+        is_panic = type(error).__name__ == "PanicException"  # Each Rust library, such as tokenizers, has its own.
+        if not (isinstance(error, Exception) or is_panic):
+            raise
         try:
             traceback.print_exc()
             print(f"msft {name}: error: stopped by the {type(error).__name__} above.", file=sys.stderr)

@@ -10,7 +10,7 @@ from msft_trainer.cli.arguments import AuditArguments
 from msft_trainer.cli.flags import Settings, take
 from msft_trainer.data.files import refuse_to_overwrite
 from msft_trainer.data.named_sets import named_files
-from msft_trainer.data.options import TargetOptions
+from msft_trainer.data.options import ProductionOptions
 from msft_trainer.data.output import holding, written_whole
 from msft_trainer.report.audit import audit_page
 from msft_trainer.report.audit_summary import audit_summary
@@ -18,7 +18,7 @@ from msft_trainer.report.commands import AUDIT_FILE
 
 
 def main(settings: Settings) -> None:
-    keywords = asdict(take(AuditArguments, settings)) | asdict(take(TargetOptions, settings))
+    keywords = asdict(take(AuditArguments, settings)) | asdict(take(ProductionOptions, settings))
     folder = Path(keywords.pop("output_dir")).expanduser()
     page = folder / "audit.html"
     production = keywords.pop("production_file")

@@ -13,7 +13,7 @@ from msft_trainer.cli.arguments import (
 )
 from msft_trainer.cli.model_flags import ModelFlags
 from msft_trainer.comparing.arguments import SweepArguments
-from msft_trainer.data.options import ReadOptions, TargetOptions
+from msft_trainer.data.options import ProductionOptions, ReadOptions, TargetOptions
 from msft_trainer.data.planting_options import CueOptions, InjectOptions
 from msft_trainer.fixing.arguments import FixArguments
 from msft_trainer.runs.arguments import DataArguments, MethodArguments, ModelArguments
@@ -73,7 +73,7 @@ msft fix train.csv --production_file logs.csv --trained_model my-model
         summary="rank and name the shortcuts that a labelled file may hold",
         description="Rank and name the shortcuts that a labelled file may hold.",
         example="msft audit reviews.csv --production_file logs.csv",
-        arguments=(AuditArguments, TargetOptions),
+        arguments=(AuditArguments, ProductionOptions),
         shown=f"file production_file model_name_or_path output_dir max_findings encoder dataset_name {_COLUMNS} "
         "label_column_names do_regression encoding",
         file_flag="train_file",

@@ -12,13 +12,14 @@ from msft_trainer.fixing.classifiers import load_classifier
 from msft_trainer.fixing.models import Model
 from msft_trainer.labelling.production import Production
 from msft_trainer.labelling.task import Task
+from msft_trainer.models.loading import COLUMNS_KEY
 from msft_trainer.runs.chosen_methods import ChosenMethods
 from msft_trainer.runs.jobs import PLAIN
 from msft_trainer.runs.recipe import Recipe
 from msft_trainer.runs.splits import Splits
 from msft_trainer.runs.starting_model import starting_config
 from msft_trainer.shortcuts.pattern import named_patterns
-from msft_trainer.targets import MultiLabel, Target
+from msft_trainer.targets import Binary, MultiLabel, Regression, Target
 from msft_trainer.targets.choice import with_new_labels
 
 _SCORED_FILES = {"held_out": "validation_file", "test": "test_file", "anti": "anti_test_file"}
@@ -56,6 +57,8 @@ def read_inputs(recipe: Recipe, options: FixArguments) -> Inputs:
 
     given = None
     if recipe.data.has_training_rows:
+        if options.trained_model:
+            recipe = _with_the_models_problem_type(recipe)
         splits = Splits.of(replace(recipe, method=ChosenMethods([PLAIN])))
         train = splits.tables["train"]
         recipe = recipe.able_to_read(train)
@@ -76,6 +79,18 @@ def read_inputs(recipe: Recipe, options: FixArguments) -> Inputs:
 
     production = None if rows is None else Production(rows, task, recipe.data, recipe.output_dir)
     return Inputs(recipe, splits, target, task, given, production, train)
+
+
+def _with_the_models_problem_type(recipe: Recipe) -> Recipe:
+    """Has the rows read as the model's config asks. A single output is the log-odds of two labels, or a value."""
+    config = starting_config(recipe.model.model_name_or_path)
+    if recipe.data.problem_type or hasattr(config, COLUMNS_KEY):
+        return recipe
+    kind = config.problem_type
+    if config.num_labels == 1 and kind != Regression.kind:
+        labels = set(every_label(Splits.load(recipe.data).tables["train"]))
+        kind = Binary.kind if len(labels) == 2 else Regression.kind
+    return replace(recipe, data=replace(recipe.data, problem_type=kind))
 
 
 def _with_new_labels(target: Target, options: FixArguments) -> Target:

@@ -29,7 +29,7 @@ _UNLABELLED_ROWS, _TRAINING_ROWS = 1_200, 1_500
 _FEWEST_UNLABELLED_ROWS = 50
 _ROWS_READ = 500
 _REPEATS, _MOST_REPEATED_ROWS = 3, 1_000
-"""How often a labelled row is seen among the teacher's rows, and the bound on all of those."""
+"""How often a person's label is seen among those of a teacher or a model, and the bound on all of those."""
 _MODEL_LABEL_WEIGHT = 0.3
 
 
@@ -54,14 +54,19 @@ class Lessons:
     def of(self, seen: np.ndarray) -> Rows:
         """Returns the rows to learn from, given the indices of the labelled rows that may be used."""
         evidence = self._evidence
+        by_model, by_people = seen[evidence.is_by_model[seen]], seen[~evidence.is_by_model[seen]]
+        repeats = np.clip(_MOST_REPEATED_ROWS // len(by_people), 1, _REPEATS)
+        repeated = np.concatenate([np.tile(by_people, repeats), by_model])
+
         soft_labels = None
         if self._readable_encoder is not None and self._labels is not None:
-            soft_labels = self._teacher.soft_labels(self._labelled.take(seen), self._labels[seen], self._trust[seen])
+            trust = np.bincount(repeated, self._trust[repeated])[seen] / repeats
+            soft_labels = self._teacher.soft_labels(self._labelled.take(seen), self._labels[seen], trust)
         if soft_labels is None or self._labels is None:
-            weights = self._trust[seen] if evidence.is_by_model.any() else None
-            return Rows(evidence.table.take(seen), weights=weights)
+            if not len(by_model):
+                return Rows(evidence.table.take(seen))
+            return Rows(evidence.table.take(repeated), weights=self._trust[repeated])
 
-        repeated = np.tile(seen, np.clip(_MOST_REPEATED_ROWS // len(seen), 1, _REPEATS))
         given = labels_of(evidence.table)
         texts = [*self._unlabelled, *(evidence.rows[row] for row in repeated)]
         labels = [*evidence.task.answers_of(soft_labels), *(given[row] for row in repeated)]

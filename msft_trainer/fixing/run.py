@@ -16,7 +16,7 @@ from msft_trainer.fixing.models import Model
 from msft_trainer.fixing.outcome import labels_to_settle, outcome_of
 from msft_trainer.fixing.results import BETTER, NOTHING_TREATED, PRODUCTION, UNPROVEN, FixSummary, Suspect
 from msft_trainer.fixing.subject import Attempt, Subject
-from msft_trainer.fixing.suspects import is_shortcut_in_training, suspects_of
+from msft_trainer.fixing.suspects import is_shortcut_in_training, named_twice, suspects_of
 from msft_trainer.models.languages import DEFAULT_MODEL
 from msft_trainer.runs.recipe import Recipe
 from msft_trainer.shortcuts.candidate import UNCLEAR
@@ -44,6 +44,7 @@ class Fixer:
         subject.ask_for_labels()
         audit = subject.audit()
         suspects = suspects_of(audit.findings if audit else [], self._picked, self._left_alone, subject.recipe.method)
+        self._left_alone = [*self._left_alone, *named_twice(suspects)]
         plain = subject.plain_model()
         attempt = self._attempt(plain, suspects)
         outcome = self._judge(plain, attempt)

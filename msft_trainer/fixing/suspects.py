@@ -50,6 +50,13 @@ def _found_suspect(finding: Finding, is_named: bool) -> Suspect:
     )
 
 
+def named_twice(suspects: list[Suspect]) -> list[int]:
+    """Returns the numbers of the findings whose words the user has typed too. Only the typed ones are treated."""
+    typed = {word.casefold() for each in suspects if each.finding is None for word in each.words}
+    found = [each for each in suspects if each.words and not each.is_named]
+    return [each.finding for each in found if each.finding and typed.issuperset(map(str.casefold, each.words))]
+
+
 def is_shortcut_in_training(suspect: Suspect) -> bool:
     """Returns whether the training rows alone make it a shortcut, and production does not speak for it."""
     if suspect.production is None:

@@ -66,7 +66,7 @@ class LabelledProduction:
         if count:
             self._draw_for_learning(count)
         self.figures.counts = evidence.counts
-        if is_sheet_given and not count and not self.figures.counts.proving:
+        if is_sheet_given and not count and not self.figures.counts.proving and not evidence.is_by_model.any():
             columns = " and ".join(evidence.task.form.columns)
             raise UsageError(f"Too few rows of the sheet have a label yet. Fill in its column {columns}, and save it.")
         if self.figures.counts.proving and not evidence.is_enough:

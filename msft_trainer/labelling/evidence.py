@@ -14,12 +14,14 @@ from msft_trainer.data.table import Table
 from msft_trainer.labelling import FEWEST_LABELS
 from msft_trainer.labelling.picking import pick
 from msft_trainer.labelling.production import Production
-from msft_trainer.labelling.record import MODEL, Draw, Round
+from msft_trainer.labelling.record import MODEL, Draw, Given, Round
 from msft_trainer.labelling.sheets import write_sheet
 from msft_trainer.labelling.task import Texts, digest_of
 from msft_trainer.labelling.weighting import Weight, answered_share, weights_of
 
 logger = logging.getLogger(__name__)
+
+_MOST_MODEL_LABELS = 1_000
 
 
 @dataclass
@@ -69,7 +71,7 @@ class Evidence:
         self._seed = seed
         self.task = production.task
 
-        given = {texts: each for texts, each in self._record.labels().items() if each.label != CANNOT_TELL}
+        given = _usable(self._record.labels())
         in_training = _copies_in(train, [*production.pool.rows, *given])
         if dropped := len(in_training & given.keys()):
             logger.warning("Labelled production rows that are also training rows, and were dropped: %d.", dropped)
@@ -194,6 +196,13 @@ class Evidence:
             if number < self._production.log_number and weights.any():
                 total += weights / weights.sum()
         return total
+
+
+def _usable(labels: dict[Texts, Given]) -> dict[Texts, Given]:
+    """Returns the labels to learn from. Of those that a model gave, which may be very many, that is a sample."""
+    by_model = sorted((texts for texts, each in labels.items() if each.by == MODEL), key=lambda row: digest_of(*row))
+    surplus = set(by_model[_MOST_MODEL_LABELS:])
+    return {texts: each for texts, each in labels.items() if each.label != CANNOT_TELL and texts not in surplus}
 
 
 def _copies_in(train: Table | None, rows: list[Texts]) -> set[Texts]:

@@ -21,12 +21,17 @@ _SAME_VALUES = 0.01
 """As a share of the labels' standard deviation."""
 
 
+def names_an_answer(column: str) -> bool:
+    """Returns whether a column's name says that a model filled it, as `prediction` does."""
+    return bool(_ANSWER_NAME.search(column))
+
+
 def shown_columns(log: Table, form: LabelForm) -> list[str]:
     """Returns the other columns that a sheet may show: those that say nothing of what a model answered."""
     taken = {name.casefold() for name in (*log.text_columns, *form.columns)}
     shown = []
     for name, column in log.sample(_ROWS_READ).frame.items():
-        is_answer = _ANSWER_NAME.search(name) or form.is_held_by(column) or _holds_fractions(column)
+        is_answer = names_an_answer(name) or form.is_held_by(column) or _holds_fractions(column)
         if name.casefold() not in taken and not is_answer and not _holds_a_label_inside(column):
             shown.append(name)
     return list(dict.fromkeys(shown))
@@ -35,18 +40,23 @@ def shown_columns(log: Table, form: LabelForm) -> list[str]:
 def unread_label_columns(log: Table, form: LabelForm) -> list[str]:
     """Returns the columns that plainly hold labels, and whose names do not say that a model gave them."""
     columns = log.frame.drop(columns=log.text_columns).items()
-    return [name for name, column in columns if not _ANSWER_NAME.search(name) and form.is_held_by(column.dropna())]
+    return [name for name, column in columns if not names_an_answer(name) and form.is_held_by(column.dropna())]
 
 
-def sign_of_a_model(log: Table, labels: list[Label | None], form: LabelForm) -> str | None:
-    """Returns what shows that some model gave a log's labels, as the end of a sentence. None if nothing does."""
+def sign_of_a_model(cells: pd.DataFrame, labels: list[Label | None], task: Task, *, is_named: bool) -> str | None:
+    """Returns what shows that some model gave a file's labels, as the end of a sentence. None if nothing does.
+
+    A score beside the labels is no such sign where the user has named their column.
+    """
     labelled = np.flatnonzero([label is not None for label in labels])[:_ROWS_READ]
-    for name, column in log.frame.iloc[labelled].items():
-        if name in (*log.text_columns, *form.columns):
+    if not len(labelled):
+        return None
+    for name, column in cells.iloc[labelled].items():
+        if name in (*task.text_columns, *task.form.columns):
             continue
-        if _ANSWER_NAME.search(name) and all(map(is_same, column.astype(str), (labels[row] for row in labelled))):
+        if names_an_answer(name) and all(map(is_same, column.astype(str), (labels[row] for row in labelled))):
             return f"every label equals the column {name!r}"
-        if _SCORE_NAME.fullmatch(name) and _holds_fractions(column) and form.problem_type != "regression":
+        if _SCORE_NAME.fullmatch(name) and _holds_fractions(column) and not (is_named or task.target.is_continuous):
             return f"each stands beside a {name!r}, as a pipeline returns it"
     return None
 

@@ -148,13 +148,14 @@ class Production:
             )
         shown = [name for name in logged_answers.shown_columns(log, form) if name not in columns]
         sampled = Pool.of(log, shown)
+        is_named = bool(self._options.production_label_column_name)
         return _Log(
             source=log.source,
             rows=len(log.frame),
             pool=sampled,
             labels=_commonest_labels(log, labels, labelled, sampled),
             labelled_share=len(labelled) / len(log.frame),
-            sign_of_a_model=logged_answers.sign_of_a_model(log, labels, form) if labelled else None,
+            sign_of_a_model=logged_answers.sign_of_a_model(log.frame, labels, self.task, is_named=is_named),
         )
 
     def _who_labelled(self, log: _Log, model: Predictor) -> str | None:
@@ -162,10 +163,10 @@ class Production:
         usable = {texts: labels[0] for texts, labels in log.labels.items() if labels[0] != CANNOT_TELL}
         if not usable:
             return None
-        if self._options.production_label_column_name:
-            return FILE
-        cure = "If people gave them, name their column with --production_label_column_name."
-        if log.labelled_share >= _WHOLE_SHARE and logged_answers.are_own_answers(usable, model, self.task):
+        cure = "If people gave them, keep only their column, and name it with --production_label_column_name."
+        is_vouched_for = bool(self._options.production_label_column_name) and log.sign_of_a_model is None
+        may_be_own = log.labelled_share >= _WHOLE_SHARE and not is_vouched_for
+        if may_be_own and logged_answers.are_own_answers(usable, model, self.task):
             logger.warning("The labels of %s are the model's own answers, so they were not used. %s", log.source, cure)
             return None
         if log.sign_of_a_model is not None:

@@ -18,7 +18,8 @@ from msft_trainer.data.output import written_whole
 from msft_trainer.data.production import Label
 from msft_trainer.data.table_writer import write_table
 from msft_trainer.errors import UsageError
-from msft_trainer.labelling.record import PERSON, RECORD_FILE, Record
+from msft_trainer.labelling.logged_answers import sign_of_a_model
+from msft_trainer.labelling.record import MODEL, PERSON, RECORD_FILE, Record
 from msft_trainer.labelling.task import Texts
 
 logger = logging.getLogger(__name__)
@@ -116,7 +117,8 @@ class FilledSheet:
         labelled: list[tuple[Texts, Label]] = []
         strangers: list[int] = []
         lost: list[int] = []
-        for line, row, texts, label in zip(self._cells.index, self.rows, self.texts, self._labels(), strict=True):
+        labels = self._labels()
+        for line, row, texts, label in zip(self._cells.index, self.rows, self.texts, labels, strict=True):
             if label is None:
                 continue
             if row is None or not self._record.was_drawn(row):
@@ -132,7 +134,10 @@ class FilledSheet:
         if lost:
             message = "%s: %d labelled rows have no known id and no text (%s %s), so they could not be used."
             logger.warning(message, self._name, len(lost), unit, some(lost))
-        return self._record.add_labels(self._name, PERSON, labelled)
+        sign = sign_of_a_model(self._cells, labels, self._record.task, is_named=True)
+        if sign is not None:
+            logger.warning("%s is model-labelled, since %s. Its labels teach, but prove nothing.", self._name, sign)
+        return self._record.add_labels(self._name, PERSON if sign is None else MODEL, labelled)
 
     def _column(self, name: str) -> list[Any]:
         if not has_columns(self._cells, [name]):

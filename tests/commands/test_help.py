@@ -153,11 +153,11 @@ def test_a_registered_method_trains_from_the_command(msft, base_model, reviews, 
     assert len(steps) == 2
 
 
-class Panic(BaseException):
+class PanicException(BaseException):
     """As a Rust library raises it."""
 
 
-@pytest.mark.parametrize("error", [MemoryError, RuntimeError, KeyError, Panic])
+@pytest.mark.parametrize("error", [MemoryError, RuntimeError, KeyError, PanicException])
 def test_a_crash_shows_its_traceback_and_exits_with_2(error, refusal, monkeypatch):
     def crash(*_):
         raise error("in the model")
