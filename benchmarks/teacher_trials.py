@@ -16,7 +16,7 @@ from msft_trainer.evaluation.scoring import LabelledRows
 from msft_trainer.evaluation.splits import folds as split_into_folds
 from msft_trainer.fixing.aim import Aim
 from msft_trainer.fixing.arguments import DEFAULT_TEACHER, ROWS_TO_LABEL, FixArguments
-from msft_trainer.fixing.candidates import MENDED, OLD, RETHRESHOLDED, CrossFitted, Outputs, choose
+from msft_trainer.fixing.candidates import MENDED, OLD, RETHRESHOLDED, CrossFitted, Judged, Outputs, choose
 from msft_trainer.fixing.teacher import Seen, Teacher
 from msft_trainer.fixing.with_labels import FOLDS
 from msft_trainer.labelling.picking import interest_for_learning, pick, spread_order
@@ -76,9 +76,9 @@ def one_trial(cached: Cached, aim: Aim, seed: int) -> dict[str, float]:
         MENDED: [taught(folds != n) for n in range(FOLDS)],
     }
     finished = {OLD: old[others], RETHRESHOLDED: old[others], MENDED: taught(folds >= 0).traffic}
-    cross_fitted = {OLD: old[drawn]}
+    cross_fitted = {OLD: Judged(old[drawn], old[drawn])}
     for name, models in by_fold.items():
-        cross_fitted[name] = fitted.outputs(models)
+        cross_fitted[name] = fitted.judged(models)
         finished[name] = aim.probabilities(aim.logits(finished[name]) + fitted.offsets(models, finished[name]))
     finished["kept"] = finished[choose(aim, LabelledRows(labels, 1 / chances, chances=chances), cross_fitted)]
 

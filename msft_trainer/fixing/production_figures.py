@@ -7,6 +7,7 @@ from msft_trainer.evaluation.metrics import Metric, Precision, Recall, auc
 from msft_trainer.evaluation.scoring import LabelledRows, gain, score
 from msft_trainer.fixing.aim import Aim
 from msft_trainer.fixing.arguments import METRICS
+from msft_trainer.fixing.candidates import Judged
 from msft_trainer.fixing.models import Model
 from msft_trainer.fixing.results import Candidate, ChangedRow, FloorResult, LabelFigures
 from msft_trainer.models.predictor import as_marks
@@ -15,21 +16,19 @@ _CHANGED_SHOWN = 4
 _MOST_LABELS = 100
 
 
-def weighted_figures(aim: Aim, rows: LabelledRows, outputs: np.ndarray) -> dict[str, float]:
+def weighted_figures(aim: Aim, rows: LabelledRows, judged: Judged) -> dict[str, float]:
     """Returns every metric of one model, by name."""
-    answers = aim.answers(outputs)
+    answers = aim.answers(judged.outputs)
     metrics = [aim.metric(rows.labels, name) for name in METRICS]
     figures = {metric.name: score(metric, rows, answers).mean for metric in metrics}
     if aim.target.is_continuous:
         figures["mae"] = float(np.average(np.abs(rows.labels - answers)[:, 0], weights=rows.weights))
-    elif (area := auc(rows.labels, outputs, rows.weights)) is not None:
+    elif (area := auc(rows.labels, judged.scores, rows.weights)) is not None:
         figures["auc"] = area
     return figures
 
 
-def candidates(
-    aim: Aim, rows: LabelledRows, models: dict[str, Model], outputs: dict[str, np.ndarray]
-) -> list[Candidate]:
+def candidates(aim: Aim, rows: LabelledRows, models: dict[str, Model], outputs: dict[str, Judged]) -> list[Candidate]:
     """Returns each candidate's metric and AUC, and where it is saved."""
     listed = []
     for name, model in models.items():

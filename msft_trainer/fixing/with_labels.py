@@ -14,7 +14,7 @@ from msft_trainer.evaluation.splits import folds as split_into_folds
 from msft_trainer.fixing import production_figures
 from msft_trainer.fixing.aim import Aim
 from msft_trainer.fixing.arguments import ROWS_TO_LABEL
-from msft_trainer.fixing.candidates import MENDED, OLD, RETHRESHOLDED, CrossFitted, Outputs, choose, ranks_worse
+from msft_trainer.fixing.candidates import MENDED, OLD, RETHRESHOLDED, CrossFitted, Judged, Outputs, choose, ranks_worse
 from msft_trainer.fixing.classifiers import Classifiers, Mend
 from msft_trainer.fixing.figures import Figures, difference
 from msft_trainer.fixing.lessons import Lessons
@@ -195,12 +195,14 @@ class LabelledProduction:
         learnt = [digest_of(*row) for row in evidence.rows]
         candidates = {OLD: self._old, MENDED: finished(models.mended(mend_with(every_row), learnt), mended_by_fold)}
         old = outputs_of(self._old)
-        outputs = {OLD: old.labelled, MENDED: fitted.outputs(mended_by_fold)}
+        own = models.outputs(candidates[MENDED], evidence.table)
+        mended = fitted.no_better_than(fitted.judged(mended_by_fold), own)
+        outputs = {OLD: Judged(old.labelled, old.labelled), MENDED: mended}
         if aim.has_threshold and len(self._old.predictor.target.names) == len(aim.target.names):
             rethresholded = finished(self._old, [old] * FOLDS)
             if rethresholded is not self._old:
                 candidates[RETHRESHOLDED] = rethresholded
-                outputs[RETHRESHOLDED] = fitted.outputs([old] * FOLDS)
+                outputs[RETHRESHOLDED] = fitted.judged([old] * FOLDS)
 
         attempt = self._chosen(candidates, outputs, figures)
         if attempt.model is candidates[MENDED]:
@@ -208,39 +210,38 @@ class LabelledProduction:
         attempt.watched = [each for each in cues.breaking(every_row) if each not in attempt.suspects]
         return attempt
 
-    def _chosen(self, candidates: dict[str, Model], outputs: dict[str, np.ndarray], figures: Figures) -> Attempt:
+    def _chosen(self, candidates: dict[str, Model], outputs: dict[str, Judged], figures: Figures) -> Attempt:
         """Chooses among the candidates, and notes the figures of the one that is set against the old model."""
         evidence, aim = self.evidence, self._aim
         proving = np.flatnonzero(evidence.weights)
         rows = self._rows(evidence.weights)
-        on_proving = {name: each[proving] for name, each in outputs.items()}
+        on_proving = {name: each.take(proving) for name, each in outputs.items()}
         favoured = choose(aim, rows, on_proving)
         name = MENDED if favoured == OLD else favoured
 
         self._note(PRODUCTION, evidence.weights, outputs[OLD], outputs[name], figures, self._next_level())
         if evidence.earlier_weights.any():
             self._note(EARLIER, evidence.earlier_weights, outputs[OLD], outputs[name], figures, level_of_look(1))
-        old, new = aim.answers(on_proving[OLD]), aim.answers(on_proving[name])
+        old, new = aim.answers(on_proving[OLD].outputs), aim.answers(on_proving[name].outputs)
         self.figures.candidates = production_figures.candidates(aim, rows, candidates, on_proving)
         self.figures.by_label = production_figures.by_label(aim, rows, old, new)
-        self.figures.floors = production_figures.floors(aim, rows, aim.answers(on_proving[favoured]))
+        self.figures.floors = production_figures.floors(aim, rows, aim.answers(on_proving[favoured].outputs))
         return Attempt(
             candidates[name],
             suspects=[],
             is_favoured=favoured != OLD,
-            ranks_worse=ranks_worse(aim, rows, on_proving[OLD], on_proving[name]),
+            ranks_worse=ranks_worse(aim, rows, on_proving[OLD].scores, on_proving[name].scores),
             changed_rows=production_figures.changed_rows(aim, evidence.table.take(proving), old, new),
         )
 
-    def _note(
-        self, name: str, weights: np.ndarray, old: np.ndarray, new: np.ndarray, figures: Figures, level: float
-    ) -> None:
+    def _note(self, name: str, weights: np.ndarray, old: Judged, new: Judged, figures: Figures, level: float) -> None:
         """Adds both models' figures on the labelled rows that have one of these weights."""
         aim, rows = self._aim, self._rows(weights)
-        old, new = old[weights > 0], new[weights > 0]
+        old, new = old.take(weights > 0), new.take(weights > 0)
         figures.note("plain", name, production_figures.weighted_figures(aim, rows, old))
         figures.note("treated", name, production_figures.weighted_figures(aim, rows, new))
-        figures.differences[name] = difference(aim.metric(rows.labels), rows, aim.answers(old), aim.answers(new), level)
+        before, after = aim.answers(old.outputs), aim.answers(new.outputs)
+        figures.differences[name] = difference(aim.metric(rows.labels), rows, before, after, level)
 
     # The rows, for others
 

@@ -17,7 +17,7 @@ from msft_trainer.evaluation.scoring import LabelledRows
 from msft_trainer.evaluation.thresholds import Floor, Scores, best_offsets
 from msft_trainer.fixing.aim import Aim
 from msft_trainer.fixing.arguments import FixArguments
-from msft_trainer.fixing.candidates import MENDED, OLD, RETHRESHOLDED, choose
+from msft_trainer.fixing.candidates import MENDED, OLD, RETHRESHOLDED, CrossFitted, Judged, choose
 from msft_trainer.fixing.teacher import Seen, Teacher
 from msft_trainer.models.classifier import Classifier
 from msft_trainer.runs.operating_point import save_with_offsets
@@ -63,7 +63,7 @@ def rare_label(count, rng):
 )
 def test_the_threshold_is_where_two_normal_curves_put_it(metric, floors, threshold):
     rng = np.random.default_rng(0)
-    (labelled, labels), (traffic, _) = rare_label(2_000, rng), rare_label(4_000, rng)
+    (labelled, labels), (traffic, _) = rare_label(10_000, rng), rare_label(4_000, rng)
     without, with_label = best_offsets(classifier_metric(metric, labels), floors, labelled, labels, traffic)
     assert (without - with_label - np.log(0.1 / 0.9)) / 2 == pytest.approx(threshold, abs=0.25)
 
@@ -87,7 +87,8 @@ def test_a_model_that_ranks_worse_never_wins_by_its_threshold():
     noise = np.random.default_rng(0).normal(size=100)
 
     def outputs(logits):
-        return np.column_stack([expit(-logits), expit(logits)])
+        probabilities = np.column_stack([expit(-logits), expit(logits)])
+        return Judged(probabilities, probabilities)
 
     clear, blurred = 3 * labels + noise - 1.5, 1.5 * labels + noise - 0.75
     assert choose(AIM, rows, {OLD: outputs(clear - 9), MENDED: outputs(blurred)}) == OLD
@@ -96,6 +97,14 @@ def test_a_model_that_ranks_worse_never_wins_by_its_threshold():
         == RETHRESHOLDED
     )
     assert choose(AIM, rows, {OLD: outputs(blurred), MENDED: outputs(clear)}) == MENDED
+
+
+def test_the_folds_do_not_vouch_for_a_finished_model_that_is_worse_than_they_are():
+    labels = np.eye(2)[[0, 0, 1, 1]]
+    fitted = CrossFitted(AIM, labels, np.ones(4), np.arange(4) % 2, np.ones(4))
+    three_right, two_right = np.eye(2)[[0, 1, 1, 1]], np.eye(2)[[1, 1, 1, 1]]
+    assert fitted.no_better_than(Judged(three_right, three_right), labels).outputs is three_right
+    assert fitted.no_better_than(Judged(three_right, three_right), two_right).outputs is two_right
 
 
 def test_the_teacher_learns_what_the_old_model_lacks_and_stands_back_from_a_better_one():
@@ -124,6 +133,7 @@ def test_the_first_command_caches_the_teachers_vectors_and_the_second_learns_fro
 
 
 def test_an_unproven_model_gets_a_second_sheet_that_judges_that_very_model(flags, monkeypatch):
+    del flags["leave"]
     fill_in(fix(TRAIN, production=LOGS[["text"]], **flags).sheet)
     with monkeypatch.context() as patch:
         patch.setattr("msft_trainer.fixing.run.outcome_of", lambda *_, **__: "unproven")
@@ -164,6 +174,7 @@ def test_a_word_that_is_both_named_and_found_is_treated_once(flags):
 def test_a_stock_model_with_one_logit_is_mended_as_it_is(flags):
     base = flags.pop("model_name_or_path")
     tiny.model(num_labels=1).save_pretrained(base)
-    result = fix(TRAIN, production=LOGS[:100], trained_model=base, **flags)
+    train, logs = (rows.replace({"bad": "0", "good": "1"}) for rows in (TRAIN, LOGS))
+    result = fix(train, production=logs[:100], trained_model=base, **flags)
     assert (result.target, Classifier(result.model_dir).config.num_labels) == ("binary_classification", 1)
-    assert accuracy(result.model_dir, LOGS[100:]) > 0.7
+    assert accuracy(result.model_dir, logs[100:]) > 0.7
