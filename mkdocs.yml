@@ -32,6 +32,7 @@ nav:
   - tutorial.md
   - How-to guides:
       - how-to/use-production-rows.md
+      - how-to/label-in-a-browser.md
       - how-to/check-a-model.md
       - how-to/gate-in-ci.md
       - how-to/own-trainer.md

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, fields
+from functools import partial
 from itertools import count
 from os import PathLike
 from pathlib import Path
@@ -24,6 +25,7 @@ from msft_trainer.fixing.subject import Subject
 from msft_trainer.models.device import vacating
 from msft_trainer.report.audit import audit_page
 from msft_trainer.report.fix import fix_page, fix_table, fix_text
+from msft_trainer.report.to_label import labelling_page
 from msft_trainer.runs.recipe import Recipe
 from msft_trainer.runs.reusable_run import collected_warnings
 from msft_trainer.runs.reward_run import PairSplits
@@ -177,7 +179,7 @@ def _run(recipe: Recipe, options: FixArguments, picked: Sequence[int]) -> Fix:
         clear_unfinished(folder)
         pairs = PairSplits.of(recipe)
         subject: Subject = RewardSubject(recipe, options, pairs) if pairs else ClassifierSubject(recipe, options)
-        summary, found = Fixer(subject, options, picked).run()
+        summary, found = Fixer(subject, options, picked).run(partial(_save_labelling_page, subject, options))
         result = Fix(**vars(summary))
         result.notes = list(dict.fromkeys([*warnings, *summary.notes]))
         if found is not None:
@@ -185,6 +187,11 @@ def _run(recipe: Recipe, options: FixArguments, picked: Sequence[int]) -> Fix:
             _save_audit(Audit(found, subject.train, recipe.data, path), folder / "audit")
         _save(result, folder)
     return result
+
+
+def _save_labelling_page(subject: Subject, options: FixArguments) -> None:
+    if questions := subject.questions():
+        write_text(questions.sheet.with_suffix(".html"), labelling_page(questions, options.new_labels or []))
 
 
 def _save_audit(audit: Audit, folder: Path) -> None:

@@ -28,6 +28,7 @@ from msft_trainer.fixing.subject import Attempt, Subject
 from msft_trainer.fixing.suspects import BreakingCues, note_methods
 from msft_trainer.fixing.with_labels import LabelledProduction
 from msft_trainer.labelling.evidence import Evidence
+from msft_trainer.labelling.questions import Questions
 from msft_trainer.models.predictor import as_marks
 from msft_trainer.runs.chosen_methods import ChosenMethods
 from msft_trainer.runs.jobs import PLAIN
@@ -79,6 +80,11 @@ class ClassifierSubject(Subject):
         self._labelled = LabelledProduction(evidence, self._models, self._aim, plain, self._options.teacher)
         self.sheet = self._labelled.ask(self._options.rows_to_label, is_sheet_given=production.is_sheet_given)
         self.production_figures = self._labelled.figures
+
+    def questions(self) -> Questions | None:
+        if self._labelled is None or self.sheet is None:
+            return None
+        return self._labelled.evidence.questions(self.sheet, self._inputs.every_training_row)
 
     @property
     def has_labels(self) -> bool:

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from msft_trainer.auditing.results import AuditSummary
@@ -38,10 +38,11 @@ class Fixer:
         self._left_alone = options.leave or []
         self._figures = Figures()
 
-    def run(self) -> tuple[FixSummary, AuditSummary | None]:
-        """Returns what the fix did, and the audit that it made."""
+    def run(self, after_asking: Callable[[], None]) -> tuple[FixSummary, AuditSummary | None]:
+        """Returns what the fix did, and the audit that it made. `after_asking` is called once a sheet may be new."""
         subject = self._subject
         subject.ask_for_labels()
+        after_asking()
         audit = subject.audit()
         suspects = suspects_of(audit.findings if audit else [], self._picked, self._left_alone, subject.recipe.method)
         self._left_alone = [*self._left_alone, *named_twice(suspects)]
@@ -51,6 +52,7 @@ class Fixer:
         kept = attempt.model if attempt and outcome in (BETTER, UNPROVEN) else plain
         model_dir = self._deliver(kept, plain)
         subject.prepare_next_round(plain, attempt if outcome == UNPROVEN else None)
+        after_asking()
         return self._summary(plain, attempt, kept, model_dir, outcome, suspects, audit), audit
 
     def _attempt(self, plain: Model, suspects: list[Suspect]) -> Attempt | None:

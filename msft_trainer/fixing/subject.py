@@ -12,6 +12,7 @@ from msft_trainer.fixing.figures import Figures, ScoredRows
 from msft_trainer.fixing.models import Model
 from msft_trainer.fixing.results import ChangedRow, ProductionFigures, Suspect
 from msft_trainer.labelling.evidence import Sheet
+from msft_trainer.labelling.questions import Questions
 from msft_trainer.runs.recipe import Recipe
 from msft_trainer.shortcuts import Shortcut
 from msft_trainer.targets import Target
@@ -81,6 +82,10 @@ class Subject(ABC):
 
     def ask_for_labels(self) -> None:  # noqa: B027
         """Writes the sheet of production rows to label, if one is wanted."""
+
+    def questions(self) -> Questions | None:
+        """Returns what a person is shown to label the sheet, if one waits."""
+        return None
 
     @property
     def has_labels(self) -> bool:

@@ -14,6 +14,7 @@ from msft_trainer.data.table import Table
 from msft_trainer.labelling import FEWEST_LABELS
 from msft_trainer.labelling.picking import pick
 from msft_trainer.labelling.production import Production
+from msft_trainer.labelling.questions import Questions
 from msft_trainer.labelling.record import MODEL, Draw, Given, Round
 from msft_trainer.labelling.sheets import write_sheet
 from msft_trainer.labelling.task import Texts, digest_of
@@ -177,6 +178,10 @@ class Evidence:
             path = write_sheet(self._record, rows, dict(zip(self.pool.rows, self.pool.other_cells, strict=True)))
         log_rows = self._record.logs[self._production.log_number]["rows"]
         return Sheet(str(path), len(rows), labelled, log_rows, is_for_proof=judges is not None)
+
+    def questions(self, sheet: Sheet, train: Table | None) -> Questions:
+        """Returns what a person is shown to label a sheet."""
+        return Questions.of(Path(sheet.path), self._record, self.pool, train)
 
     def _existing_sheet(self, rows: list[Texts]) -> Path | None:
         for name, held in reversed(self._record.sheets.items()):

@@ -47,4 +47,4 @@ def test_the_demo_labels_its_sheet_prints_what_it_measured_and_resumes(msft, bas
 
     msft(f"demo --model_name_or_path {base_model}")
     assert "from an earlier run" in capsys.readouterr().out
-    assert [path.name for path in folder.glob("to_label*")] == ["to_label.csv"]
+    assert [path.name for path in folder.glob("to_label*.csv")] == ["to_label.csv"]
