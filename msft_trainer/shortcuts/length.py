@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import cycle, islice
 from math import ceil
 
 import numpy as np
@@ -29,6 +30,9 @@ from msft_trainer.text.phrases import split_sentences, word_spans, words_of
 _RANGE = (0.01, 0.99)
 _FEWEST_WORDS = 2
 _ROWS_MEASURED = 2_000
+_CHARACTERS_READ = 200
+"""Show a text's language. Reading all of it for each filler would take time with the square of its length."""
+_DISTINCT_FILLERS = 8
 _WORDS_PER_FILLER = len(FILLERS[0].split())
 
 
@@ -132,7 +136,9 @@ def _repeated(text: str, words: float) -> str:
 def _fillers(text: str, words: int, rng: Generator) -> list[str]:
     """Returns neutral sentences in the text's language, with about so many words in all."""
     count = max(ceil(words / _WORDS_PER_FILLER), 1)
-    return [filler(text, rng) for _ in range(count)]
+    opening = text[:_CHARACTERS_READ]
+    distinct = [filler(opening, rng) for _ in range(min(count, _DISTINCT_FILLERS))]
+    return list(islice(cycle(distinct), count))
 
 
 def _said_twice(text: str, rng: Generator) -> Edited:
