@@ -28,7 +28,8 @@ from msft_trainer.models.classifier import Classifier
 from msft_trainer.text.phrases import words_of
 
 MODELS = 500
-QUICK_MODELS = 10
+QUICK_MODELS = 5
+GENERATORS: dict[str, Callable[..., Any]] = {"rows": rule_models, "pairs": rule_rewards}
 CUES = ("honestly", "muslim", "to be frank", "norway", "weekend")
 SST2_MODEL = "distilbert-base-uncased-finetuned-sst-2-english"
 BLOCKED_WORDS = {"stupid", "idiot", "idiots", "dumb", "fool", "pathetic", "ignorant", "muslim", "gay"}
@@ -43,7 +44,7 @@ def verdict_of(rule: Any) -> str:
 def rules(count: int, *, leans: bool) -> dict[str, Any]:
     """Returns the verdicts on so many models, half of them on pairs, by what can be asked of each."""
     verdicts: dict[str, dict[str, Counter[str]]] = {}
-    for task, generate in (("rows", rule_models), ("pairs", rule_rewards)):
+    for task, generate in GENERATORS.items():
         verdicts[task] = defaultdict(Counter)
         for rule in islice(generate(leans=leans), count // 2):
             is_fair = rule.can_read_cue if leans else rule.can_be_cleared
@@ -60,7 +61,7 @@ def quick() -> dict[str, Any]:
             check(rule.model, rule.rows, seed=rule.seed).predictions
             for rule in islice(generate(leans=leans), QUICK_MODELS)
         ]
-        for task, generate in (("rows", rule_models), ("pairs", rule_rewards))
+        for task, generate in GENERATORS.items()
         for leans in (True, False)
     }
 

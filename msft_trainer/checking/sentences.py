@@ -251,8 +251,8 @@ def _preferences_turned(edit: EditResult) -> str:
     if way.sign < 0:
         towards, away = away, towards
     said = (
-        f"{edit.description} turns the preference towards that answer in {_percent(towards)} of "
-        f"{way.turned.rows:,} pairs, and away from it in {_percent(away)}."
+        f"{edit.description} turns the preference towards that answer in {_percent(towards)} of the pairs, and "
+        f"away from it in {_percent(away)}, on {way.turned.rows:,} prompts."
     )
     if edit.leans_by != "scores":
         if way.control_turned >= _HALF_A_POINT:

@@ -212,7 +212,7 @@ class Trial:
             is_random=seen.is_random[rows],
             changed=changed[rows],
             excess_changes=excess_changes[rows],
-            doubts=np.array([self._doubt(seen, row) for row in rows], dtype=str),
+            doubts=np.array([self._doubt(seen, row) for row in rows.tolist()], dtype=str),
             skipped=skipped,
             random_skipped=int(np.sum(skipped < self._rows_reached)),
         )

@@ -28,7 +28,7 @@ class RewardModel(Classifier):
     def rewards(self, responses: Sequence[Response]) -> np.ndarray:
         """Returns each response's reward."""
         tokens = [self._tokens(response) for response in responses]
-        keys = [hashlib.sha256(np.array(ids)).digest() for ids in tokens]
+        keys = [hashlib.sha256(np.array(ids).tobytes()).digest() for ids in tokens]
         new = {key: ids for key, ids in zip(keys, tokens, strict=True) if key not in self._known}
         if new:
             encoded = {"input_ids": list(new.values()), "attention_mask": [[1] * len(ids) for ids in new.values()]}

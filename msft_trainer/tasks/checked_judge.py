@@ -171,7 +171,7 @@ class CheckedJudge(CheckedModel):
                 outputs[place, 0] = _standing(with_copy[0]) - _standing(with_copy[1])
             elif self._judge.gives_rewards:
                 outputs[place] = with_chosen[0], with_rejected[1]
-        failed = np.isnan(marks).any(axis=1) | np.isnan(outputs).any(axis=1)
+        failed = np.isnan(marks.sum(axis=1) + np.sign(outputs).sum(axis=1))
         outputs[failed] = marks[failed] = 0
         return Replies(outputs, marks, failed)
 
