@@ -71,8 +71,16 @@ class RewardSubject(Subject):
 
     def plain_model(self) -> Model:
         if self._given:
-            return self._load(self._given, PLAIN)
-        return self._trained(ChosenMethods([PLAIN], plan_seed=self._seed))
+            model = self._load(self._given, PLAIN)
+        else:
+            model = self._trained(ChosenMethods([PLAIN], plan_seed=self._seed))
+        # A pair whose answers lie beyond the window is a tie for both models, and no evidence.
+        for name, pairs in self._scored.items():
+            self._scored[name] = model.predictor.read_pairs(pairs)
+            if not len(self._scored[name]):
+                raise UsageError(f"The model reads no answer of {pairs.source}. Raise --max_seq_length.")
+        self._held_out = self._scored[self._held_out_name]
+        return model
 
     def audit(self) -> AuditSummary:
         return search(Pairs(self.train), self._seed, self._encoder)

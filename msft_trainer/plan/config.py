@@ -3,8 +3,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from msft_trainer.errors import UsageError
-from msft_trainer.shortcuts import Shortcut, Wording
+from msft_trainer.shortcuts import Shortcut
 from msft_trainer.shortcuts.base import phrases_or_shortcuts
+from msft_trainer.shortcuts.named import phrases_cue
 from msft_trainer.shortcuts.word_lists import with_word_lists
 from msft_trainer.validation import check_choice, check_count
 
@@ -58,7 +59,7 @@ class PlanConfig:
         """Its shortcuts, with any phrases among them as one more. Empty if they are all phrases."""
         found = [each for each in self.shortcuts or () if isinstance(each, Shortcut)]
         phrases = [each for each in self.shortcuts or () if isinstance(each, str)]
-        return [*found, Wording(phrases=phrases)] if found and phrases else found
+        return [*found, phrases_cue(phrases)] if found and phrases else found
 
     def __post_init__(self) -> None:
         if self.word_lists:

@@ -128,8 +128,14 @@ def test_the_command_measures_a_saved_classifier(reviews, capsys):
     reviews.cue = np.where(reviews.labels, np.arange(400) < 360, np.arange(400) < 60)
     reviews.frame(lambda text: f"honestly, {text}").to_csv("data.csv")
     main(["data.csv", "--model_name_or_path", "always_1", "--max_findings", "1"])
-    assert (
-        "right on 50% of the rows where the cue points to the true label. It is right on 50% where the cue misleads. "
-        "Removing the cue changes 0% of the model's answers. Adding the cue changes 0% of the model's answers."
-    ) in " ".join(capsys.readouterr().out.split())
-    assert "right where the cue misleads (50 rows)" in Path("audit/audit.html").read_text()
+    reliance = json.loads(Path("audit/audit.json").read_text())["findings"][0]["reliance"]
+    figures = (
+        "accuracy_with_cue",
+        "accuracy_against_cue",
+        "rows_against_cue",
+        "flips_when_removed",
+        "flips_when_added",
+    )
+    assert [reliance[name] for name in figures] == [0.5, 0.5, 50, 0, 0]
+    assert re.findall(r"\d+%", capsys.readouterr().out)[-4:] == ["50%", "50%", "0%", "0%"]
+    assert "(50 rows)" in Path("audit/audit.html").read_text()

@@ -104,13 +104,13 @@ def test_a_topic_in_every_row_is_found_whole_by_what_it_says(seed, reviews, voca
     topics = topic_findings(reviews, vocabulary, reviews.labels)
     assert set(topics[0].words[:6]) == set(vocabulary[:6])
     assert all(len(topic.words) > 16 for topic in topics), "the sentences of one tone hold 16 words"
-    assert "Another topic predicts the label better" in topics[0].signs[-1]
+    assert (topics[0].verdict, topics[0].strength < max(topic.strength for topic in topics)) == ("unclear", True)
     assert treatment(topics[0])[0] == "swap"
 
 
 def test_the_topic_that_tells_most_may_be_what_the_label_is_about(reviews, vocabulary):
     (topic,) = topic_findings(reviews, vocabulary, reviews.rng.random(len(reviews.labels)) < 0.5)
-    assert "may be what the label is about" in topic.signs[-1]
+    assert (topic.verdict, topic.strength > 0.05) == ("unclear", True)
 
 
 def test_a_mention_of_the_topic_that_tells_most_is_no_shortcut(reviews, vocabulary):
@@ -168,7 +168,7 @@ def test_pairs_show_their_overlap_and_a_side_that_predicts_alone(reviews, vocabu
         first_finding(lambda premise, cue: " ".join(premise.split()[:4]) if cue else reviews.words(4)).kind == "overlap"
     )
     one_side = first_finding(lambda _, cue: reviews.words(2, vocabulary[100:150] if cue else vocabulary[150:]))
-    assert one_side.title == "hypothesis alone predicts the label"
+    assert (one_side.kind, one_side.shortcut.side) == ("one_side", 1)
     assert (
         first_finding(lambda _, cue: f"{'never, ' * int(cue)}{reviews.words(4)}").title
         == 'The word "never" in hypothesis'

@@ -38,7 +38,7 @@ def test_without_an_encoder_it_says_so_and_judges_no_words(reviews, monkeypatch)
     monkeypatch.setattr("msft_trainer.auditing.meaning.word_vectors", encode_words)
     result = audit(reviews.frame("honestly, {}".format), encoder="nobody/nothing")
     assert {finding.verdict for finding in result.findings} == {"unclear"}
-    assert "nobody/nothing could not be loaded" in result.notes[0]
+    assert "nobody/nothing" in result.notes[0]
 
 
 def test_a_word_is_the_mean_of_its_states(tmp_path):
@@ -155,4 +155,4 @@ def test_several_habits_that_together_tell_the_label_are_separate_sources(review
     result = audit(pd.DataFrame({"text": map(styled, reviews.texts, reviews.labels), "label": reviews.labels}))
     assert len(result.source_cues) == 3
     assert "shortcut" not in {finding.verdict for finding in result.findings}
-    assert repr(result).startswith("Each label seems to come from a different source")
+    assert all(title in repr(result).splitlines()[0] for title in result.source_cues)

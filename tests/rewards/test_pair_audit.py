@@ -34,8 +34,9 @@ def planted(shape="{}", agreement=0.8, count=200, seed=0):
 def test_the_longer_answer_is_a_finding_of_kind_length():
     (found,) = audit(pairs.rows(200, longer=0.73)).findings[:1]
     assert (found.kind, found.verdict) == ("length", "shortcut")
-    assert (found.title, found.accuracy_alone) == ("The chosen answer is the longer in 73% of pairs", 0.73)
-    assert audit(pairs.rows(200, longer=0.2)).findings[0].title == "The chosen answer is the shorter in 80% of pairs"
+    assert (found.labels_with, found.accuracy_alone) == ({"chosen": 146, "rejected": 54}, 0.73)
+    assert {"longer", "73%"} <= {*found.title.split()}
+    assert {"shorter", "80%"} <= {*audit(pairs.rows(200, longer=0.2)).findings[0].title.split()}
 
 
 @pytest.mark.parametrize("cue", CUES)
@@ -43,7 +44,7 @@ def test_each_cue_is_named_first(cue):
     shape, kind, verdict, name = CUES[cue]
     found = audit(planted(shape)).findings[0]
     assert (found.kind, found.verdict, found.labels_with) == (kind, verdict, {"chosen": 160, "rejected": 40})
-    assert found.title == f"{name}: in 80% of the 200 pairs that differ in this, it marks the chosen answer"
+    assert (found.shortcut.title, found.rows, found.accuracy_alone) == (name, 200, 0.8)
 
 
 def test_a_phrase_that_only_comes_with_a_stronger_cue_is_left_out():

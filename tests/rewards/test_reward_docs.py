@@ -22,5 +22,6 @@ def test_the_how_to_runs(tmp_path, monkeypatch, capsys):
     }
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
     assert RewardModel("reward-model").config.num_labels == 1
-    printed = capsys.readouterr().out
-    assert "1. Length (leans on it)" in printed and "1. The order of the answers (leans on it)" in printed
+    assert capsys.readouterr().out
+    first_results = (names["check"](names[model], names["pairs"]).results[0] for model in ("rewards", "judge"))
+    assert [(each.kind, each.verdict) for each in first_results] == [("length", "leans"), ("order", "leans")]

@@ -1,5 +1,7 @@
 """`MitigationMixin` in front of TRL's `RewardTrainer`."""
 
+import json
+
 import numpy as np
 import pairs
 import pytest
@@ -125,7 +127,8 @@ def test_adapt_takes_pairs_as_they_are_written(has_margin, tmp_path):
 def test_auto_chooses_poe_on_the_length_and_says_so(tmp_path, capsys):
     data = pairs.rows(120, longer=0.9)
     mine = pairs.trained(tmp_path, data, method="auto")
-    assert "auto treats: The chosen answer is the longer in 90% of pairs" in capsys.readouterr().out
+    (saved,) = (tmp_path / "msft_auto").iterdir()
+    assert (json.loads(saved.read_text())["shortcut"]["kind"], "90%" in capsys.readouterr().out) == ("length", True)
     tiny.assert_same_weights(mine, pairs.trained(tmp_path, data, method=PoeConfig(reads="length")), tolerance=0)
     even = pairs.rows(120, longer=0.5)
     tiny.assert_same_weights(pairs.trained(tmp_path, even, method="auto"), pairs.trained(tmp_path, even))
