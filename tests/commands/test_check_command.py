@@ -7,19 +7,29 @@ import pytest
 import tiny
 
 from msft_trainer import Plan, audit
+from msft_trainer.models.classifier import Classifier
 
 pytestmark = pytest.mark.usefixtures("reviews")
 
 
 @pytest.fixture
-def models(reviews):
-    """Rows whose label is whether they say "honestly", and a model with one answer."""
+def models(reviews, monkeypatch):
+    """Rows whose label is whether they say "honestly", a model with one answer, and one that reads the smell."""
     rows = pd.DataFrame(tiny.rows(300))
     rows.assign(label=rows["text"].str.contains("honestly") * 1).to_csv("cued.csv", index=False)
     constant = tiny.model()
     constant.classifier.weight.data.zero_()
-    constant.save_pretrained("constant")
-    tiny.tokenizer().save_pretrained("constant")
+    for name in ("constant", "sound"):
+        constant.save_pretrained(name)
+        tiny.tokenizer().save_pretrained(name)
+    stock = Classifier.outputs
+
+    def outputs(self, texts):
+        if Path(self.model.name_or_path).name != "sound":
+            return stock(self, texts)
+        return np.eye(2)[[int("sweet" in text) for text in texts[0]]]
+
+    monkeypatch.setattr(Classifier, "outputs", outputs)
 
 
 @pytest.mark.usefixtures("models")
@@ -32,7 +42,9 @@ def test_a_ci_job_fails_only_on_a_model_that_leans(base_model, msft):
     check = "check cued.csv --shortcuts honestly --fail_if_leans"
     with pytest.raises(SystemExit, match="leans"):
         msft(f"{check} --model_name_or_path plain")
-    msft(f"{check} --model_name_or_path constant --against plain")
+    with pytest.raises(SystemExit, match="3"):
+        msft(f"{check} --model_name_or_path constant")
+    msft(f"{check} --model_name_or_path sound --against plain")
     (result,) = json.loads(Path("check/check.json").read_text())["results"]
     assert (result["verdict"], result["against"]["verdict"]) == ("does_not_lean", "leans")
     assert json.loads(Path("check/check.json").read_text())["against"] == "plain"
@@ -42,14 +54,14 @@ def test_a_ci_job_fails_only_on_a_model_that_leans(base_model, msft):
 def test_a_ci_job_fails_with_a_code_of_its_own_on_too_few_rows_and_passes_on_as_many_as_it_asks_for(msft, capsys):
     rows, gate = (
         pd.read_csv("cued.csv").drop_duplicates(),
-        "--model_name_or_path constant --shortcuts zebra --fail_if_leans",
+        "--model_name_or_path sound --shortcuts zebra --fail_if_leans",
     )
     rows[:16].to_csv("few.csv", index=False)
     with pytest.raises(SystemExit) as stop:
         msft(f"check few.csv {gate}")
     needed = json.loads(Path("check/check.json").read_text())["results"][0]["rows_needed"]
     assert (stop.value.code, 80 < needed < 110) == (3, True)
-    assert f"About {needed} distinct rows" in " ".join(capsys.readouterr().err.split())
+    assert str(needed) in capsys.readouterr().err.split()
     rows[:needed].to_csv("enough.csv", index=False)
     msft(f"check enough.csv {gate}")
 
