@@ -18,6 +18,7 @@ from msft_trainer.errors import UsageError
 from msft_trainer.fixing.arguments import DEFAULT_TEACHER, METRICS, FixArguments
 from msft_trainer.fixing.classifier import ClassifierSubject
 from msft_trainer.fixing.delivery import MODEL_FOLDER, clear_unfinished, original_of
+from msft_trainer.fixing.earlier_reports import earlier_reports
 from msft_trainer.fixing.results import PRODUCTION, FixSummary
 from msft_trainer.fixing.reward_model import RewardSubject
 from msft_trainer.fixing.run import Fixer, check_settings
@@ -200,14 +201,14 @@ def _save_audit(audit: Audit, folder: Path) -> None:
 
 
 def _save(result: Fix, folder: Path) -> None:
+    _set_earlier_report_aside(folder, {name: asdict(each) for name, each in result.differences.items()})
+    result.earlier_reports = earlier_reports(folder, result)
     stored = asdict(result)
     for name in ("treated", "tried", "left"):
         for suspect, each in zip(getattr(result, name), stored[name], strict=True):
             each["shortcut"] = suspect.shortcut.to_json()
-    page = fix_page(result)
-    _set_earlier_report_aside(folder, stored["differences"])
     write_json(folder / FIX_FILE, {"format_version": FORMAT_VERSION, **stored})
-    write_text(folder / PAGE, page)
+    write_text(folder / PAGE, fix_page(result))
 
 
 def _set_earlier_report_aside(folder: Path, differences: dict[str, Any]) -> None:

@@ -3,17 +3,16 @@
 import numpy as np
 
 from msft_trainer.data.table import Table
-from msft_trainer.evaluation.metrics import Metric, Precision, Recall, auc
-from msft_trainer.evaluation.scoring import LabelledRows, gain, score
+from msft_trainer.evaluation.metrics import auc
+from msft_trainer.evaluation.scoring import LabelledRows, score
 from msft_trainer.fixing.aim import Aim
 from msft_trainer.fixing.arguments import METRICS
 from msft_trainer.fixing.candidates import Judged
 from msft_trainer.fixing.models import Model
-from msft_trainer.fixing.results import Candidate, ChangedRow, FloorResult, LabelFigures
+from msft_trainer.fixing.results import Candidate, ChangedRow
 from msft_trainer.models.predictor import as_marks
 
 _CHANGED_SHOWN = 4
-_MOST_LABELS = 100
 
 
 def weighted_figures(aim: Aim, rows: LabelledRows, judged: Judged) -> dict[str, float]:
@@ -37,44 +36,6 @@ def candidates(aim: Aim, rows: LabelledRows, models: dict[str, Model], outputs: 
     return listed
 
 
-def by_label(aim: Aim, rows: LabelledRows, old: np.ndarray, new: np.ndarray) -> list[LabelFigures]:
-    """Returns the recall, the precision and the share of each label, for the commonest labels."""
-    if aim.target.is_continuous:
-        return []
-    models = {"plain": old, "treated": new}
-
-    def share_of(marks: np.ndarray) -> float:
-        return float(np.average(marks, weights=rows.weights))
-
-    listed = []
-    for column in np.sort(np.argsort(-rows.labels.sum(axis=0), kind="stable")[:_MOST_LABELS]).tolist():
-        count = int(rows.labels[:, column].sum())
-        listed.append(
-            LabelFigures(
-                label=aim.target.names[column],
-                rows=count,
-                share=share_of(rows.labels[:, column]),
-                recall={name: _figure(Recall(column), rows, answers) for name, answers in models.items()},
-                precision={name: _figure(Precision(column), rows, answers) for name, answers in models.items()},
-                answered={name: share_of(answers[:, column]) for name, answers in models.items()},
-                recall_gain=gain(Recall(column), rows, old, new) if count else None,
-            )
-        )
-    return listed
-
-
-def floors(aim: Aim, rows: LabelledRows, answers: np.ndarray) -> list[FloorResult]:
-    """Returns what these answers reach of each least figure."""
-    results = []
-    for floor in aim.floors:
-        found = None if _figure(floor.metric, rows, answers) is None else score(floor.metric, rows, answers)
-        is_shown = found is not None and found.low >= floor.least
-        results.append(
-            FloorResult(aim.target.names[floor.metric.column], floor.metric.name, floor.least, found, is_shown)
-        )
-    return results
-
-
 def changed_rows(aim: Aim, table: Table, old: np.ndarray, new: np.ndarray) -> list[ChangedRow]:
     """Returns a few of the rows whose answer got most better, and a few of those whose answer got most worse."""
     target = aim.target
@@ -89,9 +50,3 @@ def changed_rows(aim: Aim, table: Table, old: np.ndarray, new: np.ndarray) -> li
         for row in largest[sign * gains[largest] > 0]:
             changed.append(ChangedRow(list(texts[row]), label[row], plain[row], treated[row], is_better=sign > 0))
     return changed
-
-
-def _figure(metric: Metric, rows: LabelledRows, answers: np.ndarray) -> float | None:
-    if np.isnan(metric.of(rows.labels, answers, rows.weights)):
-        return None
-    return score(metric, rows, answers).mean

@@ -72,6 +72,41 @@ class LabelFigures:
     answered: dict[str, float]
     """The share of the traffic that gets this label as its answer."""
     recall_gain: Interval | None
+    precision_gain: Interval | None = None
+    fresh_rows: int | None = None
+    """In a round of proof, those of its rows that judge the treated model."""
+
+    @property
+    def clearly_worse(self) -> list[str]:
+        """Those of `recall` and `precision` whose gain has an interval below zero."""
+        gains = {"recall": self.recall_gain, "precision": self.precision_gain}
+        return [name for name, gain in gains.items() if gain is not None and gain.high < 0]
+
+
+@dataclass
+class Curve:
+    """One model's trade of precision against recall for one label, from a high threshold to a low one."""
+
+    label: str
+    model: str
+    rows: int
+    """The labelled rows that have the label."""
+    recalls: list[float]
+    precisions: list[float]
+    operating_point: tuple[float, float] | None
+    """The recall and the precision of its answers. None if it never gives this answer."""
+
+
+@dataclass
+class Band:
+    """How often one model's answers with a score from `low` to `high` were right."""
+
+    model: str
+    answer: str | None
+    """None where the answers of all labels are counted together."""
+    low: float
+    high: float
+    right: Interval
 
 
 @dataclass
@@ -84,6 +119,8 @@ class FloorResult:
     found: Interval | None
     is_shown: bool
     """Whether the whole interval is at or above the least figure."""
+    model: str = "treated"
+    """The one that it was measured for, which is the one that the labelled rows favour."""
 
 
 @dataclass
@@ -107,6 +144,18 @@ class ProductionFigures:
     candidates: list[Candidate] = field(default_factory=list)
     by_label: list[LabelFigures] = field(default_factory=list)
     floors: list[FloorResult] = field(default_factory=list)
+    curves: list[Curve] = field(default_factory=list)
+    bands: list[Band] = field(default_factory=list)
+
+
+@dataclass
+class EarlierReport:
+    """An earlier fix in the same folder, and what it found in production."""
+
+    page: str
+    outcome: str
+    difference: Difference
+    is_proof: bool
 
 
 @dataclass(repr=False)
@@ -139,3 +188,4 @@ class FixSummary:
     labels_to_settle: int | None = None
     changed_rows: list[ChangedRow] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    earlier_reports: list[EarlierReport] = field(default_factory=list)

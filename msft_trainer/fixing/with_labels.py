@@ -17,6 +17,7 @@ from msft_trainer.fixing.arguments import ROWS_TO_LABEL
 from msft_trainer.fixing.candidates import MENDED, OLD, RETHRESHOLDED, CrossFitted, Judged, Outputs, choose, ranks_worse
 from msft_trainer.fixing.classifiers import Classifiers, Mend
 from msft_trainer.fixing.figures import Figures, difference
+from msft_trainer.fixing.label_figures import TwoModels
 from msft_trainer.fixing.lessons import Lessons
 from msft_trainer.fixing.models import Model
 from msft_trainer.fixing.outcome import level_of_look
@@ -152,6 +153,8 @@ class LabelledProduction:
         figures.note("plain", PRODUCTION, {metric.name: before})
         figures.note("treated", PRODUCTION, {metric.name: after})
         self.figures.is_proof = True
+        plain, delivered = (self._models.outputs(model, table) for model in (self._old, attempt.model))
+        TwoModels(self._aim, rows, Judged(plain, plain), Judged(delivered, delivered), fresh).fill(self.figures)
         unseen = np.flatnonzero(fresh)
         attempt.changed_rows = production_figures.changed_rows(self._aim, table.take(unseen), old[unseen], new[unseen])
         return attempt
@@ -224,8 +227,7 @@ class LabelledProduction:
             self._note(EARLIER, evidence.earlier_weights, outputs[OLD], outputs[name], figures, level_of_look(1))
         old, new = aim.answers(on_proving[OLD].outputs), aim.answers(on_proving[name].outputs)
         self.figures.candidates = production_figures.candidates(aim, rows, candidates, on_proving)
-        self.figures.by_label = production_figures.by_label(aim, rows, old, new)
-        self.figures.floors = production_figures.floors(aim, rows, aim.answers(on_proving[favoured].outputs))
+        TwoModels(aim, rows, on_proving[OLD], on_proving[name]).fill(self.figures, is_favoured=favoured != OLD)
         return Attempt(
             candidates[name],
             suspects=[],

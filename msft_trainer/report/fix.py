@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from msft_trainer.auditing.results import BREAKS
 from msft_trainer.evaluation.estimator import LEVEL
 from msft_trainer.fixing.results import (
     AGAINST,
@@ -16,9 +17,11 @@ from msft_trainer.fixing.results import (
     FixSummary,
     Suspect,
 )
+from msft_trainer.report import fix_labels, fix_plots
 from msft_trainer.report import fix_words as words
 from msft_trainer.report.audit_summary import SOURCES, production_verdict
 from msft_trainer.report.check import VERDICTS, page_context
+from msft_trainer.report.fix_advice import three_sentences
 from msft_trainer.report.page import render, terminal_text, wrapped
 from msft_trainer.report.scores import number
 from msft_trainer.shortcuts.candidate import SIGNAL
@@ -47,7 +50,23 @@ _LEFT_PRINTED = 3
 
 
 def fix_page(fix: FixSummary) -> str:
-    return render("fix.html", **page_context(fix), **_context(fix))
+    shown = [each for each in (*fix.treated, *fix.tried, *fix.left) if each.after]
+    folded = sorted((each for each in fix.left if not each.after), key=lambda each: not _broke(each))
+    titles = {name: title.format(items=words.items(fix)) for name, title in _SETS.items()}
+    gains = [(title.capitalize(), fix.differences[name]) for name, title in titles.items() if name in fix.differences]
+    return render(
+        "fix.html",
+        **page_context(fix),
+        **_context(fix),
+        plots=fix_plots,
+        gains=gains,
+        rounds=_rounds(fix),
+        shown_cues=sorted(shown, key=lambda each: not _broke(each)),
+        folded_cues=folded,
+        folded_broken=sum(map(_broke, folded)),
+        broke=_broke,
+        number=number,
+    )
 
 
 def fix_table(fix: FixSummary) -> str:
@@ -58,26 +77,51 @@ def _context(fix: FixSummary) -> dict[str, Any]:
     return {
         "fix": fix,
         "words": words,
+        "labels": fix_labels,
+        "lead": three_sentences(fix),
         "table": figures_table(fix),
         "sources": SOURCES if _shows_sources(fix) else "",
         "in_production": production_verdict,
     }
 
 
+def _broke(suspect: Suspect) -> bool:
+    return suspect.production is not None and suspect.production.verdict == BREAKS
+
+
+def _rounds(fix: FixSummary) -> list[tuple[str, Difference]]:
+    """Returns a title and the gain for each report on labelled production rows, which ends with this one."""
+    reports = [(each.difference, each.is_proof) for each in fix.earlier_reports]
+    if PRODUCTION in fix.differences:
+        reports.append((fix.differences[PRODUCTION], fix.production is not None and fix.production.is_proof))
+    rounds = []
+    for count, (difference, is_proof) in enumerate(reports, start=1):
+        name = f"Report {count}" if count <= len(fix.earlier_reports) else "This report"
+        rounds.append((f"{name}, a proof" if is_proof else name, difference))
+    return rounds
+
+
 def fix_text(fix: FixSummary) -> str:
-    paragraphs = [wrapped(words.headline(fix))]
+    paragraphs = [[line for sentence in three_sentences(fix) for line in wrapped(sentence)]]
+    if remarks := [*fix_labels.warnings(fix), *fix_labels.remarks(fix)]:
+        paragraphs.append(wrapped(" ".join(remarks)))
     if _shows_sources(fix):
         paragraphs.append([*wrapped(SOURCES), *(f"   {title}" for title in fix.source_cues)])
-    if fix.differences:
-        paragraphs.append(wrapped(words.what_was_seen(fix)))
     if len(table := figures_table(fix)) > 1:
         paragraphs.append([*text_table(table).splitlines(), *wrapped(words.legend(fix))])
+    if fix_labels.in_order(fix):
+        paragraphs.append([*text_table(fix_labels.table(fix)).splitlines(), *wrapped(fix_labels.LEGEND)])
+    if fix.differences:
+        paragraphs.append(wrapped(words.what_was_seen(fix)))
     paragraphs += [_cue_lines(fix, each) for each in (*fix.treated, *fix.tried, *fix.left) if each.after]
-    untreated = [each for each in fix.left if each.verdict != SIGNAL and not each.after][:_LEFT_PRINTED]
+    untreated = [each for each in fix.left if each.verdict != SIGNAL and not each.after]
+    if PRODUCTION in fix.differences:
+        untreated = list(filter(_broke, untreated))
     if untreated and not fix.source_cues:  # Between separate sources, treating one cue seldom helps.
         advice = "These cues were not treated. If one is a shortcut, run the command again with its flag:"
-        paragraphs.append([advice, *(f"   --findings {each.finding}  {each.title}" for each in untreated)])
-    paragraphs += [wrapped(note) for note in (words.label_counts(fix), *fix.notes, words.next_step(fix)) if note]
+        flags = [f"   --findings {each.finding}  {each.title}" for each in untreated[:_LEFT_PRINTED]]
+        paragraphs.append([advice, *flags])
+    paragraphs += [wrapped(note) for note in (words.label_counts(fix), *fix.notes, words.about_the_sheet(fix)) if note]
     paragraphs.append(words.where_the_models_are(fix))
     return terminal_text([line for paragraph in paragraphs for line in ["", *paragraph]][1:])
 

@@ -8,14 +8,11 @@ from msft_trainer.fixing.classifiers import TAUGHT, THRESHOLD
 from msft_trainer.fixing.outcome import LITTLE_LOSS
 from msft_trainer.fixing.results import (
     AGAINST,
-    BETTER,
     EARLIER,
     HELD_OUT,
-    NOTHING_TREATED,
     PRODUCTION,
     REVERSED,
     SEEN,
-    UNPROVEN,
     FixSummary,
     Suspect,
 )
@@ -40,7 +37,6 @@ _METRICS_IN_WORDS = {
     "macro_f1": "Macro-F1 is the mean over the labels of a figure that joins recall and precision.",
     "balanced_mae": "The mean error weighs every range of values the same.",
 }
-_MOST_LABELS_ASKED = 2_000
 
 
 def items(fix: FixSummary) -> str:
@@ -48,16 +44,8 @@ def items(fix: FixSummary) -> str:
     return "pairs" if fix.target == Preference.kind else "rows"
 
 
-def headline(fix: FixSummary) -> str:
-    if fix.outcome == NOTHING_TREATED and fix.sheet is not None:
-        return "Nothing has been treated yet. The next step is to label some production rows."
-    if fix.outcome == NOTHING_TREATED:
-        return "Nothing was treated, so you get the plain model. It may still lean on a cue."
-    if fix.outcome == BETTER:
-        return f"The treated model is better on your production {items(fix)}."
-    if fix.outcome == UNPROVEN:
-        return "You get the treated model, but it is not proved to be better where you use it."
-    return "The treatment gave no clear gain, so you get the plain model. It may still lean on a cue."
+def metric_in_words(fix: FixSummary) -> str:
+    return {"macro_f1": "macro-F1", "balanced_mae": "mean error"}.get(fix.metric, fix.metric.replace("_", " "))
 
 
 def legend(fix: FixSummary) -> str:
@@ -94,44 +82,22 @@ def what_was_seen(fix: FixSummary) -> str:
     for name, place in places.items():
         if name in fix.differences:
             subject = "It" if said else "The treated model"
-            said.append(_change(fix, subject, fix.differences[name].gain, place))
+            gain = fix.differences[name].gain
+            said.append(f"{subject} {change(fix, gain)} on {gain.rows:,} {place}.")
+            if gain.low <= 0 <= gain.high:
+                said.append("That difference could be chance.")
     verdicts = [each.after.verdict for each in (*fix.treated, *fix.tried, *fix.left) if each.after]
     if LEANS in verdicts:
         cues = f"{verdicts.count(LEANS)} of the {len(verdicts)} cues" if len(verdicts) > 1 else "the cue"
         said.append(f"It still leans on {cues} that it was tested for.")
-    return " ".join([*said, *_floors(fix), *_labels_that_got_worse(fix)])
+    return " ".join(said)
 
 
-def _change(fix: FixSummary, subject: str, gain: Interval, place: str) -> str:
+def change(fix: FixSummary, gain: Interval) -> str:
+    """Returns what a model does by this gain, as in "loses 1.5 points"."""
     if fix.target == Regression.kind:
-        change = f"{'raises' if gain.mean < 0 else 'lowers'} the mean error by {number(abs(gain.mean), is_share=False)}"
-    else:
-        change = f"{'loses' if gain.mean < 0 else 'gains'} {number(abs(gain.mean), is_share=True)} points"
-    sentence = f"{subject} {change} on {gain.rows:,} {place}."
-    if gain.low <= 0 <= gain.high:
-        return f"{sentence} That difference could be chance."
-    return sentence
-
-
-def _floors(fix: FixSummary) -> list[str]:
-    said = []
-    for floor in fix.production.floors if fix.production else []:
-        aim = f'A {floor.figure} of {floor.least:.0%} for "{floor.label}"'
-        if floor.found is None:
-            said.append(f"{aim} cannot be shown, since no labelled row gives that figure.")
-            continue
-        found = f"{floor.found.mean:.0%} ({floor.found.low:.0%} to {floor.found.high:.0%})"
-        verdict = "is met" if floor.is_shown else "is not shown to be met"
-        said.append(f"{aim} {verdict}: the labelled rows put it at {found}.")
-    return said
-
-
-def _labels_that_got_worse(fix: FixSummary) -> list[str]:
-    return [
-        f'Its recall of "{each.label}" falls from {each.recall["plain"]:.0%} to {each.recall["treated"]:.0%}.'
-        for each in (fix.production.by_label if fix.production else [])
-        if each.recall_gain is not None and each.recall_gain.high < 0
-    ]
+        return f"{'raises' if gain.mean < 0 else 'lowers'} the mean error by {number(abs(gain.mean), is_share=False)}"
+    return f"{'loses' if gain.mean < 0 else 'gains'} {number(abs(gain.mean), is_share=True)} points"
 
 
 def label_counts(fix: FixSummary) -> str:
@@ -151,32 +117,17 @@ def label_counts(fix: FixSummary) -> str:
     return " ".join(said)
 
 
-def next_step(fix: FixSummary) -> str:
-    if (sheet := fix.sheet) is not None:
-        gaps = f"{sheet.rows - sheet.labelled_rows:,} empty labels in {sheet.path}"
-        again = f"Then run this command again, as it is or with --production_file {shlex.quote(sheet.path)}"
-        if sheet.is_for_proof:
-            return f"To settle it, fill in the {gaps}. The two models disagree on most of those rows. {again}"
-        return (
-            f"Next, fill in the {gaps}, with ? where you cannot tell. They come from {sheet.drawn_from:,} rows. {again}"
-        )
-    if PRODUCTION not in fix.differences and fix.target == Preference.kind:
-        return (
-            "Only pairs from where the model is used, judged as you want it to judge, can prove a gain. "
-            "Give them with --production_file."
-        )
-    if PRODUCTION not in fix.rows:
-        return (
-            "Only rows from where the model is used can show how well it does there. Give some with "
-            "--production_file. They need no labels yet: you will be asked to label 100 of them."
-        )
-    if PRODUCTION not in fix.differences:
-        return "There are too few different labelled rows to go on. Ask for more with --rows_to_label, or give more."
-    if (needed := fix.labels_to_settle) is None:
+def about_the_sheet(fix: FixSummary) -> str:
+    """Returns where the rows to label come from, and how to hand them back."""
+    if (sheet := fix.sheet) is None:
         return ""
-    if needed > _MOST_LABELS_ASKED:
-        return f"A gain this small would take over {_MOST_LABELS_ASKED:,} labelled {items(fix)} to prove."
-    return f"If the gain is real, about {needed:,} labelled production {items(fix)} in all would probably prove it."
+    origin = f"The rows to label were drawn from {sheet.drawn_from:,} rows."
+    if sheet.is_for_proof:
+        origin = "The two models disagree on most of the rows to label."
+    return (
+        f"{origin} Write ? where you cannot tell. The command reads every sheet in its output folder, and also takes "
+        f"one as in --production_file {shlex.quote(sheet.path)}"
+    )
 
 
 def where_the_models_are(fix: FixSummary) -> list[str]:
