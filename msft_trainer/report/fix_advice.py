@@ -55,7 +55,7 @@ def _catches(fix: FixSummary) -> list[str]:
             named = " and ".join(worse) if len(worse) <= _MOST_LABELS_NAMED else f"{len(worse)} labels"
             catches.append(f"its {figure} of {named} falls")
     for floor in fix_labels.unmet_floors(fix):
-        catches.append(f'a {floor.figure} of {floor.least:.0%} for "{floor.label}" is not shown')
+        catches.append(f'its {floor.figure} of "{floor.label}" may be under {floor.least:.0%}')
     return catches
 
 

@@ -8,17 +8,28 @@ LEGEND = (
     "Recall is how many of a label's rows the model finds. Precision is how often it is right when it gives that label."
 )
 FEW_ROWS = 20
+_LARGE_FALL, _FEWEST_ROWS_OF_A_FALL = 0.15, 5
 _LABELS_SHOWN, _LABELS_NAMED = 8, 3
 _LARGE_SHIFT_POINTS, _LARGE_SHIFT_FACTOR = 0.05, 1.5
 
 
 def in_order(fix: FixSummary) -> list[LabelFigures]:
-    """Returns the labels that got clearly worse, those with a least figure, and then the others, commonest first."""
+    """Returns the labels that got worse or may have, those with a least figure, and the rest, commonest first."""
     if fix.production is None:
         return []
     floored = {floor.label for floor in fix.production.floors}
-    by_label = fix.production.by_label
-    return sorted(by_label, key=lambda each: (not each.clearly_worse, each.label not in floored, -each.share))
+
+    def rank(each: LabelFigures) -> tuple[bool, bool, bool, float]:
+        return not each.clearly_worse, not _may_be_worse(each), each.label not in floored, -each.share
+
+    return sorted(fix.production.by_label, key=rank)
+
+
+def _may_be_worse(figures: LabelFigures) -> bool:
+    """A rare label has too few rows to make even a large fall in its recall clear."""
+    if figures.clearly_worse or figures.recall_gain is None:
+        return False
+    return figures.recall_gain.mean <= -_LARGE_FALL and judging_rows(figures) >= _FEWEST_ROWS_OF_A_FALL
 
 
 def shown_count(fix: FixSummary) -> int:
@@ -44,7 +55,7 @@ def before_and_after(figure: dict[str, float] | dict[str, float | None], between
 def table(fix: FixSummary) -> list[list[str]]:
     """Returns the titles, and then a line for each label that is shown."""
     labels, count = in_order(fix), shown_count(fix)
-    lines = [["plain to treated", "labelled rows", "recall", "precision", "share of the answers"]]
+    lines = [["plain to treated", "labelled rows", "recall", "precision", "share of the traffic"]]
     for each in labels[:count]:
         figures = (each.recall, each.precision, each.answered)
         lines.append([each.label, f"{each.rows:,}", *map(before_and_after, figures)])
@@ -68,7 +79,11 @@ def warnings(fix: FixSummary) -> list[str]:
 
 def remarks(fix: FixSummary) -> list[str]:
     """Returns what else one should know of the labels before deciding."""
-    return [*_floors(fix), *_shifts(fix), *_few_rows(fix)]
+    falls = [
+        f'The recall of "{each.label}" falls from {before_and_after(each.recall)}, though that could be chance.'
+        for each in filter(_may_be_worse, in_order(fix))
+    ]
+    return [*falls[:_LABELS_NAMED], *_floors(fix), *_shifts(fix), *_few_rows(fix)]
 
 
 def _floors(fix: FixSummary) -> list[str]:

@@ -30,7 +30,7 @@ def gains(fix: FixSummary, titled: list[tuple[str, Difference]]) -> Markup:
                 colour = _GREEN if gain.mean > 0 else _RED
             axes.plot([scale * gain.low, scale * gain.high], [line, line], color=colour, linewidth=3)
             axes.plot(scale * gain.mean, line, "o", color=colour, markersize=8)
-            axes.plot([0, 0], [line - 0.17, line + 0.17], color="black", linewidth=1.2)
+            axes.plot([0, 0], [line - 0.13, line + 0.17], color="black", linewidth=1.2)
             mean, low, high = (number(each, is_share=is_share, sign="+") for each in (gain.mean, gain.low, gain.high))
             level = "" if abs(found.level - LEVEL) < 1e-9 else f", at {100 * found.level:.3g}%"
             figures = f"{mean} ({low} to {high}{level}) on {gain.rows:,} {items(fix)}"

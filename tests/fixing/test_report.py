@@ -2,12 +2,16 @@
 
 import json
 from dataclasses import asdict, replace
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+import tiny
 from auditing.test_audit_command import MARKUP, Page
 from scipy.special import softmax
 
+import msft_trainer
 from msft_trainer.evaluation.intervals import Interval
 from msft_trainer.evaluation.metrics import Recall
 from msft_trainer.evaluation.scoring import LabelledRows
@@ -87,6 +91,13 @@ def test_a_gain_does_not_hide_a_label_that_got_worse():
         assert all(part in text for part in ("from 100% to 25%", "falls from 31% to 7%", "only 12 of"))
 
 
+def test_a_large_fall_on_few_rows_is_named_though_it_could_be_chance():
+    fix = summary_of(two_labels([(7, 1, 1, 0.9, 0.9), (2, 1, 1, 0.9, 0.1), (91, 0, 1, 0.1, 0.1)]))
+    first = fix_labels.in_order(fix)[0]
+    assert (first.label, first.clearly_worse) == ("toxic", [])
+    assert "from 100% to 78%" in fix_labels.remarks(fix)[0]
+
+
 def test_in_a_proof_the_rows_that_the_model_trained_on_do_not_judge_it():
     # The plain model finds 10 of 40. Fresh rows show a change worth 8 more, whatever the 20 learnt rows would say.
     fresh = [(4, 1, 1, 0.1, 0.9, 2), (6, 1, 1, 0.1, 0.1, 3), (10, 1, 1, 0.9, 0.9, 1), (20, 0, 3, 0.1, 0.1, 3.2)]
@@ -160,3 +171,28 @@ def test_the_rounds_come_from_the_earlier_reports_of_the_same_task(tmp_path, cap
     assert [each.page for each in fix.earlier_reports] == ["fix-earlier-2.html", "fix-earlier-10.html"]
     assert "fix-earlier-5.json" in caplog.text
     assert all(gain in Page(fix_page(fix)).text for gain in ("+2.0 (-4.0 to +8.0)", "+3.0 (-1.0 to +7.0)"))
+
+
+def test_a_round_of_proof_has_its_page_its_labels_and_the_round_before(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    logs = tiny.planted(count=300, agreement=0.05, seed=1).drop_duplicates("text")
+    flags = tiny.fix_flags(tmp_path)
+    tiny.model(id2label={0: "bad", 1: "good"}).save_pretrained(flags["model_name_or_path"])
+    flags |= {"trained_model": flags.pop("model_name_or_path"), "production": logs[["text"]]}
+
+    def labelled(sheet):
+        assert Path(sheet.path).with_suffix(".html").exists()
+        pd.read_csv(sheet.path).drop(columns="label").merge(logs).to_csv(sheet.path, index=False)
+        return msft_trainer.fix(**flags)
+
+    with monkeypatch.context() as patch:
+        patch.setattr("msft_trainer.fixing.run.outcome_of", lambda *_, **__: "unproven")
+        first = labelled(msft_trainer.fix(rows_to_label=60, **flags).sheet)
+    proof = labelled(first.sheet)
+
+    assert (proof.outcome, proof.production.is_proof) == ("better", True)
+    assert sum(each.fresh_rows for each in proof.production.by_label) == first.sheet.rows
+    recalls = [each.recall["treated"] for each in proof.production.by_label]
+    assert np.mean(recalls) == pytest.approx(proof.differences["production"].treated, abs=0.03)
+    assert [each.difference for each in proof.earlier_reports] == [first.differences["production"]]
+    assert 'href="fix-earlier-1.html"' in Path("fixed/fix.html").read_text()
