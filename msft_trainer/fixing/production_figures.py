@@ -43,6 +43,8 @@ def changed_rows(aim: Aim, table: Table, old: np.ndarray, new: np.ndarray) -> li
     gains = np.abs(labels - old).sum(axis=1) - np.abs(labels - new).sum(axis=1)
     texts = list(zip(*table.texts, strict=True))
     label, plain, treated = (target.spelt(target.from_outputs(marks), ", ") for marks in (labels, old, new))
+    if target.is_continuous:
+        plain, treated = ([f"{value:.4g}" for value in marks[:, 0]] for marks in (old, new))
 
     changed = []
     for sign in (1, -1):

@@ -16,6 +16,7 @@ EARLIER = "earlier"
 """The labelled rows of earlier logs."""
 WITH, BOTH = "with", "with_and_against"
 """The preference pairs whose chosen answer the cues favour, and the mean of those and the pairs `AGAINST` them."""
+_LEAST_FALL = 0.05
 
 
 @dataclass(eq=False)
@@ -78,9 +79,9 @@ class LabelFigures:
 
     @property
     def clearly_worse(self) -> list[str]:
-        """Those of `recall` and `precision` whose gain has an interval below zero."""
+        """Those of `recall` and `precision` that fall by five points or more, with an interval below zero."""
         gains = {"recall": self.recall_gain, "precision": self.precision_gain}
-        return [name for name, gain in gains.items() if gain is not None and gain.high < 0]
+        return [name for name, gain in gains.items() if gain and gain.high < 0 and gain.mean <= -_LEAST_FALL]
 
 
 @dataclass

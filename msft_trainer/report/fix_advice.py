@@ -128,7 +128,8 @@ def _next_step(fix: FixSummary) -> str:
     if fix_labels.unmet_floors(fix):
         return f"To show the recall or precision that you asked for, {more}, or ask for less."
     if fix.outcome == BETTER:
-        return f"Next, deploy {fix.model_dir}, and run this command again when you have new logs."
+        start = "If you accept that" if _catches(fix) else "Next"
+        return f"{start}, deploy {fix.model_dir}, and run this command again when you have new logs."
     if (needed := fix.labels_to_settle) is None or fix.outcome == NO_CLEAR_GAIN:
         return f"To try again, {more}."
     if needed > _MOST_LABELS_ASKED:

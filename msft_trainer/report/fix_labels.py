@@ -65,14 +65,20 @@ def table(fix: FixSummary) -> list[list[str]]:
 
 
 def warnings(fix: FixSummary) -> list[str]:
-    """Returns a sentence for each label that got clearly worse, with the figure that it may have been traded for."""
+    """Returns a warning for each label that got clearly worse, with the figure that it may have been traded for."""
     said = []
     for each in in_order(fix):
         if each.clearly_worse:
             recall, precision = before_and_after(each.recall), before_and_after(each.precision)
+            meaning = "More of its rows are missed."
+            if "recall" not in each.clearly_worse:
+                meaning = "More of the rows that get it are false alarms."
+            elif _has_two_answers(fix):
+                (other,) = (name for name in fix.labels if name != each.label)
+                meaning = f'More of its rows are wrongly given "{other}".'
             said.append(
                 f'The treated model has a clearly lower {" and ".join(each.clearly_worse)} of "{each.label}": '
-                f"recall goes from {recall}, and precision from {precision}."
+                f"recall goes from {recall}, and precision from {precision}. {meaning}"
             )
     return said
 
@@ -106,7 +112,7 @@ def _floors(fix: FixSummary) -> list[str]:
 def _shifts(fix: FixSummary) -> list[str]:
     """Returns the flag rate of the rarer of two labels or, of more labels, those that changed most."""
     labels = in_order(fix)
-    if len(labels) == 2 and fix.target != MultiLabel.kind:
+    if labels and _has_two_answers(fix):
         shifted = [min(labels, key=lambda each: each.share)]
     else:
         shifted = sorted(filter(_has_shifted, labels), key=lambda each: -abs(_shift(each)))[:_LABELS_NAMED]
@@ -120,6 +126,10 @@ def _shifts(fix: FixSummary) -> list[str]:
             f"and about {percent(each.share)} truly has that label."
         )
     return said
+
+
+def _has_two_answers(fix: FixSummary) -> bool:
+    return len(fix.labels) == 2 and fix.target != MultiLabel.kind
 
 
 def _shift(figures: LabelFigures) -> float:

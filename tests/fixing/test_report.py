@@ -98,6 +98,12 @@ def test_a_large_fall_on_few_rows_is_named_though_it_could_be_chance():
     assert "from 100% to 78%" in fix_labels.remarks(fix)[0]
 
 
+def test_a_slight_fall_is_no_warning_however_certain():
+    figures = two_labels([(970, 1, 1, 0.9, 0.9), (30, 1, 1, 0.9, 0.1), (1000, 0, 1, 0.9, 0.1)])
+    assert figures.by_label[1].recall_gain.high < 0
+    assert not fix_labels.warnings(summary_of(figures))
+
+
 def test_in_a_proof_the_rows_that_the_model_trained_on_do_not_judge_it():
     # The plain model finds 10 of 40. Fresh rows show a change worth 8 more, whatever the 20 learnt rows would say.
     fresh = [(4, 1, 1, 0.1, 0.9, 2), (6, 1, 1, 0.1, 0.1, 3), (10, 1, 1, 0.9, 0.9, 1), (20, 0, 3, 0.1, 0.1, 3.2)]
