@@ -1,5 +1,7 @@
 """What a fix's report says of single labels: their recall, precision and share of the traffic."""
 
+from collections.abc import Mapping
+
 from msft_trainer.fixing.results import Band, FixSummary, FloorResult, LabelFigures
 from msft_trainer.report.page import percent
 from msft_trainer.targets import MultiLabel
@@ -48,7 +50,7 @@ def unmet_floors(fix: FixSummary) -> list[FloorResult]:
     return [floor for floor in floors if not floor.is_shown or floor.model != fix.kept]
 
 
-def before_and_after(figure: dict[str, float] | dict[str, float | None], between: str = " to ") -> str:
+def before_and_after(figure: Mapping[str, float | None], between: str = " to ") -> str:
     return f"{percent(figure['plain'])}{between}{percent(figure['treated'])}"
 
 
@@ -57,8 +59,8 @@ def table(fix: FixSummary) -> list[list[str]]:
     labels, count = in_order(fix), shown_count(fix)
     lines = [["plain to treated", "labelled rows", "recall", "precision", "share of the traffic"]]
     for each in labels[:count]:
-        figures = (each.recall, each.precision, each.answered)
-        lines.append([each.label, f"{each.rows:,}", *map(before_and_after, figures)])
+        figures = [before_and_after(each.recall), before_and_after(each.precision), before_and_after(each.answered)]
+        lines.append([each.label, f"{each.rows:,}", *figures])
     if len(labels) > count:
         lines.append([f"and {len(labels) - count:,} more", "", "", "", ""])
     return lines
