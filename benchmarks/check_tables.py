@@ -8,13 +8,16 @@ _VERDICTS = ("leans", "cannot_tell", "does_not_lean")
 
 
 def check_rules() -> Table:
-    rows = [["Models", "Noise", "Count", *(f"`{verdict}`" for verdict in _VERDICTS)]]
-    for part, title in (("leaning", "They lean"), ("innocent", "They are innocent")):
-        by_noise = {noise: Counter(counts) for noise, counts in recorded(f"check_{part}").items()}
-        lines = {"any": sum(by_noise.values(), Counter[str]()), **dict(sorted(by_noise.items()))}
-        for place, (noise, counts) in enumerate(lines.items()):
-            shares = [f"{counts[verdict] / counts.total():.1%}" for verdict in _VERDICTS]
-            rows.append(["" if place else title, noise, str(counts.total()), *shares])
+    kinds = {
+        "leaning": {"decidable": "Lean, and can read the cue", "other": "Lean, but the window hides the cue"},
+        "innocent": {"decidable": "Innocent, and can be cleared", "other": "Innocent, but noisy, cut or constant"},
+    }
+    rows = [["Models", "Task", "Count", *(f"`{verdict}`" for verdict in _VERDICTS)]]
+    for part, titles in kinds.items():
+        for kind, title in titles.items():
+            for task, by_kind in recorded(f"check_{part}").items():
+                counts = Counter(by_kind.get(kind, {}))
+                rows.append([title, task, str(counts.total()), *(str(counts[verdict]) for verdict in _VERDICTS)])
     return rows
 
 
