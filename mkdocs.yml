@@ -33,6 +33,8 @@ nav:
   - How-to guides:
       - how-to/use-production-rows.md
       - how-to/label-in-a-browser.md
+      - how-to/rare-label.md
+      - how-to/next-month.md
       - how-to/check-a-model.md
       - how-to/gate-in-ci.md
       - how-to/own-trainer.md
@@ -43,6 +45,7 @@ nav:
       - how-to/plant-a-shortcut.md
       - how-to/evaluate-an-llm.md
       - how-to/own-prompt-task.md
+      - how-to/common-errors.md
   - Explanation:
       - explanation/concepts.md
       - explanation/production-results.md
@@ -56,6 +59,7 @@ nav:
   - Reference:
       - reference/methods.md
       - reference/fix.md
+      - reference/labels.md
       - reference/check.md
       - reference/audit.md
       - reference/patterns.md

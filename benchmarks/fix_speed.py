@@ -1,7 +1,6 @@
 """`msft fix` beside one `msft train` of three epochs: `python -m benchmarks.fix_speed [SET ...]`.
 
-The first `fix` is told nothing, and has no cached word vectors. The second reuses its plain model, and gets 100 rows of
-the anti-test as labelled production rows. The training runs between the two, so that it shares the load of both.
+`fix` is told nothing, and has no production rows and no cached word vectors.
 """
 
 import json
@@ -13,8 +12,6 @@ from benchmarks.command_speed import cost_of
 from benchmarks.common import load, record_cases
 
 FLAGS = {"emotion_word": (), "emotion_author": ("--max_seq_length=48",)}
-WITH_PRODUCTION_ROWS = ("emotion_author",)
-LABELS = 100
 
 
 def measure(name: str) -> dict[str, Any]:
@@ -26,8 +23,8 @@ def measure(name: str) -> dict[str, Any]:
             flags = (*FLAGS[name], "--disable_tqdm=true", "--output_dir", folder / output)
             return cost_of(*words, *flags, cache=folder / "cache").cpu_seconds
 
-        def fix(*flags: object) -> dict[str, Any]:
-            spent = seconds("fix", file, *flags, output="fixed")
+        def fix() -> dict[str, Any]:
+            spent = seconds("fix", file, output="fixed")
             return {
                 "cpu_seconds": spent,
                 "method": json.loads((folder / "fixed/fix.json").read_bytes())["tried_method"],
@@ -35,9 +32,6 @@ def measure(name: str) -> dict[str, Any]:
 
         figures = {"rows": len(rows), "fix": fix()}
         figures["train"] = {"cpu_seconds": seconds("train", "--train_file", file, "--method=none", output="plain")}
-        if name in WITH_PRODUCTION_ROWS:
-            load(name, "anti").sample(LABELS, random_state=0).to_csv(folder / "production.csv", index=False)
-            figures["second_fix"] = fix("--production_file", folder / "production.csv")
     return figures
 
 

@@ -13,14 +13,17 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 
 from benchmarks.common import record_cases
-from msft_trainer.data.options import TargetOptions
-from msft_trainer.data.production import read_production
+from msft_trainer.data.options import ProductionOptions
 from msft_trainer.data.table import as_table
+from msft_trainer.labelling.production import Production
+from msft_trainer.labelling.task import Task
+from msft_trainer.models.predictor import Predictor
+from msft_trainer.targets import SingleLabel
 
 FILES, ROWS_IN_A_FILE = 100, 10_000
 LABELS = ["negative", "positive"]
@@ -50,12 +53,16 @@ def write_log(folder: Path, layout: str) -> None:
 
 
 def cost_of_reading(source: str) -> dict[str, Any]:
-    train = as_table(pd.DataFrame({"text": ["bad", "good"], "label": LABELS}), TargetOptions(), source="train")
+    """Returns the cost of all that `msft fix` does with a log: reading it, merging its copies and taking the pool."""
+    train = as_table(pd.DataFrame({"text": ["bad", "good"], "label": LABELS}), ProductionOptions(), source="train")
     start = time.process_time()
-    table = read_production(source, train, TargetOptions(), "single_label_classification", LABELS)
+    with tempfile.TemporaryDirectory() as folder:
+        production = Production(source, Task.of(train, SingleLabel(LABELS)), ProductionOptions(), Path(folder))
+        production.settle(cast(Predictor, None))  # A log without labels needs no model.
+    rows = production.record.logs[1]["rows"]
     return {
-        "rows": len(table.frame),
-        "files": len(table.frame) // ROWS_IN_A_FILE,
+        "rows": rows,
+        "files": rows // ROWS_IN_A_FILE,
         "cpu_seconds": round(time.process_time() - start, 2),
         "peak_megabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024,
     }

@@ -45,4 +45,4 @@ def measure(corpus: str) -> dict[str, int]:
 
 
 if __name__ == "__main__":
-    record_cases("production_false_claims", ("sst2", "natural/jigsaw"), measure)
+    record_cases("production_false_claims", ["sst2"], measure)

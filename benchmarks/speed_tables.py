@@ -17,12 +17,18 @@ def audit_speed() -> Table:
 
 
 def fix_speed() -> Table:
-    rows = [["Set", "Command", "Time", "Ratio"]]
+    rows = [["Set", "Time", "Ratio"]]
     for name, sides in recorded("fix_speed").items():
-        for side, title in (("fix", "first"), ("second_fix", "second")):
-            if side in sides:
-                seconds = sides[side]["cpu_seconds"]
-                rows.append([_SETS[name], title, f"{seconds:.0f} s", f"{seconds / sides['train']['cpu_seconds']:.2f}"])
+        seconds = sides["fix"]["cpu_seconds"]
+        rows.append([_SETS[name], f"{seconds:.0f} s", f"{seconds / sides['train']['cpu_seconds']:.2f}"])
+    return rows
+
+
+def sheet_speed() -> Table:
+    rows = [["Rows in the log", "`msft predict`", "Until the sheet is written", "Ratio"]]
+    for each in recorded("sheet_speed").values():
+        seconds = (f"{each[side]:.0f} s" for side in ("predict", "sheet"))
+        rows.append([f"{each['rows']:,}", *seconds, f"{each['sheet'] / each['predict']:.2f}"])
     return rows
 
 
@@ -89,5 +95,5 @@ def prefix_cache() -> Table:
 
 TABLES = {
     table.__name__: table
-    for table in (audit_speed, fix_speed, step, planning, training, prediction, log_speed, prefix_cache)
+    for table in (audit_speed, fix_speed, sheet_speed, step, planning, training, prediction, log_speed, prefix_cache)
 }

@@ -1,9 +1,10 @@
 """The tables of docs/explanation/training-results.md and paper-results.md."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
-from benchmarks.common import TRAINING_RESULTS, Table, recorded
+from benchmarks.common import TRAINING_RESULTS, Table, recorded, recorded
 
 _FIGURES = ("test_accuracy", "anti_accuracy", "test_macro_f1", "anti_macro_f1")
 _TITLES = ["Test", "Anti-test", "Test macro-F1", "Anti-test macro-F1"]
@@ -36,9 +37,9 @@ def methods_of(comparison: str) -> dict[str, Entry]:
     return _RECORDED["comparisons"][comparison]["methods"]
 
 
-def _single(run: str) -> Entry:
+def _single(run: str, keys: Sequence[str] = _FIGURES) -> Entry:
     results = _RECORDED["single_runs"][run]
-    return {key: {"mean": results[key], "sd": None} for key in _FIGURES}
+    return {key: {"mean": results[key], "sd": None} for key in keys}
 
 
 def _cell(entry: Entry, key: str) -> str:
@@ -120,24 +121,36 @@ def other_models() -> Table:
 
 
 def ten_epochs() -> Table:
-    # The paper's Tables 3 and 2.
-    models = {"distilbert": ("DistilBERT", "75.6 / 17.3", "74.3 / 16.6"), "bert": ("BERT", "", "74.1 / 19.0")}
-    rows = [["Model", "Method", "Seeds", "Test", "Anti-test", "Paper, test / anti-test"]]
-    for name, (title, *in_paper) in models.items():
-        methods = _RECORDED["comparisons"].get(f"ten_epochs_{name}", {"methods": {}})["methods"]
-        for place, ((method, entry), paper) in enumerate(zip(methods.items(), in_paper, strict=False)):
-            cells = (_cell(entry, f"last_epochs_{split}_accuracy") for split in ("test", "anti"))
-            rows.append(["" if place else title, f"`{method}`", str(len(entry["seeds"])), *cells, paper])
+    """The last column is from the paper's Table 3."""
+    keys = [f"last_epochs_{split}_accuracy" for split in ("test", "anti")] + list(_FIGURES[2:])
+    plain, stretched = methods_of("ten_epochs_distilbert").values()
+    default = _single("ten_epochs_default_reading", keys)
+    runs = [
+        ("`none`", plain, "75.6 / 17.3"),
+        ("`stretch`", default, "74.3 / 16.6"),
+        ("`stretch`, with `--embedder word_embeddings`", stretched, ""),
+    ]
+    rows = [[method, *(_cell(entry, key) for key in keys), paper] for method, entry, paper in runs]
+    return [["Method", *_TITLES, "Paper, test / anti-test"], *rows]
+
+
+def readings() -> Table:
+    clusters = {"raw": "Raw word embeddings", "last": "The last layer"}
+    layers = {"word": "Word embeddings", "output": "The layer's output"}
+    rows = [["Clustered", "Stretched", "Excess rows", *_TITLES]]
+    for case, found in recorded("stretch_readings").items():
+        _, clustered, _, layer, *_ = case.split("/")
+        figures = [f"{100 * found[key]:.1f}" for key in _FIGURES]
+        rows.append([clusters[clustered], layers[layer], f"{found['excess_share']:.0%}", *figures])
     return rows
 
 
-def lora_launch() -> Table:
-    run = recorded("lora_launch")
-    scores = [f"{100 * run[name]:.1f}" for name in ("accuracy", "macro_f1", "majority_accuracy")]
-    return [
-        ["Rows", "Processes", "Alpha", "Accuracy", "Macro-F1", "Majority baseline", 'Check of "honestly"'],
-        [f"{run['train_samples']:,}", str(run["world_size"]), str(run["alpha"]), *scores, f"`{run['verdict']}`"],
-    ]
+def default_stretch() -> Table:
+    rows = [["Set", "Method", *_TITLES]]
+    for name in ("emotion_author", "beer_correlation"):
+        rows.append([_TARGETS[name], "`none`", *_cells(methods_of(f"every_method_{name}")["none"])])
+        rows.append(["", "`stretch`", *_cells(_single(f"default_stretch_{name}"))])
+    return rows
 
 
 TABLES = {
@@ -148,6 +161,8 @@ TABLES = {
         alpha_grid,
         other_models,
         ten_epochs,
+        readings,
+        default_stretch,
         lora_launch,
     )
 }

@@ -113,6 +113,8 @@ def audit_verdicts() -> Table:
     for name, each in recorded("audit_verdicts").items():
         if each["rank"]:
             sets.setdefault(_place(each), []).append(_title(name))
+        elif not each["other_shortcuts"]:
+            sets.setdefault("Nothing is called a `shortcut`", []).append(_title(name))
     return [["The cue's rank and verdict", "Sets"], *([place, "; ".join(sets[place])] for place in sorted(sets))]
 
 

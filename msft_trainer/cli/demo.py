@@ -46,16 +46,17 @@ def main(given: Settings) -> None:
     _say(f"It gets {plain[0]} right on its test, and {plain[1]} in production.")
 
     _say("2. Ask why: msft fix train.csv --production_file production.csv")
-    fixed = fix(**settings, production=files["production"], rows_to_label=_ROWS_TO_LABEL)
+    teacher = args.model_name_or_path  # The usual teacher is a large download.
+    fixed = fix(**settings, production=files["production"], rows_to_label=_ROWS_TO_LABEL, teacher=teacher)
     _name_shortcuts(fixed)
 
-    if fixed.sheet is None:
+    if fixed.sheet is None or fixed.sheet.is_for_proof:
         _say("3. The rows that it picked have their labels from an earlier run.")
     else:
         _say(f"3. Label the {fixed.sheet.rows} production rows that it picked. The demo fills in {fixed.sheet.path}")
         _fill_in(fixed.sheet.path, splits["production"])
-        _say(f"4. Train on the labels, and test the gain: msft fix train.csv --production_file {fixed.sheet.path}")
-        fixed = fix(**settings, production=fixed.sheet.path)
+        _say("4. Run the same command again. It learns from the labels and the other rows, and tests the gain.")
+        fixed = fix(**settings, production=files["production"], teacher=teacher)
     print(f"\n{fixed}")
 
     _say("For comparison, train with the MSFT paper's stretch, which uses no production rows.")
