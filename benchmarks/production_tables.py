@@ -7,6 +7,12 @@ from typing import Any
 from benchmarks.common import Table, recorded
 
 _TITLES = {
+    "reddit_to_isear": "Reddit to ISEAR",
+    "movies_to_airline": "Films to airlines",
+    "clinc_to_hwu": "CLINC to HWU",
+    "forum_to_tweets_rare_hate": "Rare hate",
+    "mnli_to_sick": "MNLI to SICK",
+    "chinese_hotels_to_books": "Hotels to books",
     "headlines_politics": "Headlines, political",
     "headlines_celebrities": "Headlines, celebrities",
     "essays": "Essays",
@@ -31,20 +37,21 @@ def _mean(runs: Runs, model: str, *keys: str) -> str:
     return " / ".join(f"{100 * fmean(run[model][key] for run in runs):.1f}" for key in keys)
 
 
-def _runs(name: str) -> dict[str, dict[str, Any]]:
-    """`kept` is the model that the user gets."""
-    return {
-        case: run | {"kept": run.get("plain" if run["outcome"] == "no_clear_gain" else "treated")}
-        for case, run in recorded(name).items()
-    }
-
-
-def _by_set(name: str, ending: list[str]) -> dict[str, Runs]:
+def _by_set(runs: dict[str, dict[str, Any]]) -> dict[str, Runs]:
+    """Returns the runs of each set's seeds, given the run of each `SET/SEED`."""
     sets = defaultdict(list)
-    for case, run in _runs(name).items():
-        if case.split("/")[2:] == ending:
-            sets[_TITLES[case.split("/")[0]]].append(run)
+    for case, run in runs.items():
+        sets[_TITLES[case.split("/")[0]]].append(run)
     return sets
+
+
+def _trials() -> dict[str, Runs]:
+    """Returns the runs of each set, and then all of them. A run has the figures of each way."""
+    runs: dict[str, dict[str, Any]] = defaultdict(dict)
+    for case, figures in recorded("production_trials").items():
+        trial, _, way = case.rpartition("/")
+        runs[trial][way] = figures
+    return {**_by_set(runs), "Mean": list(runs.values())}
 
 
 def _outcomes(runs: Runs) -> str:
@@ -56,89 +63,96 @@ def _change(runs: Runs, model: str, *keys: str) -> str:
     return f"{_mean(runs, 'plain', *keys)} → {_mean(runs, model, *keys)}"
 
 
+def _percent(share: float) -> str:
+    return f"{100 * share:.1f}"
+
+
 def hundred_labels() -> Table:
-    rows = [["Set", "Seeds", "Plain", "With 100 labels", "Ordinary test", "Outcome"]]
-    for title, runs in _by_set("production_trials", ["100"]).items():
-        figures = [_mean(runs, model, *_PRODUCTION) for model in ("plain", "kept")]
-        rows.append([title, str(len(runs)), *figures, _change(runs, "kept", _TEST), _outcomes(runs)])
-    return rows
+    ways = {
+        "plain": "Plain",
+        "fix": "`msft fix`",
+        "appended": "Appended",
+        "setfit": "SetFit",
+        "frozen": "Frozen vectors",
+        "release": "Release 0.2",
+    }
+    rows = [[title, *(_mean(runs, way, *_PRODUCTION) for way in ways)] for title, runs in _trials().items()]
+    return [["Set", *ways.values()], *rows]
 
 
 def production_headline() -> Table:
-    rows = [["Data", "Ordinary test", "Production", "AUC in production"]]
-    for title, runs in _by_set("production_trials", ["100"]).items():
-        rows.append([title, *(_change(runs, "kept", key) for key in (_TEST, *_PRODUCTION))])
+    rows = [["From one source to another", "Your model", "Trained again with the labels", "`msft fix`"]]
+    for title, runs in _trials().items():
+        rows.append([title, *(_mean(runs, way, _PRODUCTION[0]) for way in ("plain", "appended", "fix"))])
     return rows
-
-
-def against_appending() -> Table:
-    firsts = {title: runs[:1] for title, runs in _by_set("production_trials", ["100"]).items()}
-    firsts["Mean"] = [runs[0] for runs in firsts.values()]
-    return [
-        ["Set", "Appended", "`msft fix`"],
-        *(
-            [title, *(_mean(runs, model, *_PRODUCTION) for model in ("appended", "kept"))]
-            for title, runs in firsts.items()
-        ),
-    ]
 
 
 def reported_gains() -> Table:
-    rows = [["Set", "Reported gain", "Gain on the other half"]]
-    for title, runs in _by_set("production_trials", ["100"]).items():
+    rows = [["Set", "Outcome", "Reported gain", "Gain on the other half", "Ordinary test", "CPU time"]]
+    for title, runs in list(_trials().items())[:-1]:
         for run in runs:
-            gain, real = run["reported_gain"], run["treated"][_PRODUCTION[0]] - run["plain"][_PRODUCTION[0]]
-            reported = "{:+.1f} ({:+.1f} to {:+.1f})".format(*(100 * gain[key] for key in ("mean", "low", "high")))
-            missed = "" if gain["low"] <= real <= gain["high"] else ", outside"
-            rows.append([title, reported, f"{100 * real:+.1f}{missed}"])
+            fixed = run["fix"]
+            mean, low, high = (100 * fixed["reported_gain"][key] for key in ("mean", "low", "high"))
+            real = 100 * (fixed[_PRODUCTION[0]] - run["plain"][_PRODUCTION[0]])
+            gains = [f"{mean:+.1f} ({low:+.1f} to {high:+.1f})", f"{real:+.1f}"]
+            rows.append([title, _outcomes([fixed]), *gains, _change([run], "fix", _TEST), f"{fixed['seconds']} s"])
     return rows
 
 
-def labels_and_shares() -> Table:
-    cases = {tuple(case.split("/")): [run] for case, run in _runs("production_trials").items()}
-    varied = {name for name, _, *setting in cases if setting != ["100"]}
-    chosen = [
-        (name, runs[0]["reported_gain"]["rows"], float(*share or ["0.375"]), runs)
-        for (name, seed, _, *share), runs in cases.items()
-        if name in varied and seed == "0"
-    ]
-    return [
-        ["Set", "Labels", "`adapt.share`", "Production", "Ordinary test"],
-        *(
-            [
-                _TITLES[name],
-                str(labels),
-                str(share),
-                _mean(runs, "kept", *_PRODUCTION),
-                _mean(runs, "kept", _TEST),
-            ]
-            for name, labels, share, runs in sorted(chosen, key=lambda each: each[:3])
-        ),
-    ]
+def teacher_trials() -> Table:
+    models = ("plain", "rethresholded", "treated", "kept")
+    rows = [["Set", "Plain", "With a new threshold", "The teacher", "The one chosen", "Harmed", "Recall of 0.65"]]
+    for case, found in recorded("teacher_trials").items():
+        name, *floor = case.split("/")
+        title = ", with ".join([_TITLES[name], *(f"`--min_recall {each}`" for each in floor)])
+        cells = [
+            f"{_percent(found[f'{each}_balanced_accuracy'])} / {_percent(found[f'{each}_auc'])}" for each in models
+        ]
+        rows.append([title, *cells, f"{found['harmed']:.0%}", f"{found['nearly_met']:.0%}" if floor else ""])
+    return rows
+
+
+def airline() -> Table:
+    titles = {"two_labels": "Without the neutral tweets", "neutral": "With `--new_labels neutral`"}
+    rows = [["Tweets", "Plain", "`msft fix`", "Frozen vectors", "Outcome"]]
+    for case, run in recorded("production_airline").items():
+        figures = [_mean([run], way, "balanced_accuracy", "auc") for way in ("plain", "fix", "frozen")]
+        rows.append([titles[case], *figures, _outcomes([run])])
+    return rows
+
+
+def label_simulation() -> Table:
+    rows = [["Setting", "Bias of the score", "Its interval holds", "Bias of the gain", "Its interval holds"]]
+    for setting, found in recorded("label_simulation").items():
+        cells = [
+            (f"{100 * found[f'{each}_bias']:+.1f}", f"{found[f'{each}_coverage']:.0%}") for each in ("score", "gain")
+        ]
+        rows.append([setting, *cells[0], *cells[1]])
+    return rows
+
+
+def proof_simulation() -> Table:
+    rows = [["True gain", "The models disagree on", "First sheet", "With 50 more labels", "With 150 more"]]
+    for case, shares in recorded("proof_simulation").items():
+        points, disagreeing = case.split("/")
+        cells = [f"{shares[sheets]:.0%}" if sheets < len(shares) else "" for sheets in (0, 1, 3)]
+        rows.append([points, f"{disagreeing}%", *cells])
+    return rows
 
 
 def false_claims() -> Table:
     outcomes = ("better", "unproven", "no_clear_gain")
     counts = recorded("production_false_claims")
-    titles = {"sst2": "SST-2", "natural/jigsaw": "Jigsaw"}
+    titles = {"sst2": "SST-2"}
     return [
         ["Corpus", *(f"`{each}`" for each in outcomes)],
         *([titles[corpus], *(str(found.get(each, 0)) for each in outcomes)] for corpus, found in counts.items()),
     ]
 
 
-def model_labelled() -> Table:
-    rows = [["Set", "Labels that are right", "Outcome", "Production, by the true labels"]]
-    for name, run in _runs("production_labeller").items():
-        rows.append(
-            [_TITLES[name], f"{run['labels_right']:.0%}", _outcomes([run]), _change([run], "kept", *_PRODUCTION)]
-        )
-    return rows
-
-
 def fix_on_natural() -> Table:
     rows = [["Set", "Seeds", "Outcome", "Production, plain → `fix`", "`auto`", "Ordinary test, plain → `fix`"]]
-    for title, runs in _by_set("fix_on_natural", []).items():
+    for title, runs in _by_set(recorded("fix_on_natural")).items():
         figures = ["", "", ""]
         if all("fix" in run for run in runs):
             figures = [
@@ -176,11 +190,12 @@ TABLES = {
     for table in (
         hundred_labels,
         production_headline,
-        against_appending,
         reported_gains,
-        labels_and_shares,
+        teacher_trials,
+        airline,
+        label_simulation,
+        proof_simulation,
         false_claims,
-        model_labelled,
         fix_on_natural,
         habit_cures,
         languages,
