@@ -16,7 +16,7 @@ from benchmarks.production_sets import PRODUCTION_ROWS, SETS
 from msft_trainer.cli import main
 from msft_trainer.data.table import ReadOptions, as_table
 from msft_trainer.models.classifier import Classifier
-from msft_trainer.models.languages import DEFAULT_MODEL
+from msft_trainer.models.defaults import DEFAULT_MODEL
 
 SEEDS = (0, 1)
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

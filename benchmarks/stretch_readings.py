@@ -24,7 +24,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer, get_
 
 from benchmarks.common import RESULTS, load, record, recorded
 from msft_trainer.evaluation.kmeans import fit_centres, nearest_centres
-from msft_trainer.models.languages import DEFAULT_MODEL
+from msft_trainer.models.defaults import DEFAULT_MODEL
 from msft_trainer.models.pieces import split_by_length
 from msft_trainer.plan.counts import centroid_weights, mark_excess
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from benchmarks.common import TRAINING_RESULTS, Table, recorded, recorded
+from benchmarks.common import TRAINING_RESULTS, Table, recorded
 
 _FIGURES = ("test_accuracy", "anti_accuracy", "test_macro_f1", "anti_macro_f1")
 _TITLES = ["Test", "Anti-test", "Test macro-F1", "Anti-test macro-F1"]
@@ -132,6 +132,15 @@ def ten_epochs() -> Table:
     ]
     rows = [[method, *(_cell(entry, key) for key in keys), paper] for method, entry, paper in runs]
     return [["Method", *_TITLES, "Paper, test / anti-test"], *rows]
+
+
+def lora_launch() -> Table:
+    run = recorded("lora_launch")
+    scores = [f"{100 * run[name]:.1f}" for name in ("accuracy", "macro_f1", "majority_accuracy")]
+    return [
+        ["Rows", "Processes", "Alpha", "Accuracy", "Macro-F1", "Majority baseline", 'Check of "honestly"'],
+        [f"{run['train_samples']:,}", str(run["world_size"]), str(run["alpha"]), *scores, f"`{run['verdict']}`"],
+    ]
 
 
 def readings() -> Table:

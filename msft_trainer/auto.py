@@ -13,7 +13,7 @@ from msft_trainer.data.preferences import Preferences
 from msft_trainer.methods import Method, register_method
 from msft_trainer.methods.base import Choice, MethodConfig, Role
 from msft_trainer.methods.context import TrainingTexts
-from msft_trainer.models.languages import DEFAULT_MODEL
+from msft_trainer.models.defaults import DEFAULT_MODEL
 from msft_trainer.plan import PlanConfig
 from msft_trainer.shortcuts import Shortcut
 from msft_trainer.shortcuts.candidate import SHORTCUT, SIGNAL

@@ -14,14 +14,15 @@ import pandas as pd
 from msft_trainer.auditing.results import CAUTION, AuditSummary
 from msft_trainer.auditing.search import MAX_FINDINGS, search
 from msft_trainer.checking.quick_look import quick_look
+from msft_trainer.data.files import refuse_to_overwrite
 from msft_trainer.data.options import ProductionOptions
 from msft_trainer.data.output import write_json, written_whole
 from msft_trainer.data.preferences import Preferences, preferences_in
 from msft_trainer.data.production import read_production
 from msft_trainer.data.table import Table, TargetOptions, read_rows
-from msft_trainer.data.table_writer import refuse_to_overwrite, write_table
+from msft_trainer.data.table_writer import write_table
 from msft_trainer.errors import UsageError
-from msft_trainer.models.languages import DEFAULT_MODEL
+from msft_trainer.models.defaults import DEFAULT_MODEL
 from msft_trainer.models.predictor import Predictor, Remembering
 from msft_trainer.report.audit_summary import SOURCES
 from msft_trainer.report.commands import AUDIT_FILE, data_flags, train_command

@@ -16,10 +16,10 @@ from msft_trainer.checking.notes import check_notes
 from msft_trainer.checking.results import CANNOT_TELL, DOES_NOT_LEAN, LEANS, CheckSummary, Result
 from msft_trainer.checking.search import QUICK, THOROUGH, Effort
 from msft_trainer.checking.verdict import MIN_EFFECT
+from msft_trainer.data.files import refuse_to_overwrite
 from msft_trainer.data.output import write_json, write_text, written_whole
 from msft_trainer.data.preferences import preferences_in
 from msft_trainer.data.table import Table, TargetOptions, as_table, read_table
-from msft_trainer.data.table_writer import refuse_to_overwrite
 from msft_trainer.errors import UsageError
 from msft_trainer.models.any_model import with_own_target, with_target_of
 from msft_trainer.models.judge import Judge

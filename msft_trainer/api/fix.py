@@ -12,8 +12,8 @@ from typing import Any
 from transformers import TrainingArguments
 
 from msft_trainer.api.audit import Audit
+from msft_trainer.data.files import refuse_to_overwrite
 from msft_trainer.data.output import holding, write_json, write_text
-from msft_trainer.data.table_writer import refuse_to_overwrite
 from msft_trainer.errors import UsageError
 from msft_trainer.fixing.arguments import DEFAULT_TEACHER, METRICS, FixArguments
 from msft_trainer.fixing.classifier import ClassifierSubject

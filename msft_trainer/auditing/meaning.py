@@ -7,7 +7,8 @@ import numpy as np
 from sklearn.preprocessing import normalize
 
 from msft_trainer.errors import UsageError
-from msft_trainer.models.languages import DEFAULT_MODEL, MULTILINGUAL_MODEL, CannotReadError
+from msft_trainer.models.defaults import DEFAULT_MODEL, MULTILINGUAL_MODEL
+from msft_trainer.models.languages import CannotReadError
 from msft_trainer.models.word_cache import cached_vectors
 from msft_trainer.shortcuts.candidate import SHORTCUT, Candidate
 from msft_trainer.shortcuts.search.evidence import Evidence

@@ -14,7 +14,7 @@ from msft_trainer.data.output import write_json
 from msft_trainer.data.table import Table
 from msft_trainer.errors import UsageError
 from msft_trainer.models.classifier import Classifier
-from msft_trainer.models.languages import DEFAULT_MODEL
+from msft_trainer.models.defaults import DEFAULT_MODEL
 from msft_trainer.runs.recipe import Recipe
 from msft_trainer.runs.splits import Splits
 from msft_trainer.shortcuts import Shortcut

@@ -17,7 +17,7 @@ from zipfile import BadZipFile
 import pandas as pd
 from pyarrow import parquet
 
-from msft_trainer.data.files import DELIMITED, JSON_LINES, SUFFIXES, DataFile, data_files, top_folder  # noqa: F401
+from msft_trainer.data.files import DELIMITED, JSON_LINES, DataFile, data_files, top_folder
 from msft_trainer.data.header import HEADER_SEARCH_ROWS, NumberedCells, find_header, frame_under_header
 from msft_trainer.data.joining import joined
 from msft_trainer.errors import UsageError

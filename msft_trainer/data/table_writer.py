@@ -18,7 +18,7 @@ from openpyxl import Workbook
 from openpyxl.cell import Cell, WriteOnlyCell
 from pyarrow import parquet
 
-from msft_trainer.data.files import JSON_LINES, SUFFIXES, refuse_to_overwrite  # noqa: F401
+from msft_trainer.data.files import JSON_LINES, SUFFIXES
 from msft_trainer.data.formulas import with_apostrophe
 from msft_trainer.data.output import written_whole
 from msft_trainer.errors import UsageError

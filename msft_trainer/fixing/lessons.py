@@ -15,7 +15,8 @@ from msft_trainer.fixing.models import Model
 from msft_trainer.fixing.teacher import Seen, Teacher
 from msft_trainer.labelling.evidence import Evidence
 from msft_trainer.labelling.task import Texts
-from msft_trainer.models.languages import MULTILINGUAL_MODEL, CannotReadError, check_can_read
+from msft_trainer.models.defaults import MULTILINGUAL_MODEL
+from msft_trainer.models.languages import CannotReadError, check_can_read
 from msft_trainer.models.loading import load_config, load_tokenizer
 from msft_trainer.models.predictor import as_marks
 from msft_trainer.models.sentence_vectors import sentence_vectors

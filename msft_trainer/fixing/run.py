@@ -17,7 +17,7 @@ from msft_trainer.fixing.outcome import labels_to_settle, outcome_of
 from msft_trainer.fixing.results import BETTER, NOTHING_TREATED, PRODUCTION, UNPROVEN, FixSummary, Suspect
 from msft_trainer.fixing.subject import Attempt, Subject
 from msft_trainer.fixing.suspects import is_shortcut_in_training, named_twice, suspects_of
-from msft_trainer.models.languages import DEFAULT_MODEL
+from msft_trainer.models.defaults import DEFAULT_MODEL
 from msft_trainer.runs.recipe import Recipe
 from msft_trainer.shortcuts.candidate import UNCLEAR
 

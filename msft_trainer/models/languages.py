@@ -5,7 +5,7 @@ from itertools import chain
 from typing import Any
 
 from msft_trainer.errors import UsageError
-from msft_trainer.models.defaults import DEFAULT_MODEL, MULTILINGUAL_MODEL  # noqa: F401
+from msft_trainer.models.defaults import DEFAULT_MODEL
 from msft_trainer.text.english import FILLERS
 from msft_trainer.text.language import is_other_than_english
 

@@ -10,8 +10,9 @@ from transformers import TrainingArguments
 
 from msft_trainer.data.table import Table
 from msft_trainer.errors import UsageError
+from msft_trainer.models.defaults import DEFAULT_MODEL, MULTILINGUAL_MODEL
 from msft_trainer.models.hardware import bf16_is_faster, has_accelerator
-from msft_trainer.models.languages import DEFAULT_MODEL, MULTILINGUAL_MODEL, CannotReadError, check_can_read
+from msft_trainer.models.languages import CannotReadError, check_can_read
 from msft_trainer.models.saved_model import saved_tokenizer
 from msft_trainer.plan import PlanConfig
 from msft_trainer.runs.arguments import TRAINING_DEFAULTS, DataArguments, ModelArguments

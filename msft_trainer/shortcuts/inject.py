@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from msft_trainer.data.files import JSON_LINES, data_files
+from msft_trainer.data.files import JSON_LINES, data_files, refuse_to_overwrite
 from msft_trainer.data.header import name_key
 from msft_trainer.data.labels import LabelSet
 from msft_trainer.data.output import written_whole
 from msft_trainer.data.planting_options import InjectOptions
 from msft_trainer.data.table import Table
-from msft_trainer.data.table_writer import refuse_to_overwrite, write_table
+from msft_trainer.data.table_writer import write_table
 from msft_trainer.errors import UsageError
 from msft_trainer.evaluation.splits import stratified_split, text_ids
 from msft_trainer.shortcuts.planted import PlantedCue

@@ -238,7 +238,7 @@ def test_only_the_default_model_loses_its_dropout():
 
 def test_the_default_model_gives_way_to_a_multilingual_one_on_other_languages(monkeypatch, caplog):
     from msft_trainer.data.table import ReadOptions, as_table
-    from msft_trainer.models.languages import DEFAULT_MODEL, MULTILINGUAL_MODEL
+    from msft_trainer.models.defaults import DEFAULT_MODEL, MULTILINGUAL_MODEL
     from msft_trainer.runs import recipe
 
     monkeypatch.setattr(recipe, "starting_config", str)
