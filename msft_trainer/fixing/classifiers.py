@@ -2,8 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from msft_trainer.data.output import write_json
+from msft_trainer.data.output import write_json, written_whole
 from msft_trainer.data.table import Table
 from msft_trainer.fixing.models import Model, note_trained_on, treating
 from msft_trainer.methods import AdaptConfig
@@ -31,6 +30,7 @@ from msft_trainer.targets import Target
 
 TAUGHT, THRESHOLD = "taught", "threshold"
 """These stand among a model's methods where it has learnt from a teacher, and where its threshold has been set."""
+_FOLDS_FOLDER = "folds"
 _LEARNING_RATE = 5e-5
 _SMALL_MODEL_WIDTH = 384
 """A model this narrow takes the teacher's labels at twice the learning rate."""
@@ -90,16 +90,24 @@ class Classifiers:
 
     def mended(self, mend: Mend, learnt: Collection[str] = ()) -> Model:
         """Returns the model of a short run. `learnt` has the digests of the labelled rows in it."""
-        job = self._run(mend, self.recipe.output_dir)
+        job, train = self._planned(mend, self.recipe.output_dir)
+        train()
         note_trained_on(job.folder, {*mend.start.trained_on, *learnt})
         return self.load(job.folder, job.name)
 
-    @contextmanager
-    def mended_for_a_while(self, mend: Mend) -> Iterator[Model]:
-        """Yields the model of a short run, and then deletes it."""
+    def outputs_after(self, mend: Mend, tables: Sequence[Table]) -> list[np.ndarray]:
+        """Returns what the model of a short run makes of each table. Only these outputs are kept, and not the model."""
         with TemporaryDirectory(prefix=".partial-", dir=self.recipe.output_dir) as folder:
-            job = self._run(mend, Path(folder))
-            yield self.load(job.folder, job.name)
+            job, train = self._planned(mend, Path(folder))
+            asked = _digest(*(table.texts for table in tables))[:10]
+            path = self.recipe.output_dir / _FOLDS_FOLDER / f"{job.folder.name}-{asked}.npz"
+            if not path.exists():
+                train()
+                model = self.load(job.folder, job.name)
+                with written_whole(path) as scratch:
+                    np.savez(scratch, *(self.outputs(model, table) for table in tables))
+        with np.load(path) as stored:
+            return list(stored.values())
 
     def with_offsets(self, model: Model, offsets: np.ndarray, traffic: Table, learnt: Collection[str]) -> Model:
         """Returns a copy of the model whose head adds the offsets to its logits."""
@@ -129,7 +137,8 @@ class Classifiers:
         recipe = treating(self.recipe, shortcuts, ["adapt"] if adapts else [])
         return replace(recipe, model=replace(recipe.model, model_name_or_path=mend.start.path))
 
-    def _run(self, mend: Mend, folder: Path) -> Job:
+    def _planned(self, mend: Mend, folder: Path) -> tuple[Job, Callable[[], object]]:
+        """Returns the job of a short run, and a function that carries it out unless it is finished."""
         recipe = self.recipe_of(mend)
         production = mend.production
         is_taught = production is not None and production.soft_labels is not None
@@ -147,8 +156,7 @@ class Classifiers:
         job = self._job(
             recipe, name, _digest(self.target.names, *(part for each in parts for part in each)), columns, folder
         )
-        run_once(job, partial(self._train, job, rows, share), recipe.training.get("disable_tqdm"))
-        return job
+        return job, partial(run_once, job, partial(self._train, job, rows, share), recipe.training.get("disable_tqdm"))
 
     def _rows(self, mend: Mend, recipe: Recipe, share: float) -> tuple[dict[str, Rows], int]:
         """Returns the rows of a short run, and how many rows it sees in all, with their repeats."""

@@ -178,9 +178,6 @@ class LabelledProduction:
         folds = split_into_folds(evidence.families, FOLDS, models.seed, aim.target.strata(labels))
         fitted = CrossFitted(aim, as_marks(aim.target, labels), evidence.weights, folds, traffic.weights)
 
-        def outputs_of(model: Model) -> Outputs:
-            return Outputs(models.outputs(model, evidence.table), models.outputs(model, traffic_table))
-
         def mend_with(seen: np.ndarray) -> Mend:
             shortcuts = [each.shortcut for each in cues.to_treat(seen)]
             return Mend(start, shortcuts, self.lessons.of(seen), len(evidence.rows))
@@ -192,12 +189,12 @@ class LabelledProduction:
         mended_by_fold = []
         for fold in range(FOLDS):
             logger.info("Fold %d of %d.", fold + 1, FOLDS)
-            with models.mended_for_a_while(mend_with(np.flatnonzero(folds != fold))) as model:
-                mended_by_fold.append(outputs_of(model))
+            mend = mend_with(np.flatnonzero(folds != fold))
+            mended_by_fold.append(Outputs(*models.outputs_after(mend, [evidence.table, traffic_table])))
         every_row = np.arange(len(evidence.rows))
         learnt = [digest_of(*row) for row in evidence.rows]
         candidates = {OLD: self._old, MENDED: finished(models.mended(mend_with(every_row), learnt), mended_by_fold)}
-        old = outputs_of(self._old)
+        old = Outputs(models.outputs(self._old, evidence.table), models.outputs(self._old, traffic_table))
         own = models.outputs(candidates[MENDED], evidence.table)
         mended = fitted.no_better_than(fitted.judged(mended_by_fold), own)
         outputs = {OLD: Judged(old.labelled, old.labelled), MENDED: mended}

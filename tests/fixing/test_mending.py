@@ -122,7 +122,7 @@ def test_the_teacher_learns_what_the_old_model_lacks_and_stands_back_from_a_bett
     assert of_a_perfect_model is None or auc(labels[60:], of_a_perfect_model) > 0.99
 
 
-def test_the_first_command_caches_the_teachers_vectors_and_the_second_learns_from_it(flags, caplog):
+def test_the_first_command_caches_the_teachers_vectors_and_the_second_learns_from_it(flags, monkeypatch):
     flags["teacher"] = fix(TRAIN, output_dir="teacher", **flags | {"leave": None}).model_dir
     fill_in(fix(TRAIN, production=LOGS[["text"]], rows_to_label=30, **flags).sheet)
     vectors = {path: path.read_bytes() for path in Path("fixed/vectors").iterdir()}
@@ -130,6 +130,13 @@ def test_the_first_command_caches_the_teachers_vectors_and_the_second_learns_fro
     assert (len(vectors), {path: path.read_bytes() for path in vectors}) == (1, vectors)
     assert "taught" in result.method
     assert accuracy(result.model_dir, LOGS) > accuracy(result.other_model_dir, LOGS) + 0.2
+
+    monkeypatch.setattr("msft_trainer.fixing.classifiers.train_model", None)  # Another aim needs no training.
+    cautious = fix(TRAIN, production=LOGS[["text"]], min_recall={"bad": 0.95}, **flags)
+    answers = pipeline("text-classification", cautious.model_dir, device="cpu")(
+        LOGS.query("label == 'bad'")["text"].tolist()
+    )
+    assert np.mean([each["label"] == "bad" for each in answers]) >= 0.9
 
 
 def test_an_unproven_model_gets_a_second_sheet_that_judges_that_very_model(flags, monkeypatch):
