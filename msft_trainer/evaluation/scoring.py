@@ -124,9 +124,10 @@ def _widened(found: Interval, variance: float, level: float, *, least: float) ->
 
 def _with_any_change(rows: LabelledRows, old: np.ndarray, new: np.ndarray) -> OtherRows:
     """Returns the rows themselves, and each again with another answer: models that agree here may differ elsewhere."""
-    another = np.roll(rows.labels, 1, axis=0)
-    answers = [np.vstack([old, old, another]), np.vstack([new, another, new])]
-    return OtherRows(answers, np.tile(rows.weights, 3))
+    is_value = rows.labels.shape[1] == 1
+    wrong = np.roll(rows.labels, 1, axis=0 if is_value else 1)
+    pairs = [(old, new), (old, wrong), (wrong, new), (old, rows.labels), (rows.labels, new)]
+    return OtherRows([np.vstack(side) for side in zip(*pairs, strict=True)], np.tile(rows.weights, len(pairs)))
 
 
 def _possible_rows(rows: LabelledRows, others: OtherRows) -> tuple[np.ndarray, list[np.ndarray], np.ndarray]:

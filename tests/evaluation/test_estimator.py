@@ -64,6 +64,13 @@ def test_two_models_that_agree_on_every_row_may_still_differ():
     assert (found.mean, found.low < -0.03, found.high > 0.03) == (0, True, True)
 
 
+@pytest.mark.parametrize("answer", [0, 1], ids=["right", "wrong"])
+def test_four_rows_of_one_label_leave_a_gain_in_doubt(answer):
+    labels, answers = np.eye(2)[[0] * 4], np.eye(2)[[answer] * 4]
+    found = gain(Accuracy(), LabelledRows(labels, np.ones(4)), answers, answers)
+    assert found.low < -0.3 < 0.3 < found.high
+
+
 def test_a_row_that_the_new_model_trained_on_adds_nothing_to_its_gain():
     labels, old = marks([0, 0, 1, 1] * 10), marks([0, 1, 1, 0] * 10)
     change = np.array([0.0] * 36 + [0, 4, 0, 0])

@@ -71,7 +71,8 @@ def test_train_refuses_what_cannot_work(form, flag, message, base, tmp_path, cap
 def test_fix_trains_both_models_reuses_them_and_delivers_a_stock_one(base, tmp_path, caplog):
     rows, options = pairs.rows(200, longer=0.9), {"model_name_or_path": base, "output_dir": tmp_path / "fixed", **QUICK}
     first = fix(rows, **options)
-    assert (first.kept, first.method, [each.kind for each in first.treated]) == ("treated", "poe", ["length"])
+    assert (first.differences["built_anti"].plain, first.outcome, first.kept) == (1, "no_clear_gain", "plain")
+    assert (first.tried_method, [each.kind for each in first.tried]) == ("poe", ["length"])
     assert AutoModelForSequenceClassification.from_pretrained(first.model_dir).config.num_labels == 1
     assert "the mean of those two" in (tmp_path / "fixed/fix.html").read_text()
     caplog.set_level("INFO")
