@@ -12,7 +12,7 @@ from msft_trainer.evaluation.metrics import classifier_metric
 from msft_trainer.evaluation.scoring import gain, gain_on_fresh_rows
 from msft_trainer.fixing.arguments import ROWS_TO_LABEL
 from msft_trainer.fixing.outcome import level_of_look
-from msft_trainer.fixing.with_labels import ROWS_FOR_PROOF
+from msft_trainer.fixing.proof import ROWS_FOR_PROOF
 
 TRIALS = 400
 PROOF_SHEETS = 3

@@ -17,8 +17,8 @@ from msft_trainer.evaluation.splits import folds as split_into_folds
 from msft_trainer.fixing.aim import Aim
 from msft_trainer.fixing.arguments import DEFAULT_TEACHER, ROWS_TO_LABEL, FixArguments
 from msft_trainer.fixing.candidates import MENDED, OLD, RETHRESHOLDED, CrossFitted, Judged, Outputs, choose
+from msft_trainer.fixing.mending import FOLDS
 from msft_trainer.fixing.teacher import Seen, Teacher
-from msft_trainer.fixing.with_labels import FOLDS
 from msft_trainer.labelling.picking import interest_for_learning, pick, spread_order
 from msft_trainer.models.classifier import Classifier
 from msft_trainer.models.sentence_vectors import sentence_vectors

@@ -19,10 +19,13 @@ from msft_trainer.evaluation.contingency import crosstab, expected_counts
 from msft_trainer.evaluation.scoring import LabelledRows
 from msft_trainer.fixing.aim import Aim
 from msft_trainer.fixing.arguments import FixArguments
+from msft_trainer.fixing.asking import ask_for_labels
 from msft_trainer.fixing.classifiers import Classifiers, Mend
 from msft_trainer.fixing.figures import Answered, Figures, ScoredRows
 from msft_trainer.fixing.inputs import read_inputs
+from msft_trainer.fixing.mending import mend
 from msft_trainer.fixing.models import Model, treating
+from msft_trainer.fixing.proof import ask_for_proof, proved
 from msft_trainer.fixing.results import AGAINST, HELD_OUT, PRODUCTION, REVERSED, SEEN, Suspect
 from msft_trainer.fixing.subject import Attempt, Subject
 from msft_trainer.fixing.suspects import BreakingCues, note_methods
@@ -78,7 +81,9 @@ class ClassifierSubject(Subject):
         production.settle(plain.predictor)
         evidence = Evidence(production, self._inputs.every_training_row, plain.trained_on, self._models.seed)
         self._labelled = LabelledProduction(evidence, self._models, self._aim, plain, self._options.teacher)
-        self.sheet = self._labelled.ask(self._options.rows_to_label, is_sheet_given=production.is_sheet_given)
+        self.sheet = ask_for_labels(
+            self._labelled, self._options.rows_to_label, is_sheet_given=production.is_sheet_given
+        )
         self.production_figures = self._labelled.figures
 
     def questions(self) -> Questions | None:
@@ -110,22 +115,22 @@ class ClassifierSubject(Subject):
 
     def treat(self, plain: Model, suspects: list[Suspect]) -> Model:
         """The user's own model gets a short run, and otherwise a new one is trained from the start."""
-        mend = Mend(plain, [each.shortcut for each in suspects])
+        short_run = Mend(plain, [each.shortcut for each in suspects])
         is_given = plain is self._inputs.given
-        recipe = self._models.recipe_of(mend) if is_given else treating(self.recipe, mend.shortcuts)
+        recipe = self._models.recipe_of(short_run) if is_given else treating(self.recipe, short_run.shortcuts)
         logger.info("Training with %s.", "+".join(recipe.method.method or []))
         note_methods(suspects, recipe, is_users_choice=bool(self.recipe.method.method))
-        return self._models.mended(mend) if is_given else self._models.trained(recipe)
+        return self._models.mended(short_run) if is_given else self._models.trained(recipe)
 
     def mend(self, plain: Model, wanted: list[Suspect], others: list[Suspect], figures: Figures) -> Attempt:
         assert self._labelled is not None
-        if proved := self._labelled.proved([*wanted, *others], figures):
-            return proved
+        if attempt := proved(self._labelled, [*wanted, *others], figures):
+            return attempt
         start = plain
         if wanted and plain is not self._inputs.given:
             start = self.treat(plain, wanted)
         cues = BreakingCues(wanted, others, self._audit, self.train, self._labelled.evidence)
-        attempt = self._labelled.mend(start, cues, figures)
+        attempt = mend(self._labelled, start, cues, figures)
         mended = [each for each in attempt.suspects if start is plain or each not in wanted]
         recipe = self._models.recipe_of(Mend(start, [each.shortcut for each in attempt.suspects]))
         note_methods(mended, recipe, is_users_choice=bool(self.recipe.method.method))
@@ -135,7 +140,7 @@ class ClassifierSubject(Subject):
         if self._labelled is None:
             return
         if unproven is not None and self.has_labels:
-            self.sheet = self.sheet or self._labelled.ask_for_proof(unproven)
+            self.sheet = self.sheet or ask_for_proof(self._labelled, unproven)
         if self.sheet is not None:
             self._labelled.lessons.prepare()
 

@@ -5,6 +5,7 @@ import shlex
 from msft_trainer.checking.results import DOES_NOT_LEAN, LEANS
 from msft_trainer.evaluation.intervals import Interval
 from msft_trainer.fixing.classifiers import TAUGHT, THRESHOLD
+from msft_trainer.fixing.mending import FOLDS
 from msft_trainer.fixing.outcome import LITTLE_LOSS
 from msft_trainer.fixing.results import (
     AGAINST,
@@ -16,7 +17,6 @@ from msft_trainer.fixing.results import (
     FixSummary,
     Suspect,
 )
-from msft_trainer.fixing.with_labels import FOLDS
 from msft_trainer.report.audit_summary import production_verdict
 from msft_trainer.report.scores import number
 from msft_trainer.shortcuts.candidate import SIGNAL, UNCLEAR
