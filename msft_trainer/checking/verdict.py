@@ -17,6 +17,8 @@ from msft_trainer.evaluation.sequential import evidence_above, times_needed
 MIN_EFFECT = 0.05
 LEVEL = 0.05
 _FEWEST_ROWS_IN_A_GROUP = 10
+_SEEN_IN_FRAGMENTS = 0.5
+"""A fragment often lacks the words that a lean needs, so only about this share of the lean shows on fragments."""
 _LEAST_GROWTH = 1.25
 """Advice to get more rows asks for at least so many times as many."""
 
@@ -86,7 +88,7 @@ class Rule:
         elif self.changes_too_many(trial) or self.falls_short(trial) or self.clears_file(trial):
             return None
         else:
-            times = times_needed(-_without_credit(trial.tally.of_file()), -self.min_effect, -log(LEVEL))
+            times = times_needed(-_without_credit(trial.tally.of_file()), -self._limit_for(trial), -log(LEVEL))
         rows = times * (trial.tally.is_random.sum() + trial.tally.random_skipped)
         if not isfinite(times) or rows * trial.share_of_file > STAGES[-1]:
             return None
@@ -101,7 +103,11 @@ class Rule:
 
     def _is_ruled_out(self, trial: Trial) -> bool:
         """Returns whether the rows show that it changes less than `min_effect` of the answers beyond its control."""
-        return _is_below(trial.tally.of_file(), self.min_effect)
+        return _is_below(trial.tally.of_file(), self._limit_for(trial))
+
+    def _limit_for(self, trial: Trial) -> float:
+        """Returns the share of changed answers below which an edit is cleared."""
+        return self.min_effect * (_SEEN_IN_FRAGMENTS if trial.edit.starts_from_fragments else 1)
 
     def _clears_answer(self, trial: Trial, answer: int) -> bool:
         """Returns whether the edit changes few of the rows with this answer, by a sample of them or by all."""
