@@ -1,6 +1,5 @@
 import json
 import re
-from glob import glob
 from pathlib import Path
 
 import pandas as pd
@@ -23,13 +22,16 @@ def write_downloads():
 def test_the_tutorial_runs(base_model, msft, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_downloads()
-    extra = {"fix": f"--encoder none --model_name_or_path {base_model} --max_steps 2", "check": "--max_predictions 500"}
+    extra = {
+        "train": f"--model_name_or_path {base_model} --max_steps 2",
+        "fix": "--encoder none --teacher none",
+        "check": "--max_predictions 500",
+    }
     for script, command in re.findall(r"```python\n(.*?)```|^msft ([^\n]*)", TUTORIAL, re.DOTALL | re.MULTILINE):
         if script:
             exec(script, {})
         else:
-            expanded = " ".join(glob(word)[0] if "*" in word else word for word in command.split())
-            msft(f"{expanded} {extra[command.split()[0]]}")
+            msft(f"{command} {extra[command.split()[0]]}")
 
     assert json.loads(Path("fixed/fix.json").read_text())["differences"]["production"]["gain"]["rows"] == 100
     (result,) = json.loads(Path("check/check.json").read_text())["results"]
