@@ -157,8 +157,9 @@ def readings() -> Table:
 def default_stretch() -> Table:
     rows = [["Set", "Method", *_TITLES]]
     for name in ("emotion_author", "beer_correlation"):
-        rows.append([_TARGETS[name], "`none`", *_cells(methods_of(f"every_method_{name}")["none"])])
-        rows.append(["", "`stretch`", *_cells(_single(f"default_stretch_{name}"))])
+        if f"default_stretch_{name}" in _RECORDED["single_runs"]:
+            rows.append([_TARGETS[name], "`none`", *_cells(methods_of(f"every_method_{name}")["none"])])
+            rows.append(["", "`stretch`", *_cells(_single(f"default_stretch_{name}"))])
     return rows
 
 

@@ -65,7 +65,8 @@ class Teacher:
         start, unlabelled_start = opinions @ mixture, self._unlabelled_opinions @ mixture
 
         left_out = wanted - ridge.left_out_errors(wanted - start)
-        if (auc(labels, left_out) or 0) < (auc(labels, labelled.old_outputs) or 0) - _RANKS_AS_WELL:
+        own_area = auc(labels, softmax(_USUAL_SLOPE * left_out, axis=1)) or 0
+        if own_area < (auc(labels, labelled.old_outputs) or 0) - _RANKS_AS_WELL:
             return None
         slope = _USUAL_SLOPE * calibration(Scores(_USUAL_SLOPE * left_out, weights), labels).slope
         scores = unlabelled_start + _with_intercept(self._unlabelled) @ ridge.fit(wanted - start)
