@@ -125,12 +125,6 @@ def _clean(file: str, text: str, label: str) -> Frames:
     return _split(_rows(rows[text], rows[label]))
 
 
-def airline_tweets() -> pd.DataFrame:
-    """CrowdFlower's tweets to airlines, with the neutral ones, in a random order."""
-    rows = pd.read_csv(_path("airline/Tweets.csv")).drop_duplicates("text")
-    return _sample(_rows(rows["text"], rows["airline_sentiment"]), len(rows))
-
-
 def _shift(name: str) -> Frames:
     folder = Path(os.environ["MSFT_DATA_DIR"]).expanduser() / "shifts" / name
     return {split: pd.read_csv(folder / f"{split}.csv", dtype=str) for split in ("train", "test", "production")}

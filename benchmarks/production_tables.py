@@ -112,15 +112,6 @@ def teacher_trials() -> Table:
     return rows
 
 
-def airline() -> Table:
-    titles = {"two_labels": "Without the neutral tweets", "neutral": "With `--new_labels neutral`"}
-    rows = [["Tweets", "Plain", "`msft fix`", "Frozen vectors", "Outcome"]]
-    for case, run in recorded("production_airline").items():
-        figures = [_mean([run], way, "balanced_accuracy", "auc") for way in ("plain", "fix", "frozen")]
-        rows.append([titles[case], *figures, _outcomes([run])])
-    return rows
-
-
 def label_simulation() -> Table:
     rows = [["Setting", "Bias of the score", "Its interval holds", "Bias of the gain", "Its interval holds"]]
     for setting, found in recorded("label_simulation").items():
@@ -138,16 +129,6 @@ def proof_simulation() -> Table:
         cells = [f"{shares[sheets]:.0%}" if sheets < len(shares) else "" for sheets in (0, 1, 3)]
         rows.append([points, f"{disagreeing}%", *cells])
     return rows
-
-
-def false_claims() -> Table:
-    outcomes = ("better", "unproven", "no_clear_gain")
-    counts = recorded("production_false_claims")
-    titles = {"sst2": "SST-2"}
-    return [
-        ["Corpus", *(f"`{each}`" for each in outcomes)],
-        *([titles[corpus], *(str(found.get(each, 0)) for each in outcomes)] for corpus, found in counts.items()),
-    ]
 
 
 def fix_on_natural() -> Table:
@@ -192,10 +173,8 @@ TABLES = {
         production_headline,
         reported_gains,
         teacher_trials,
-        airline,
         label_simulation,
         proof_simulation,
-        false_claims,
         fix_on_natural,
         habit_cures,
         languages,

@@ -7,17 +7,16 @@ import numpy as np
 import pandas as pd
 import pytest
 import tiny
-from scipy.special import expit, softmax
+from scipy.special import softmax
 from transformers import pipeline
 
 from msft_trainer import fix
 from msft_trainer.errors import UsageError
 from msft_trainer.evaluation.metrics import Precision, Recall, auc, classifier_metric
-from msft_trainer.evaluation.scoring import LabelledRows
 from msft_trainer.evaluation.thresholds import Floor, Scores, best_offsets
 from msft_trainer.fixing.aim import Aim
 from msft_trainer.fixing.arguments import FixArguments
-from msft_trainer.fixing.candidates import MENDED, OLD, RETHRESHOLDED, CrossFitted, Judged, choose
+from msft_trainer.fixing.candidates import CrossFitted, Judged
 from msft_trainer.fixing.teacher import Seen, Teacher
 from msft_trainer.models.classifier import Classifier
 from msft_trainer.runs.operating_point import save_with_offsets
@@ -79,24 +78,6 @@ def test_offsets_are_folded_into_a_stock_head(architecture, tmp_path):
     assert [each["score"] for each in stock] == pytest.approx(
         softmax(logits + np.array([0, 2]), axis=1)[:, 1], abs=0.02
     )
-
-
-def test_a_model_that_ranks_worse_never_wins_by_its_threshold():
-    labels = np.repeat([0, 1], 50)
-    rows = LabelledRows(np.eye(2)[labels], np.ones(100))
-    noise = np.random.default_rng(0).normal(size=100)
-
-    def outputs(logits):
-        probabilities = np.column_stack([expit(-logits), expit(logits)])
-        return Judged(probabilities, probabilities)
-
-    clear, blurred = 3 * labels + noise - 1.5, 1.5 * labels + noise - 0.75
-    assert choose(AIM, rows, {OLD: outputs(clear - 9), MENDED: outputs(blurred)}) == OLD
-    assert (
-        choose(AIM, rows, {OLD: outputs(clear - 9), RETHRESHOLDED: outputs(clear), MENDED: outputs(blurred)})
-        == RETHRESHOLDED
-    )
-    assert choose(AIM, rows, {OLD: outputs(blurred), MENDED: outputs(clear)}) == MENDED
 
 
 def test_the_folds_do_not_vouch_for_a_finished_model_that_is_worse_than_they_are():

@@ -6,7 +6,7 @@ from msft_trainer.evaluation.metrics import classifier_metric
 from msft_trainer.evaluation.scoring import LabelledRows
 from msft_trainer.fixing.aim import Aim
 from msft_trainer.fixing.arguments import FixArguments
-from msft_trainer.fixing.candidates import choose
+from msft_trainer.fixing.candidates import Judged, choose
 from msft_trainer.fixing.figures import difference
 from msft_trainer.fixing.outcome import labels_to_settle, level_of_look, outcome_of
 from msft_trainer.fixing.results import Difference
@@ -78,7 +78,8 @@ def test_how_many_labels_would_settle_it():
 def chosen(**scores):
     labels = np.eye(2)[np.arange(100) % 2]
     outputs = {name: np.column_stack([1 - each, each]) for name, each in scores.items()}
-    return choose(AIM, LabelledRows(labels, np.ones(100)), outputs)
+    judged = {name: Judged(each, each) for name, each in outputs.items()}
+    return choose(AIM, LabelledRows(labels, np.ones(100)), judged)
 
 
 def test_a_model_that_ranks_worse_never_wins_by_its_threshold():
