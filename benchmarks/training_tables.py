@@ -154,15 +154,6 @@ def readings() -> Table:
     return rows
 
 
-def default_stretch() -> Table:
-    rows = [["Set", "Method", *_TITLES]]
-    for name in ("emotion_author", "beer_correlation"):
-        if f"default_stretch_{name}" in _RECORDED["single_runs"]:
-            rows.append([_TARGETS[name], "`none`", *_cells(methods_of(f"every_method_{name}")["none"])])
-            rows.append(["", "`stretch`", *_cells(_single(f"default_stretch_{name}"))])
-    return rows
-
-
 TABLES = {
     table.__name__: table
     for table in (
@@ -172,7 +163,6 @@ TABLES = {
         other_models,
         ten_epochs,
         readings,
-        default_stretch,
         lora_launch,
     )
 }

@@ -103,7 +103,9 @@ def read_log(rows: Any, text_columns: Sequence[str], options: TargetOptions) -> 
     has_text = np.all([[bool(text.strip()) for text in column] for column in table.texts], axis=0)
     if not has_text.any():
         raise UsageError(f"No row of {table.source} has a text in {' and '.join(table.text_columns)}.")
-    return Table(frame[has_text], table.text_columns, None, table.source)
+    if not has_text.all():
+        frame = frame[has_text]
+    return Table(frame, table.text_columns, None, table.source)
 
 
 def label_columns_of(log: Table, form: LabelForm, options: TargetOptions) -> list[str]:

@@ -39,8 +39,9 @@ def shown_columns(log: Table, form: LabelForm) -> list[str]:
 
 def unread_label_columns(log: Table, form: LabelForm) -> list[str]:
     """Returns the columns that plainly hold labels, and whose names do not say that a model gave them."""
-    columns = log.frame.drop(columns=log.text_columns).items()
-    return [name for name, column in columns if not names_an_answer(name) and form.is_held_by(column.dropna())]
+    names = [name for name in log.frame if name not in log.text_columns and not names_an_answer(name)]
+    filled = {name: log.frame[name].dropna() for name in names}
+    return [name for name, cells in filled.items() if form.is_held_by(_sample(cells))]
 
 
 def sign_of_a_model(cells: pd.DataFrame, labels: list[Label | None], task: Task, *, is_named: bool) -> str | None:
@@ -70,6 +71,10 @@ def are_own_answers(labelled: dict[Texts, Label], model: Predictor, task: Task) 
         values = task.target.encode(task.table(rows, labels))
         return bool(np.abs(values - outputs[:, 0]).mean() <= _SAME_VALUES * values.std())
     return bool(np.mean(list(map(is_same, labels, task.answers_of(outputs)))) >= _SAME_ANSWERS)
+
+
+def _sample(cells: pd.Series) -> pd.Series:
+    return cells.sample(min(len(cells), _ROWS_READ), random_state=0)
 
 
 def _holds_fractions(column: pd.Series) -> bool:

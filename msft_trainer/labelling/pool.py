@@ -17,6 +17,8 @@ from msft_trainer.labelling.task import Texts, digest_of
 POOL_ROWS = 5_000
 FOLDER = "pools"
 _FORMAT_VERSION = 1
+_HASHED_AT_ONCE = 20_000
+"""Hashing copies the texts, so a large log is hashed in parts."""
 
 
 @dataclass
@@ -32,7 +34,9 @@ class Pool:
     @classmethod
     def of(cls, log: Table, shown_columns: list[str]) -> Self:
         """Samples by a hash of each text, so that a log in another order, or a little longer, has the same pool."""
-        hashes = pd.util.hash_pandas_object(log.frame[log.text_columns], index=False).to_numpy()
+        texts = log.frame[log.text_columns]
+        parts = (texts.iloc[start : start + _HASHED_AT_ONCE] for start in range(0, len(texts), _HASHED_AT_ONCE))
+        hashes = np.concatenate([pd.util.hash_pandas_object(part, index=False).to_numpy() for part in parts])
         distinct, first_rows, copies = np.unique(hashes, return_index=True, return_counts=True)
         chances = inclusion_chances(copies, POOL_ROWS)
         is_kept = distinct / 2.0**64 < chances

@@ -6,6 +6,7 @@ import pandas as pd
 import tiny
 
 TUTORIAL = (Path(__file__).parents[2] / "docs" / "tutorial.md").read_text().replace("\\\n", "")
+TUTORIAL = TUTORIAL.replace("--findings 2", "--findings 1")  # In the small files, the placeholders are the first cue.
 
 
 def write_downloads():
