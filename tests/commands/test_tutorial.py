@@ -25,7 +25,7 @@ def test_the_tutorial_runs(base_model, msft, tmp_path, monkeypatch):
     write_downloads()
     extra = {
         "train": f"--model_name_or_path {base_model} --max_steps 2",
-        "fix": "--encoder none --teacher none",
+        "fix": "--encoder none --teacher none --learning_rate 0.01",
         "check": "--max_predictions 500",
     }
     for script, command in re.findall(r"```python\n(.*?)```|^msft ([^\n]*)", TUTORIAL, re.DOTALL | re.MULTILINE):
