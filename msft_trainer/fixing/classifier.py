@@ -136,7 +136,7 @@ class ClassifierSubject(Subject):
         note_methods(mended, recipe, is_users_choice=bool(self.recipe.method.method))
         return attempt
 
-    def prepare_next_round(self, plain: Model, unproven: Attempt | None) -> None:
+    def prepare_next_round(self, unproven: Attempt | None) -> None:
         if self._labelled is None:
             return
         if unproven is not None and self.has_labels:

@@ -42,7 +42,6 @@ class Lessons:
         self._models = models
         self._old = old
         self._encoder = encoder
-        self._labels = as_marks(models.target, models.target.encode(evidence.table)) if evidence.rows else None
         self._trust = np.where(evidence.is_by_model, _MODEL_LABEL_WEIGHT, 1.0)
 
     def prepare(self) -> None:
@@ -60,10 +59,10 @@ class Lessons:
         repeated = np.concatenate([np.tile(by_people, repeats), by_model])
 
         soft_labels = None
-        if self._readable_encoder is not None and self._labels is not None:
+        if self._readable_encoder is not None:
             trust = np.bincount(repeated, self._trust[repeated])[seen] / repeats
-            soft_labels = self._teacher.soft_labels(self._labelled.take(seen), self._labels[seen], trust)
-        if soft_labels is None or self._labels is None:
+            soft_labels = self._teacher.soft_labels(self._labelled.take(seen), evidence.marks[seen], trust)
+        if soft_labels is None:
             if not len(by_model):
                 return Rows(evidence.table.take(seen))
             return Rows(evidence.table.take(repeated), weights=self._trust[repeated])
@@ -73,7 +72,7 @@ class Lessons:
         labels = [*evidence.task.answers_of(soft_labels), *(given[row] for row in repeated)]
         return Rows(
             evidence.task.table(texts, labels),
-            soft_labels=np.vstack([soft_labels, self._labels[repeated]]),
+            soft_labels=np.vstack([soft_labels, evidence.marks[repeated]]),
             weights=np.concatenate([np.ones(len(soft_labels)), self._trust[repeated]]),
         )
 

@@ -17,7 +17,6 @@ from msft_trainer.fixing.subject import Attempt
 from msft_trainer.fixing.suspects import BreakingCues
 from msft_trainer.fixing.with_labels import LabelledProduction
 from msft_trainer.labelling.task import digest_of
-from msft_trainer.models.predictor import as_marks
 
 logger = logging.getLogger(__name__)
 
@@ -55,7 +54,7 @@ class _CandidateMaker:
         self._models = labelled.models
         self._table = evidence.table
         self._traffic = evidence.task.table(traffic.rows)
-        self._fitted = CrossFitted(labelled.aim, as_marks(target, labels), evidence.weights, folds, traffic.weights)
+        self._fitted = CrossFitted(labelled.aim, evidence.marks, evidence.weights, folds, traffic.weights)
         self._learnt = [digest_of(*row) for row in evidence.rows]
 
     def old(self) -> tuple[Model, Judged]:

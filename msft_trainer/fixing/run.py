@@ -51,7 +51,7 @@ class Fixer:
         outcome = self._judge(plain, attempt)
         kept = attempt.model if attempt and outcome in (BETTER, UNPROVEN) else plain
         model_dir = self._deliver(kept, plain)
-        subject.prepare_next_round(plain, attempt if outcome == UNPROVEN else None)
+        subject.prepare_next_round(attempt if outcome == UNPROVEN else None)
         after_asking()
         return self._summary(plain, attempt, kept, model_dir, outcome, suspects, audit), audit
 

@@ -104,5 +104,5 @@ class Subject(ABC):
         """
         raise NotImplementedError
 
-    def prepare_next_round(self, plain: Model, unproven: Attempt | None) -> None:  # noqa: B027
+    def prepare_next_round(self, unproven: Attempt | None) -> None:  # noqa: B027
         """Writes a sheet that would prove an unproven model, and does what can be done while a person labels."""

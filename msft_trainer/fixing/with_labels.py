@@ -15,7 +15,6 @@ from msft_trainer.fixing.models import Model
 from msft_trainer.fixing.outcome import level_of_look
 from msft_trainer.fixing.results import ProductionFigures
 from msft_trainer.labelling.evidence import Evidence
-from msft_trainer.models.predictor import as_marks
 
 logger = logging.getLogger(__name__)
 
@@ -39,10 +38,9 @@ class LabelledProduction:
 
     def rows(self, weights: np.ndarray) -> LabelledRows:
         """Returns the labelled rows that have one of these weights."""
-        evidence, target = self.evidence, self.aim.target
+        evidence = self.evidence
         kept = weights > 0
-        labels = as_marks(target, target.encode(evidence.table))
-        return LabelledRows(labels[kept], weights[kept], evidence.families[kept], evidence.chances[kept])
+        return LabelledRows(evidence.marks[kept], weights[kept], evidence.families[kept], evidence.chances[kept])
 
     def answers(self, table: Table, new: Model) -> tuple[np.ndarray, np.ndarray]:
         """Returns the answers of the old model and of a new one, as marks."""

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from msft_trainer.labelling.record import MODEL, Draw, Given, Round
 from msft_trainer.labelling.sheets import write_sheet
 from msft_trainer.labelling.task import Texts, digest_of
 from msft_trainer.labelling.weighting import Weight, answered_share, weights_of
+from msft_trainer.models.predictor import as_marks
 
 logger = logging.getLogger(__name__)
 
@@ -89,6 +91,11 @@ class Evidence:
         self.families = family_ids(self.table.texts) if self.rows else np.zeros(0, dtype=int)
         self.weights, self.chances = self._as_arrays(weights_of(self.rounds, self._record.is_answered))
         self.earlier_weights = self._earlier_weights()
+
+    @cached_property
+    def marks(self) -> np.ndarray:
+        """The labels of the `rows`, with a column for each label, or the one column of a regression."""
+        return as_marks(self.task.target, self.task.target.encode(self.table))
 
     @property
     def rounds(self) -> list[Round]:
